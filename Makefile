@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test test-sqlite test-postgres lint pins
+
+# Serve the hub on loopback. Options go in ARGS, as in: make run ARGS="--port 8080"
+run: .venv/runtime
+	$(BIN)/python manage.py dev $(ARGS)
+
+test: test-sqlite test-postgres
+
+test-sqlite: .venv/development
+	$(BIN)/pytest -n auto -m "not postgres" $(ARGS)
+
+test-postgres: .venv/development
+	$(BIN)/python -m tests.support.postgres $(BIN)/pytest -n auto -m "not browser and not packaging" $(ARGS)
+
+lint: .venv/development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# Rewrites the pinned versions from pyproject.toml. Needs uv.
+EXPORT := uv export --quiet --no-hashes --no-emit-project --no-header --no-annotate
+pins:
+	$(EXPORT) --no-dev > requirements.txt
+	$(EXPORT) --all-extras > requirements-dev.txt
+	rm uv.lock
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Workbench needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/runtime: requirements.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --requirement $<
+	@touch $@
+
+.venv/development: requirements-dev.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --requirement $<
+	@touch $@

@@ -1,0 +1,120 @@
+"""The creation guard: every way of making a tenant comes through here."""
+
+from django.conf import settings
+from django.db import transaction
+
+from accesspolicy.actions.admission import admit, require_not_put_out
+from accesspolicy.actions.policy import policy_of, verdict_on
+from accesspolicy.models import TenancyCreation
+from accesspolicy.signup_gate import Verdict
+from tenancy import audit, tree
+from tenancy.access import Access
+from tenancy.actions.tenants import insert_tenant_unguarded, no_root
+from tenancy.actors import Actor, acting_as
+from tenancy.errors import Conflict, Forbidden, Invalid, Refusal
+from tenancy.gate import access_to, identify
+from tenancy.locks import lock_hub
+from tenancy.models import Role, Tenant, User
+
+LANDING_ZONE_LIMIT = 10
+
+
+def may_found_hub(user: User) -> bool:
+    """On a public hub a stranger must not be able to get there first."""
+    return user.email_verified and (settings.HUB.local or user.holds_setup_link)
+
+
+@transaction.atomic
+def found_hub(by: Actor, owner: User, *, name: str | None = None, slug: str | None = None) -> Tenant | None:
+    """Genesis. None if there is a root already."""
+    lock_hub()
+    if Tenant.objects.root() is not None:
+        return None
+    if not owner.email_verified:
+        Verdict.EMAIL_UNVERIFIED.require()
+    if by.kind != "system" and not may_found_hub(owner):
+        raise Forbidden("signup_not_allowed", "Open the setup link that the server printed when it started.")
+    slug = settings.HUB.default_tenant if slug is None else slug
+    name = slug.replace("-", " ").title() if name is None else name
+    root = insert_tenant_unguarded(name=name, slug=slug, parent_id=None)
+    audit.record(by, "tenant.created", root, after={"name": root.name, "slug": root.slug}, tenant_id=root.id)
+    admit(by, owner, root.id, Role.OWNER, via="genesis")
+    return root
+
+
+def _require_landing_zone(actor: Actor, root: Tenant) -> None:
+    refusal = Forbidden("signup_not_allowed", "You cannot make a bench on this hub. Ask its operator.")
+    user, policy, access = actor.person(), policy_of(root.id), access_to(actor, root.id)
+    try:
+        require_not_put_out(user, root.id)
+    except Forbidden:
+        raise refusal from None
+    accepted = policy.lets_create(access.role if access else None) or verdict_on(user, root).admits
+    if policy.tenancy_creation == TenancyCreation.NONE or not accepted:
+        raise refusal
+    if Tenant.objects.filter(landed_by=user).count() >= LANDING_ZONE_LIMIT:
+        raise Conflict(
+            "too_many_benches",
+            f"One person can make {LANDING_ZONE_LIMIT} benches here. Delete one, or ask the operator.",
+        )
+
+
+def require_may_create_under(access: Access) -> None:
+    if not access.actor.operator and not policy_of(access.tenant_id).lets_create(access.role):
+        raise Forbidden("tenancy_creation_forbidden", f"Your role may not create tenants under {access.tenant_name}.")
+    access.require_unexpired()
+
+
+def guarded_parent(actor: Actor, reference: str | None) -> Tenant:
+    """The bench under which the actor may put a tenant. No reference means the root."""
+    root = Tenant.objects.root()
+    if root is None:
+        raise no_root()
+    if not actor.operator and reference in (None, root.id, root.slug):
+        _require_landing_zone(actor, root)
+        return root
+    access = access_to(actor, root.id if reference is None else reference)
+    if access is None and actor.operator:
+        raise Invalid("unknown_parent", "No bench has that id or slug.", field="parentId")
+    if access is None:
+        raise Forbidden("not_a_member", "You are not a member of that parent bench.", field="parentId")
+    require_may_create_under(access)
+    return access.tenant
+
+
+def may_create_bench(actor: Actor, parent: str | None = None) -> bool:
+    try:
+        guarded_parent(actor, parent)
+    except Refusal:
+        return False
+    return True
+
+
+def require_depth(depth: int) -> None:
+    if depth > tree.MAX_DEPTH:
+        raise Conflict("too_deep", f"Benches nest at most {tree.MAX_DEPTH} levels below the root.", field="parentId")
+
+
+def lander(actor: Actor, parent: Tenant) -> str | None:
+    """Whose landing-zone allowance a bench under this parent counts against."""
+    return actor.user_id if parent.parent_id is None and not actor.operator else None
+
+
+@transaction.atomic
+def create_bench(actor: Actor, *, name: str, slug: str | None = None, parent: str | None = None) -> Tenant:
+    """A person becomes the owner. A partner's bench has no members until it adds some."""
+    lock_hub()
+    actor = identify(actor.credential)
+    if not actor.operator and parent is None:
+        owner = actor.person()
+        if root := found_hub(acting_as(owner), owner, name=name, slug=slug):
+            return root
+    under = guarded_parent(actor, parent)
+    owner_or_nobody = None if actor.kind in ("partner", "system") else actor.person()
+    require_depth(len(tree.chain(under.id)))
+    bench = insert_tenant_unguarded(name=name, slug=slug, parent_id=under.id, landed_by_id=lander(actor, under))
+    for log in (under.id, bench.id):
+        audit.record(actor, "tenant.created", bench, after={"name": bench.name, "slug": bench.slug}, tenant_id=log)
+    if owner_or_nobody:
+        admit(actor, owner_or_nobody, bench.id, Role.OWNER, via="created")
+    return bench

@@ -1,0 +1,199 @@
+"""Makes, revokes and accepts invites."""
+
+import secrets
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import NamedTuple
+
+from django.core.mail import send_mail
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from accesspolicy.actions.admission import admit, membership_of, require_not_put_out
+from accesspolicy.models import Invite, InviteUse
+from accesspolicy.signup_gate import Verdict
+from tenancy import audit
+from tenancy.access import Access
+from tenancy.actors import Actor, Credential
+from tenancy.addresses import clean_address
+from tenancy.cleaning import clean_choice, clean_expiry
+from tenancy.errors import Conflict, Forbidden, Invalid, Unauthenticated, found
+from tenancy.gate import look_up
+from tenancy.links import absolute
+from tenancy.locks import lock_tenants
+from tenancy.models import Membership, Role, Status, User
+from tenancy.models.membership import outranks
+from tenancy.models.token import digest_of
+
+DEFAULT_LIFETIME = timedelta(days=7)
+MAX_USES = 1000
+
+
+class InviteState(StrEnum):
+    PENDING = "pending"
+    REVOKED = "revoked"
+    EXPIRED = "expired"
+    USED_UP = "used_up"
+
+
+_DEAD_ENDS = {
+    InviteState.REVOKED: "This invite was revoked. Ask for a new one.",
+    InviteState.EXPIRED: "This invite has expired. Ask for a new one.",
+    InviteState.USED_UP: "This invite has been used up. Ask for a new one.",
+}
+
+
+class NewInvite(NamedTuple):
+    invite: Invite
+    token: str
+
+    @property
+    def url(self) -> str:
+        return absolute(f"/invite/{self.token}/")
+
+
+@transaction.atomic
+def create_invite(
+    access: Access,
+    *,
+    role: str = Role.MEMBER,
+    email: str | None = None,
+    max_uses: int = 1,
+    expires_at: datetime | None = None,
+    send: bool = False,
+) -> NewInvite:
+    access.require_change("invites")
+    role = clean_choice(role, Role.values, field="role")
+    access.require_rank(role)
+    address = "" if email is None else clean_address(email)
+    if role == Role.OWNER and not address:
+        raise Invalid("email_required", "An invite for an owner must name their address.", field="email")
+    if send and not address:
+        raise Invalid("email_required", "Enter the address to send the invite to.", field="email")
+    if not 1 <= max_uses <= MAX_USES:
+        raise Invalid("invalid_max_uses", f"An invite has between 1 and {MAX_USES:,} uses.", field="maxUses")
+    token = f"wbi_{secrets.token_hex(24)}"
+    invite = Invite.objects.create(
+        tenant_id=access.tenant_id,
+        digest=digest_of(token),
+        role=role,
+        email=address,
+        max_uses=max_uses,
+        expires_at=clean_expiry(expires_at) or timezone.now() + DEFAULT_LIFETIME,
+        maker_kind=access.actor.kind,
+        maker_id=access.actor.id,
+        maker_label=access.actor.label,
+    )
+    audit.record(
+        access, "invite.created", invite, after={"role": role, "maxUses": max_uses, "expiresAt": invite.expires_at}
+    )
+    new = NewInvite(invite, token)
+    if send:
+        body = render_to_string("invites/mail.txt", {"access": access, "invite": invite, "url": new.url})
+        send_mail(f"Join {access.tenant_name} on Workbench", body, None, [address])
+    return new
+
+
+def invites_of(access: Access) -> QuerySet[Invite]:
+    access.require_see("invites")
+    return Invite.objects.filter(tenant_id=access.tenant_id)
+
+
+def unspent(invites: QuerySet[Invite]) -> QuerySet[Invite]:
+    return invites.filter(revoked_at=None, expires_at__gt=timezone.now(), uses__lt=F("max_uses"))
+
+
+class InviteJudge:
+    """Tells the state of invites, asking the gate once for each maker."""
+
+    def __init__(self) -> None:
+        self._roles: dict[tuple[str, str], str | None] = {}
+
+    def state(self, invite: Invite) -> InviteState:
+        if invite.revoked_at:
+            return InviteState.REVOKED
+        if invite.uses >= invite.max_uses:
+            return InviteState.USED_UP
+        if invite.expires_at <= timezone.now():
+            return InviteState.EXPIRED
+        key = (invite.maker_id, invite.tenant_id)
+        if key not in self._roles:
+            self._roles[key] = _highest_role_maker_may_give(invite)
+        return InviteState.REVOKED if outranks(invite.role, self._roles[key]) else InviteState.PENDING
+
+
+def _highest_role_maker_may_give(invite: Invite) -> str | None:
+    # A partner's invites outlive the token that made them, which is rotated as a matter of course.
+    if invite.maker_kind not in ("user", "agent"):
+        return Role.OWNER
+    try:
+        access = look_up(Credential(invite.maker_kind, invite.maker_id), invite.tenant_id)[1]
+    except Unauthenticated:
+        return None
+    return access.role if access and access.may("manage", "invites") else None
+
+
+def require_pending(invite: Invite) -> None:
+    state = InviteJudge().state(invite)
+    if state != InviteState.PENDING:
+        raise Conflict(f"invite_{state}", _DEAD_ENDS[state])
+
+
+def require_address_fits(invite: Invite, address: str) -> None:
+    if invite.email and invite.email != address:
+        raise Forbidden("invite_email_mismatch", "This invite is for another email address.", field="email")
+
+
+def _revoke(access: Access, invite: Invite) -> None:
+    if Invite.objects.filter(id=invite.id, revoked_at=None).update(revoked_at=timezone.now()):
+        audit.record(access, "invite.revoked", invite, tenant_id=invite.tenant_id)
+
+
+@transaction.atomic
+def revoke_invite(access: Access, invite_id: str) -> None:
+    access.require_change("invites", reducing=True)
+    lock_tenants(access.tenant_id)
+    _revoke(access, found(invites_of(access).filter(id=invite_id).first()))
+
+
+def revoke_orphaned_invites(access: Access, maker: Membership) -> None:
+    """Makes the death of a demoted maker's invites final, so that restoring the maker revives none."""
+    judge = InviteJudge()
+    for invite in unspent(Invite.objects.filter(tenant_id=maker.tenant_id, maker_id=maker.user_id or maker.id)):
+        if judge.state(invite) == InviteState.REVOKED:
+            _revoke(access, invite)
+
+
+def invite_by_token(token: str) -> Invite | None:
+    return Invite.objects.filter(digest=digest_of(token.strip())).select_related("tenant").first()
+
+
+def has_accepted(user: User, invite: Invite) -> bool:
+    return InviteUse.objects.filter(invite=invite, user=user, stage=InviteUse.Stage.ACCEPTED).exists()
+
+
+@transaction.atomic
+def accept_invite(actor: Actor, invite: Invite) -> Membership:
+    user = actor.person()
+    lock_tenants(invite.tenant_id)
+    invite = found(Invite.objects.filter(id=invite.id).first())
+    member = membership_of(user, invite.tenant_id)
+    if member is not None and has_accepted(user, invite):
+        # A second acceptance changes nothing; in particular it does not undo a demotion.
+        require_not_put_out(user, invite.tenant_id)
+        return member
+    require_pending(invite)
+    require_address_fits(invite, user.email)
+    if not user.email_verified:
+        Verdict.EMAIL_UNVERIFIED.require()
+    if member is not None and member.status == Status.ACTIVE and not outranks(invite.role, member.role):
+        # Trying one's own link should not spend it.
+        InviteUse.objects.filter(invite=invite, user=user).update(stage=InviteUse.Stage.ACCEPTED)
+        return member
+    member = admit(actor, user, invite.tenant_id, invite.role, via="invite", welcomed_at=invite.created_at)
+    Invite.objects.filter(id=invite.id).update(uses=F("uses") + 1)
+    InviteUse.objects.update_or_create(invite=invite, user=user, defaults={"stage": InviteUse.Stage.ACCEPTED})
+    audit.record(actor, "invite.accepted", invite, after={"principalId": member.id}, tenant_id=invite.tenant_id)
+    return member

@@ -1,0 +1,199 @@
+"""Adds, changes and removes members."""
+
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accesspolicy.actions.admission import activate, admit, membership_of
+from accesspolicy.actions.invites import revoke_orphaned_invites
+from accesspolicy.exclusions import exclude
+from tenancy import audit, directory
+from tenancy.access import Access
+from tenancy.actions.tokens import NewToken, create_agent_token, revoke_all
+from tenancy.cleaning import clean_choice, clean_name
+from tenancy.errors import Conflict, Forbidden, Invalid, NotFound
+from tenancy.gate import enter_locked
+from tenancy.locks import lock_hub
+from tenancy.models import Kind, Membership, Privilege, Role, Status, Token, TokenKind, User
+from tenancy.models.membership import MembershipQuerySet, outranks
+
+
+class NewAgent(NamedTuple):
+    member: Membership
+    token: NewToken
+
+
+def is_last_owner(member: Membership) -> bool:
+    if (member.role, member.status) != (Role.OWNER, Status.ACTIVE) or member.tenant.kind != Kind.BENCH:
+        return False
+    return not member.tenant.memberships.active().filter(role=Role.OWNER).exclude(id=member.id).exists()
+
+
+def require_not_last_owner(member: Membership) -> None:
+    """The tenant is locked, so two owners cannot each count on the other."""
+    if is_last_owner(member):
+        raise Conflict(
+            "last_owner",
+            f"{member.tenant.name} would have no owner. Make someone else an owner first.",
+            tenantId=member.tenant_id,
+        )
+
+
+def _role_to_give(access: Access, role: str, *, agent: bool) -> str:
+    role = clean_choice(role, Role.values, field="role")
+    if agent and role == Role.OWNER:
+        raise Invalid("agent_cannot_own", "An agent cannot be an owner.", field="role")
+    access.require_rank(role)
+    return role
+
+
+def people_from_parent(access: Access) -> MembershipQuerySet:
+    """Whom an owner or admin may add without an invite. Never the root's people, who may be strangers."""
+    people = Membership.objects.active().filter(tenant_id=access.parent_id or "", user__isnull=False)
+    return people.exclude(tenant__parent=None) if access.is_owner_or_admin else people.none()
+
+
+@transaction.atomic
+def add_member(access: Access, *, user_id: str, role: str) -> Membership:
+    access = enter_locked(access)
+    access.require_change("members")
+    role = _role_to_give(access, role, agent=False)
+    if not access.actor.operator and not people_from_parent(access).filter(user_id=user_id).exists():
+        raise Forbidden("invite_required", "Only members of the parent bench can be added directly. Send an invite.")
+    user = User.objects.known().filter(id=user_id).first()
+    if user is None:
+        raise Invalid("unknown_user", "No account has that id.", field="userId")
+    existing = membership_of(user, access.tenant_id)
+    if existing and existing.status != Status.REMOVED:
+        raise Conflict("already_member", "That person is already a member. Change their role or status instead.")
+    return admit(access, user, access.tenant_id, role, via="added", welcomed_at=timezone.now())
+
+
+@transaction.atomic
+def create_agent(access: Access, *, name: str, role: str) -> NewAgent:
+    access = enter_locked(access)
+    access.require_change("members")
+    role = _role_to_give(access, role, agent=True)
+    agent = Membership.objects.create(tenant_id=access.tenant_id, agent_name=clean_name(name), role=role)
+    audit.record(access, "agent.created", agent, after={"role": role})
+    return NewAgent(agent, create_agent_token(access, agent, name=agent.agent_name))
+
+
+@transaction.atomic
+def update_member(
+    access: Access, principal_id: str, *, role: str | None = None, status: str | None = None
+) -> Membership:
+    if status == Status.REMOVED:
+        return remove_member(access, principal_id)
+    access = enter_locked(access)
+    member = directory.member(access, principal_id)
+    before = {"role": member.role, "status": member.status}
+    role = member.role if role is None else role
+    status = member.status if status is None else clean_choice(status, Status.values, field="status")
+    access.require_change("members", reducing=True)
+    access.require_rank(member.role)
+    role = _role_to_give(access, role, agent=member.user is None)
+    if member.status == Status.REMOVED:
+        raise Conflict("member_removed", "That member was removed. Invite them again.")
+    if outranks(role, member.role):
+        access.require_unexpired()
+    if (role, status) != (Role.OWNER, Status.ACTIVE):
+        require_not_last_owner(member)
+
+    member.role = role
+    if status == Status.ACTIVE and member.status != Status.ACTIVE:
+        activate(member)
+    else:
+        member.status = status
+        member.save(update_fields=["role", "status"])
+    if status == Status.SUSPENDED and member.user:
+        exclude(member.user, member.tenant_id)
+    revoke_orphaned_invites(access, member)
+    audit.record_change(access, "member.updated", member, before, {"role": role, "status": status})
+    return member
+
+
+@transaction.atomic
+def transfer_ownership(access: Access, principal_id: str) -> Membership:
+    access = enter_locked(access)
+    access.require_owner()
+    heir = directory.member(access, principal_id)
+    if heir.id == access.principal_id:
+        raise Invalid("invalid_heir", "Choose someone other than yourself.", field="principalId")
+    if heir.status != Status.ACTIVE:
+        raise Conflict("member_inactive", f"That member is {heir.status}.", field="principalId")
+    heir = update_member(access, heir.id, role=Role.OWNER)
+    if access.principal_id and access.member_role == Role.OWNER:
+        update_member(access, access.principal_id, role=Role.ADMIN)
+    audit.record(access, "tenant.ownership_transferred", heir)
+    return heir
+
+
+def memberships_below(access: Access, principal_id: str) -> MembershipQuerySet:
+    """Where a member still belongs among the benches under this one."""
+    member = directory.member(access, principal_id)
+    access.require_change("members", reducing=True)
+    below = Membership.objects.filter(user_id=member.user_id or "", tenant__in=directory.descendants(access))
+    return below.exclude(status=Status.REMOVED).select_related("tenant", "user")
+
+
+@transaction.atomic
+def remove_member(
+    access: Access, principal_id: str, *, keep_agent_tokens: bool = False, cascade: bool = False
+) -> Membership:
+    """Also how a member leaves. `cascade` removes them from the benches below too."""
+    below = []
+    if cascade:
+        access.require_owner()
+        lock_hub()
+        below = [member.tenant_id for member in memberships_below(access, principal_id)]
+    access = enter_locked(access, *below)
+    member = directory.member(access, principal_id)
+    if member.id != access.principal_id:
+        access.require_change("members", reducing=True)
+        access.require_rank(member.role)
+    if member.status == Status.REMOVED:
+        raise NotFound
+    if cascade:
+        access.require_owner()
+        for lower in memberships_below(access, principal_id):
+            if is_last_owner(lower) and access.actor.user_id not in (None, member.user_id):
+                _take_over(access, lower.tenant_id)
+            end_membership(access, lower, keep_agent_tokens=keep_agent_tokens)
+    end_membership(access, member, keep_agent_tokens=keep_agent_tokens)
+    return member
+
+
+def _take_over(access: Access, tenant_id: str) -> None:
+    admit(access, access.actor.person(), tenant_id, Role.OWNER, via="takeover", welcomed_at=timezone.now())
+
+
+def end_membership(access: Access, member: Membership, *, keep_agent_tokens: bool = False) -> None:
+    """The caller has decided that this is allowed, and has locked the member's tenant."""
+    require_not_last_owner(member)
+    before = {"role": member.role, "status": member.status}
+    member.status, member.removed_at = Status.REMOVED, timezone.now()
+    member.save(update_fields=["status", "removed_at"])
+    _delete_privileges(member)
+    revoke_orphaned_invites(access, member)
+    if member.user is None:
+        revoke_all(access, member.tokens.all())
+    else:
+        exclude(member.user, member.tenant_id, member.removed_at)
+        if not keep_agent_tokens:
+            revoke_all(access, agent_tokens_shown_to(member))
+    action = "member.left" if member.id == access.principal_id else "member.removed"
+    audit.record(access, action, member, before=before, after={"status": member.status}, tenant_id=member.tenant_id)
+
+
+def agent_tokens_shown_to(member: Membership) -> QuerySet[Token]:
+    return Token.objects.filter(kind=TokenKind.AGENT, tenant_id=member.tenant_id, shown_to=member.user_id or "")
+
+
+def _delete_privileges(member: Membership) -> None:
+    for relation in Membership._meta.get_fields(include_hidden=True):
+        model = relation.related_model
+        if relation.one_to_many and isinstance(model, type) and issubclass(model, Privilege):
+            model._base_manager.filter(**{relation.remote_field.name: member}).delete()  # type: ignore[union-attr]

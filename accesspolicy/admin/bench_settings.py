@@ -1,0 +1,139 @@
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.http import HttpResponse
+
+from accesspolicy.actions.members import remove_member
+from accesspolicy.actions.restructuring import delete_bench, move_bench, require_deletable
+from tenancy import directory
+from tenancy.actions.tenants import set_icon, update_tenant
+from tenancy.errors import Invalid
+from tenancy.icons import PALETTE, icon_for
+from tenancy.models import Status
+from tenancy.sites import Menu, bench_site
+from tenancy.sites.pages import FormPage, OwnersPage
+from tenancy.sites.site import SiteRequest
+
+
+class Swatches(forms.RadioSelect):
+    option_template_name = "tenancy/swatch.html"
+
+
+class GeneralForm(forms.Form):
+    name = forms.CharField()
+    slug = forms.CharField(help_text="Part of this bench's address. Changing it breaks saved links.")
+    monogram = forms.CharField(required=False, help_text="One or two characters. Leave it empty to use the initials.")
+    color = forms.ChoiceField(
+        label="Colour", choices=[(color, color.title()) for color in PALETTE], widget=Swatches({"class": "wb-swatches"})
+    )
+
+
+@bench_site.page
+class General(FormPage):
+    route = "settings/"
+    name = "settings"
+    menu = Menu("General", "settings", 100, section="Settings")
+    title = "General"
+    shows = "settings"
+    template_name = "bench/general.html"
+    form_class = GeneralForm
+
+    def prepare(self) -> None:
+        self.read_only = not self.access.can_change("settings")
+
+    def get_initial(self) -> dict[str, Any]:
+        tenant = self.access.tenant
+        return {"name": tenant.name, "slug": tenant.slug, "monogram": tenant.monogram, "color": tenant.icon["color"]}
+
+    def get_form(self, form_class: Any = None) -> Any:
+        form = super().get_form(form_class)
+        default = icon_for(self.access.tenant_id, self.access.tenant_name)
+        form.fields["monogram"].widget.attrs["placeholder"] = default["monogram"]
+        return form
+
+    @transaction.atomic
+    def perform(self, name: str, slug: str, monogram: str, color: str) -> HttpResponse:
+        update_tenant(self.access, name=name, slug=slug)
+        tenant = set_icon(self.access, monogram=monogram or None, color=color)
+        return self.done("Saved.", f"{tenant.get_absolute_url()}{self.route}")
+
+
+@bench_site.page
+class Leave(FormPage):
+    route = "settings/leave/"
+    name = "leave"
+    intro = "You will need a new invite to come back."
+    submit = "Leave"
+    dangerous = True
+
+    @classmethod
+    def visible(cls, request: SiteRequest) -> bool:
+        return request.access.principal_id is not None
+
+    def prepare(self) -> None:
+        self.title = f"Leave {self.access.tenant_name}?"
+
+    def perform(self) -> HttpResponse:
+        remove_member(self.access, self.access.principal_id or "")
+        return self.done(f"You left {self.access.tenant_name}.", "/account/")
+
+
+class MoveForm(forms.Form):
+    parent_id = forms.CharField(
+        label="New parent",
+        help_text="The slug of the bench to move under.",
+        widget=forms.TextInput({"list": "suggestions"}),
+    )
+
+
+@bench_site.page
+class Move(OwnersPage):
+    route = "settings/move/"
+    name = "move"
+    intro = "Everything under it moves too. Members stay as they are; what it inherits changes at once."
+    form_class = MoveForm
+    submit = "Move"
+
+    def prepare(self) -> None:
+        self.title = f"Move {self.access.tenant_name}"
+        others = directory.visible_benches(self.actor).exclude(id=self.access.tenant_id)
+        self.suggestions = others.order_by("created_at").values_list("slug", "name")[:200]
+
+    def perform(self, parent_id: str) -> HttpResponse:
+        bench = move_bench(self.access, parent=parent_id)
+        return self.done(f"Moved {bench} under {bench.parent}.")
+
+
+class DeleteForm(forms.Form):
+    slug = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
+
+
+@bench_site.page
+class Delete(OwnersPage):
+    route = "settings/delete/"
+    name = "delete"
+    form_class = DeleteForm
+    submit = "Delete this bench"
+    dangerous = True
+
+    def prepare(self) -> None:
+        require_deletable(self.access)
+        bench = self.access.tenant
+        count = bench.memberships.exclude(status=Status.REMOVED).count()
+        self.title = f"Delete {bench}?"
+        self.intro = (
+            f"This deletes its {count:,} membership{'s' * (count != 1)}, and all of its invites, agents, "
+            "tokens, grants, credentials and conversations. People keep their accounts. It cannot be undone."
+        )
+
+    def get_form(self, form_class: Any = None) -> Any:
+        form = super().get_form(form_class)
+        form.fields["slug"].label = f"Type “{self.access.tenant.slug}” to confirm"
+        return form
+
+    def perform(self, slug: str) -> HttpResponse:
+        if slug != self.access.tenant.slug:
+            raise Invalid("slug_mismatch", "That is not this bench's slug.", field="slug")
+        delete_bench(self.access)
+        return self.done(f"Deleted {self.access.tenant_name}.", "/account/")

@@ -1,0 +1,114 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpResponse
+
+from accesspolicy.actions import invites
+from accesspolicy.actions.invites import InviteState
+from accesspolicy.admin.members import RolePage, role_badge
+from accesspolicy.models import Invite
+from tenancy.errors import found
+from tenancy.sites import Menu, bench_site
+from tenancy.sites.fields import LifetimeField, RoleField
+from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
+from tenancy.sites.pages import FormPage
+from tenancy.sites.site import SiteRequest
+from tenancy.sites.tags import badge, when
+
+
+@admin.register(Invite, site=bench_site)
+class InviteAdmin(ListAdmin):
+    route = "invites/"
+    menu = Menu("People", "group", 111, section="Settings", tab="Invites")
+    title = "People"
+    empty = "No invites yet. Make a link and send it any way you like: no mail server is needed."
+    resource = "invites"
+    search_hint = "Search by address"
+
+    def rows(self, request: SiteRequest) -> QuerySet[Invite]:
+        return invites.invites_of(request.access).filter(email__icontains=request.GET.get("q", "").strip())
+
+    def buttons(self, request: SiteRequest) -> list[Button]:
+        return [Button("Invite people", "new/", primary=True)] if request.access.can_change("invites") else []
+
+    def get_list_display(self, request: SiteRequest) -> list[Any]:
+        judge = invites.InviteJudge()
+
+        def status(invite: Invite) -> str:
+            state = judge.state(invite)
+            return badge(state.replace("_", " ").capitalize(), "green" if state == InviteState.PENDING else "gray")
+
+        def actions(invite: Invite) -> str:
+            return row_link("Revoke", f"{invite.id}/revoke/") if judge.state(invite) == InviteState.PENDING else ""
+
+        return ["invitee", "rank", status, "used", "expires", actions]
+
+    @admin.display(description="For")
+    def invitee(self, invite: Invite) -> str:
+        return two_lines(str(invite), f"from {invite.maker_label}")
+
+    @admin.display(description="Role")
+    def rank(self, invite: Invite) -> str:
+        return role_badge(invite.role)
+
+    def used(self, invite: Invite) -> str:
+        return f"{invite.uses} of {invite.max_uses}"
+
+    def expires(self, invite: Invite) -> str:
+        return when(invite.expires_at)
+
+
+class InviteForm(forms.Form):
+    email = forms.CharField(
+        required=False, widget=forms.EmailInput, help_text="Leave it empty for a link that anyone can use."
+    )
+    send = forms.BooleanField(label="Also send the link to this address", required=False)
+    role = RoleField()
+    max_uses = forms.IntegerField(
+        label="How many people can use it", initial=1, min_value=1, max_value=invites.MAX_USES
+    )
+    expires_at = LifetimeField(initial=7, never=False)
+
+
+@bench_site.page
+class NewInvite(RolePage):
+    route = "invites/new/"
+    name = "new_invite"
+    title = "Invite people"
+    intro = "An invite link works even while signup is closed."
+    changes = "invites"
+    form_class = InviteForm
+    submit = "Create invite link"
+
+    def perform(self, email: str, **data: Any) -> HttpResponse:
+        new = invites.create_invite(self.access, email=email or None, **data)
+        who = new.invite.email or "Whoever has it"
+        note = f"{who} can join as {new.invite.role}. Copy it now: it will not be shown again."
+        if data["send"]:
+            note += (
+                " The mail was printed in the server's terminal."
+                if settings.HUB.mail_to_terminal
+                else " It is also on its way by mail."
+            )
+        return self.reveal(title="Your invite link is ready", label="Invite link", secret=new.url, note=note)
+
+
+@bench_site.page
+class RevokeInvite(FormPage):
+    route = "invites/<invite_id>/revoke/"
+    name = "revoke_invite"
+    title = "Revoke this invite?"
+    changes = "invites"
+    submit = "Revoke invite"
+    dangerous = True
+
+    def prepare(self) -> None:
+        self.invite = found(invites.invites_of(self.access).filter(id=self.kwargs["invite_id"]).first())
+        self.intro = f"For: {self.invite}. The link stops working at once. People who already joined by it stay."
+
+    def perform(self) -> HttpResponse:
+        invites.revoke_invite(self.access, self.invite.id)
+        return self.done("Revoked the invite.")

@@ -1,0 +1,231 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpResponse
+
+from accesspolicy.actions import members
+from tenancy import directory
+from tenancy.access import Access
+from tenancy.actions.accounts import account_by_address
+from tenancy.addresses import clean_address
+from tenancy.admin.tokens import TOKEN_NOTE
+from tenancy.icons import icon_for
+from tenancy.models import Membership, Role, Status, User
+from tenancy.models.membership import outranks
+from tenancy.sites import Menu, bench_site
+from tenancy.sites.fields import RoleField
+from tenancy.sites.lists import Button, Choice, ListAdmin, row_link, two_lines
+from tenancy.sites.pages import FormPage
+from tenancy.sites.site import SiteRequest
+from tenancy.sites.tags import avatar, badge, when
+
+_ROLE_COLORS: dict[str, str] = {Role.OWNER: "indigo", Role.ADMIN: "blue", Role.MEMBER: "gray"}
+_STATUS_COLORS: dict[str, str] = {Status.ACTIVE: "green", Status.SUSPENDED: "amber", Status.REMOVED: "gray"}
+
+
+def role_badge(role: str) -> str:
+    return badge(role.title(), _ROLE_COLORS[role])
+
+
+def _manageable(access: Access, member: Membership) -> bool:
+    return (
+        access.may("manage", "members") and member.status != Status.REMOVED and not outranks(member.role, access.role)
+    )
+
+
+@admin.register(Membership, site=bench_site)
+class MemberAdmin(ListAdmin):
+    route = "members/"
+    menu = Menu("People", "group", 110, section="Settings", tab="Members")
+    title = "People"
+    empty = "Nobody is a member yet. Invite the first person."
+    resource = "members"
+    search_hint = "Search members"
+    choices = [Choice("role", "Role", Role.choices, "Any role"), Choice("status", "Status", Status.choices, "Current")]
+    ordering = ("created_at", "pk")
+
+    def rows(self, request: SiteRequest) -> QuerySet[Membership]:
+        asked = request.GET
+        search = asked.get("q", "").strip()
+        return directory.members(request.access, search=search, role=asked.get("role"), status=asked.get("status"))
+
+    def buttons(self, request: SiteRequest) -> list[Button]:
+        access, buttons = request.access, []
+        if access.can_change("members") and (access.actor.operator or members.people_from_parent(access).exists()):
+            buttons.append(Button("Add directly", "add/"))
+        if access.can_change("invites"):
+            buttons.append(Button("Invite people", bench_site.url("new_invite"), primary=True))
+        return buttons
+
+    def get_list_display(self, request: SiteRequest) -> list[Any]:
+        access = request.access
+
+        def name(member: Membership) -> str:
+            label, address = directory.member_label(access, member), directory.visible_address(access, member)
+            icon = avatar(icon_for(member.user_id or member.id, label), "wb-round" if member.user_id else "")
+            detail = (address if address and address != label else "") if member.user_id else "Agent"
+            return two_lines(f"{label} (you)" if member.id == access.principal_id else label, detail, icon)
+
+        def actions(member: Membership) -> str:
+            return row_link("Manage", f"{member.id}/") if _manageable(access, member) else ""
+
+        return [name, "rank", "state", "joined", *[actions] * access.may("manage", "members")]
+
+    @admin.display(description="Role")
+    def rank(self, member: Membership) -> str:
+        return role_badge(member.role)
+
+    @admin.display(description="Status")
+    def state(self, member: Membership) -> str:
+        return badge(member.get_status_display(), _STATUS_COLORS[member.status])
+
+    def joined(self, member: Membership) -> str:
+        return when(member.created_at)
+
+
+class RolePage(FormPage):
+    """A form that offers only the roles that the viewer may give."""
+
+    for_agent = False
+
+    def get_form(self, form_class: Any = None) -> Any:
+        form = super().get_form(form_class)
+        form.fields["role"].offer(
+            [role for role in self.access.roles_to_give if role != Role.OWNER or not self.for_agent]
+        )
+        return form
+
+
+class AddMemberForm(forms.Form):
+    email = forms.CharField(widget=forms.EmailInput)
+    role = RoleField()
+
+
+@bench_site.page
+class AddMember(RolePage):
+    route = "members/add/"
+    name = "add_member"
+    title = "Add someone directly"
+    changes = "members"
+    form_class = AddMemberForm
+    submit = "Add member"
+
+    def prepare(self) -> None:
+        whom = "anyone who has an account" if self.actor.operator else "a member of the parent bench"
+        self.intro = f"You can add {whom}, with no invite to accept."
+
+    def perform(self, email: str, role: str) -> HttpResponse:
+        if self.actor.operator:
+            user_id = account_by_address(self.actor, email).id
+        else:
+            # An unknown address gets the same refusal as a stranger's, so that this page reveals no accounts.
+            user_id = User.objects.filter(email=clean_address(email)).values_list("id", flat=True).first() or ""
+        member = members.add_member(self.access, user_id=user_id, role=role)
+        return self.done(f"Added {directory.member_label(self.access, member)}.")
+
+
+class AgentForm(forms.Form):
+    name = forms.CharField(help_text="Such as “Deploy job”. It appears in the list of members and in the audit log.")
+    role = RoleField()
+
+
+@bench_site.page
+class NewAgent(RolePage):
+    route = "tokens/new-agent/"
+    name = "new_agent"
+    title = "New agent"
+    changes = "tokens"
+    for_agent = True
+    form_class = AgentForm
+    submit = "Create agent"
+
+    def perform(self, name: str, role: str) -> HttpResponse:
+        agent = members.create_agent(self.access, name=name, role=role)
+        return self.reveal(title=f"{agent.member} is ready", label="Token", secret=agent.token.secret, note=TOKEN_NOTE)
+
+
+class MemberPage(FormPage):
+    changes = "members"
+
+    def prepare(self) -> None:
+        self.member = directory.member(self.access, self.kwargs["principal_id"])
+        self.label = directory.member_label(self.access, self.member)
+        self.access.require_rank(self.member.role)
+
+
+class MemberForm(forms.Form):
+    role = RoleField()
+    status = forms.ChoiceField(
+        choices=[(Status.ACTIVE, "Active"), (Status.SUSPENDED, "Suspended: locked out until you restore them")],
+        widget=forms.RadioSelect,
+    )
+
+
+@bench_site.page
+class ManageMember(RolePage, MemberPage):
+    route = "members/<principal_id>/"
+    name = "member"
+    template_name = "bench/member.html"
+    form_class = MemberForm
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.title, self.for_agent = self.label, self.member.user is None
+        self.intro = directory.visible_address(self.access, self.member) or "Agent"
+
+    def get_initial(self) -> dict[str, Any]:
+        return {"role": self.member.role, "status": self.member.status}
+
+    def perform(self, role: str, status: str) -> HttpResponse:
+        members.update_member(self.access, self.member.id, role=role, status=status)
+        locked_self_out = self.member.id == self.access.principal_id and status != Status.ACTIVE
+        return self.done(f"Saved {self.label}.", "/" if locked_self_out else None)
+
+
+@bench_site.page
+class RemoveMember(MemberPage):
+    route = "members/<principal_id>/remove/"
+    name = "remove_member"
+    intro = "They are out from their next request, and lose their grants. Only a new invite brings them back."
+    template_name = "bench/remove_member.html"
+    submit = "Remove"
+    dangerous = True
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.title = f"Remove {self.label}?"
+        self.below = list(members.memberships_below(self.access, self.member.id).order_by("tenant__name")[:50])
+
+    def get_form(self, form_class: Any = None) -> Any:
+        form = forms.Form(**self.get_form_kwargs())
+        if self.below and self.access.is_owner:
+            label = "Remove them from the benches below too. You become the owner of any that only they own."
+            form.fields["cascade"] = forms.BooleanField(label=label, required=False)
+        if members.agent_tokens_shown_to(self.member).exists():
+            label = "Keep the agent tokens that they were shown. They could still use a copy."
+            form.fields["keep_agent_tokens"] = forms.BooleanField(label=label, required=False)
+        return form
+
+    def perform(self, **options: bool) -> HttpResponse:
+        members.remove_member(self.access, self.member.id, **options)
+        return self.done(f"Removed {self.label}.", "/" if self.member.id == self.access.principal_id else None)
+
+
+@bench_site.page
+class TransferOwnership(MemberPage):
+    route = "members/<principal_id>/transfer/"
+    name = "transfer_ownership"
+    intro = "They become an owner and you become an admin. Only an owner can undo this."
+    submit = "Transfer ownership"
+    dangerous = True
+
+    def prepare(self) -> None:
+        self.access.require_owner()
+        super().prepare()
+        self.title = f"Hand {self.access.tenant_name} to {self.label}?"
+
+    def perform(self) -> HttpResponse:
+        members.transfer_ownership(self.access, self.member.id)
+        return self.done(f"{self.label} now owns {self.access.tenant_name}.")

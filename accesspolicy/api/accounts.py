@@ -1,0 +1,97 @@
+from typing import Literal
+
+from django.conf import settings
+from typing_extensions import TypedDict
+
+from accesspolicy.actions.account_deletion import delete_account
+from accesspolicy.actions.signup import why_not_admitted
+from accesspolicy.signup_gate import Verdict
+from accesspolicy.visitors import signed_in_at
+from tenancy import directory
+from tenancy.actions import accounts
+from tenancy.models import Tenant, User
+from tenancy.presenters import PrincipalData, UserData, principal_data, user_data
+from tenancy.rest.inputs import Body
+from tenancy.rest.paging import Page, PageQuery, page
+from tenancy.rest.views import HubView, PublicView, endpoint
+
+
+class AuthConfigData(TypedDict):
+    signupMode: Literal["open", "closed"]
+    emptyHub: bool
+
+
+class MeData(UserData):
+    operator: bool
+    notAdmitted: Verdict | None
+
+
+class Profile(Body):
+    name: str
+
+
+class NewUser(Body):
+    email: str
+    name: str = ""
+    email_verified: bool = False
+
+
+class PrincipalQuery(PageQuery):
+    kind: Literal["bench", "workbench", "dm"] | None = None
+
+
+class UserQuery(PageQuery):
+    email: str | None = None
+
+
+class AuthConfig(PublicView):
+    @endpoint()
+    def get(self) -> AuthConfigData:
+        """Learn whether to offer signup."""
+        return {"signupMode": "open" if settings.HUB.signup_open else "closed", "emptyHub": not Tenant.objects.root()}
+
+
+class Me(HubView):
+    def _describe(self, user: User) -> MeData:
+        return {**user_data(user), "operator": self.actor.operator, "notAdmitted": why_not_admitted(user)}
+
+    @endpoint()
+    def get(self) -> MeData:
+        """Read your account."""
+        return self._describe(self.actor.person())
+
+    @endpoint()
+    def patch(self, body: Profile) -> MeData:
+        """Change your name."""
+        return self._describe(accounts.rename_account(self.actor, name=body.name))
+
+    @endpoint()
+    def delete(self) -> None:
+        """Delete your account.
+
+        Needs a session that signed in within the last five minutes.
+        """
+        delete_account(self.actor, signed_in_at=signed_in_at(self.request._request, self.actor))
+
+
+class MyPrincipals(HubView):
+    @endpoint()
+    def get(self, query: PrincipalQuery) -> Page[PrincipalData]:
+        """List your active memberships."""
+        rows = directory.own_memberships(self.actor).select_related("tenant")
+        return page(rows.filter(tenant__kind=query.kind) if query.kind else rows, query, principal_data)
+
+
+class Users(HubView):
+    @endpoint()
+    def get(self, query: UserQuery) -> Page[UserData]:
+        """List accounts, or find one by address."""
+        return page(accounts.accounts(self.actor, email=query.email), query, user_data)
+
+    @endpoint(status=201)
+    def post(self, body: NewUser) -> UserData:
+        """Make an account.
+
+        For operators and partners. The person sets a password through the reset link.
+        """
+        return user_data(accounts.create_account(self.actor, **dict(body)))

@@ -1,0 +1,51 @@
+from accesspolicy.actions import invites
+from accesspolicy.presenters import InviteData, NewInviteData, invite_data, new_invite_data
+from tenancy.api.permissions import RoleName
+from tenancy.errors import found
+from tenancy.presenters import MembershipData, membership_data
+from tenancy.rest.inputs import Body, Time
+from tenancy.rest.paging import Page, PageQuery, page
+from tenancy.rest.views import HubView, TenantView, endpoint
+
+
+class NewInvite(Body):
+    role: RoleName = "member"
+    email: str | None = None
+    max_uses: int = 1
+    expires_at: Time | None = None
+    send: bool = False
+
+
+class InviteToken(Body):
+    token: str
+
+
+class Invites(TenantView):
+    @endpoint()
+    def get(self, query: PageQuery) -> Page[InviteData]:
+        """List invites, newest first."""
+        judge = invites.InviteJudge()
+        rows = invites.invites_of(self.access)
+        return page(rows, query, lambda invite: invite_data(invite, judge.state(invite)), newest_first=True)
+
+    @endpoint(status=201)
+    def post(self, body: NewInvite) -> NewInviteData:
+        """Make an invite link.
+
+        The link and its token are shown once.
+        """
+        return new_invite_data(invites.create_invite(self.access, **dict(body)))
+
+
+class OneInvite(TenantView):
+    @endpoint()
+    def delete(self, invite_id: str) -> None:
+        """Revoke an invite."""
+        invites.revoke_invite(self.access, invite_id)
+
+
+class InviteAcceptance(HubView):
+    @endpoint()
+    def post(self, body: InviteToken) -> MembershipData:
+        """Accept an invite."""
+        return membership_data(invites.accept_invite(self.actor, found(invites.invite_by_token(body.token))))

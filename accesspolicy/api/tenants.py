@@ -1,0 +1,71 @@
+from django.db import transaction
+
+from accesspolicy.actions.creation import create_bench
+from accesspolicy.actions.restructuring import delete_bench, move_bench
+from tenancy import directory
+from tenancy.actions.tenants import update_tenant
+from tenancy.presenters import TenantData, tenant_data
+from tenancy.rest.inputs import Body
+from tenancy.rest.paging import Page, PageQuery, page
+from tenancy.rest.views import HubView, TenantView, endpoint
+
+
+class NewChildTenant(Body):
+    name: str
+    slug: str | None = None
+
+
+class NewTenant(NewChildTenant):
+    parent_id: str | None = None
+
+
+class TenantChanges(Body):
+    name: str | None = None
+    slug: str | None = None
+    parent_id: str | None = None
+
+
+class TenantQuery(PageQuery):
+    q: str = ""
+
+
+class Tenants(HubView):
+    @endpoint()
+    def get(self, query: TenantQuery) -> Page[TenantData]:
+        """List your benches; all of them for an operator or partner."""
+        return page(directory.visible_benches(self.actor, query.q), query, tenant_data)
+
+    @endpoint(status=201)
+    def post(self, body: NewTenant) -> TenantData:
+        """Make a bench, under the root unless `parentId` says otherwise."""
+        return tenant_data(create_bench(self.actor, name=body.name, slug=body.slug, parent=body.parent_id))
+
+
+class ChildTenants(HubView):
+    # Not a TenantView: the creation guard decides, and it admits some outsiders to the landing zone.
+    @endpoint(status=201)
+    def post(self, body: NewChildTenant) -> TenantData:
+        """Make a bench under this one."""
+        return tenant_data(create_bench(self.actor, name=body.name, slug=body.slug, parent=self.kwargs["tenant"]))
+
+
+class OneTenant(TenantView):
+    @endpoint()
+    def get(self) -> TenantData:
+        """Read a bench."""
+        return tenant_data(self.access.tenant)
+
+    @endpoint()
+    @transaction.atomic
+    def patch(self, body: TenantChanges) -> TenantData:
+        """Rename a bench, or move it with its subtree."""
+        if body.parent_id is None or body.name is not None or body.slug is not None:
+            tenant = update_tenant(self.access, name=body.name, slug=body.slug)
+        if body.parent_id is not None:
+            tenant = move_bench(self.access, parent=body.parent_id)
+        return tenant_data(tenant)
+
+    @endpoint()
+    def delete(self) -> None:
+        """Delete a bench that has no benches under it."""
+        delete_bench(self.access)

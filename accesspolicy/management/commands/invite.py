@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from django_typer.management import command
+from typer import Option
+
+from accesspolicy.actions import invites
+from accesspolicy.presenters import invite_data, new_invite_data
+from tenancy.commandline.base import Bench, Expiry, HubCommand, Json
+
+
+class Command(HubCommand):
+    help = "Make, list and revoke invite links."
+
+    @command()
+    def create(
+        self,
+        bench: Bench,
+        role: str = "member",
+        email: Annotated[str | None, Option(help="The only address that can use it.")] = None,
+        max_uses: int = 1,
+        expires: Expiry = None,
+        send: Annotated[bool, Option("--send", help="Also mail the link.")] = False,
+        json: Json = False,
+    ) -> None:
+        """Make an invite and print its link, once."""
+        access = self.enter(bench)
+        new = invites.create_invite(access, role=role, email=email, max_uses=max_uses, expires_at=expires, send=send)
+        self.print_bare(new.url, new_invite_data(new), json)
+
+    @command("list")
+    def list_(self, bench: Bench, json: Json = False) -> None:
+        """List invites."""
+        judge = invites.InviteJudge()
+        rows = (
+            invite_data(row, judge.state(row)) for row in invites.invites_of(self.enter(bench)).order_by("created_at")
+        )
+        self.print_rows(rows, ["id", "email", "role", "status", "uses", "maxUses", "expiresAt"], json)
+
+    @command()
+    def revoke(self, bench: Bench, invite_id: str) -> None:
+        """Revoke an invite by the id that `invite list` shows."""
+        invites.revoke_invite(self.enter(bench), invite_id)
+        self.note("Revoked.")

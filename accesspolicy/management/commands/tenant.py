@@ -1,0 +1,107 @@
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Annotated
+
+from django.db import transaction
+from django_typer.management import command
+from typer import Argument, Option
+
+from accesspolicy.actions.creation import create_bench
+from accesspolicy.actions.members import add_member
+from accesspolicy.actions.restructuring import delete_bench, move_bench
+from tenancy import directory
+from tenancy.actions.accounts import account_by_address
+from tenancy.actions.tenants import set_icon, update_tenant
+from tenancy.actors import COMMAND_LINE
+from tenancy.commandline.base import Bench, HubCommand, Json
+from tenancy.errors import Invalid
+from tenancy.icons import PALETTE
+from tenancy.models import Role, Tenant
+from tenancy.presenters import tenant_data
+
+
+def _branches(parent: Tenant, children: dict[str | None, list[Tenant]], indent: str = "") -> Iterator[str]:
+    for child in children[parent.id]:
+        last = child is children[parent.id][-1]
+        yield f"{indent}{'└── ' if last else '├── '}{child.name} ({child.slug})"
+        yield from _branches(child, children, indent + ("    " if last else "│   "))
+
+
+class Command(HubCommand):
+    help = "Show, make, change, move and delete benches."
+
+    @command()
+    def tree(
+        self,
+        bench: Annotated[str | None, Argument(help="Where to start; the root if left out.")] = None,
+        json: Json = False,
+    ) -> None:
+        """Draw the tree of benches."""
+        top = Tenant.objects.root() if bench is None else self.enter(bench).tenant
+        benches = [top, *directory.descendants(self.enter(top.id)).order_by("created_at")] if top else []
+        if json or top is None:
+            self.print_rows(map(tenant_data, benches), [], json)
+            return
+        children = defaultdict(list)
+        for tenant in benches:
+            children[tenant.parent_id].append(tenant)
+        self.stdout.write("\n".join([f"{top.name} ({top.slug})", *_branches(top, children)]))
+
+    @command("list")
+    def list_(self, search: str = "", json: Json = False) -> None:
+        """List benches."""
+        benches = directory.visible_benches(COMMAND_LINE, search).order_by("created_at")
+        self.print_rows(map(tenant_data, benches), ["id", "slug", "name", "createdAt"], json)
+
+    @command()
+    def show(self, bench: Bench, json: Json = False) -> None:
+        """Show one bench."""
+        self.print_one(tenant_data(self.enter(bench).tenant), json)
+
+    @command()
+    def create(
+        self,
+        name: str,
+        slug: str | None = None,
+        parent: Annotated[str | None, Option(help="The parent's slug or id; the root if left out.")] = None,
+        owner: Annotated[str | None, Option(metavar="EMAIL", help="An existing account to own it.")] = None,
+        json: Json = False,
+    ) -> None:
+        """Make a bench."""
+        with transaction.atomic():
+            bench = create_bench(COMMAND_LINE, name=name, slug=slug, parent=parent)
+            if owner is not None:
+                add_member(self.enter(bench.id), user_id=account_by_address(COMMAND_LINE, owner).id, role=Role.OWNER)
+        self.print_one(tenant_data(bench), json)
+
+    @command()
+    def update(self, bench: Bench, name: str | None = None, slug: str | None = None, json: Json = False) -> None:
+        """Change a bench's name or slug."""
+        self.print_one(tenant_data(update_tenant(self.enter(bench), name=name, slug=slug)), json)
+
+    @command()
+    def icon(
+        self,
+        bench: Bench,
+        monogram: str | None = None,
+        color: Annotated[str | None, Option(help=", ".join(PALETTE))] = None,
+        json: Json = False,
+    ) -> None:
+        """Set the icon. A part that is left out goes back to its default."""
+        self.print_one(set_icon(self.enter(bench), monogram=monogram, color=color).icon, json)
+
+    @command()
+    def move(self, bench: Bench, parent: Annotated[str, Argument(help="The new parent.")], json: Json = False) -> None:
+        """Move a bench with its subtree."""
+        self.print_one(tenant_data(move_bench(self.enter(bench), parent=parent)), json)
+
+    @command()
+    def delete(self, bench: Bench, yes: Annotated[bool, Option("--yes", help="Confirm.")] = False) -> None:
+        """Delete a bench and everything in it."""
+        access = self.enter(bench)
+        if not yes:
+            raise Invalid(
+                "unconfirmed", f"This deletes {access.tenant_name} and everything in it. Add --yes to confirm."
+            )
+        delete_bench(access)
+        self.note(f"Deleted {access.tenant_name}.")

@@ -1,0 +1,86 @@
+from django.db import models
+from django.db.models import F, Q
+
+from tenancy.addresses import MAX_ADDRESS_LENGTH
+from tenancy.ids import IdField, KeyField
+from tenancy.models import Record, Role, Tenant, User
+
+
+class SelfSignup(models.TextChoices):
+    OFF = "off"
+    ALLOWED_DOMAINS = "allowed-domains"
+    OPEN = "open"
+
+
+class TenancyCreation(models.TextChoices):
+    OWNERS = "owners"
+    OWNERS_ADMINS = "owners-admins"
+    NONE = "none"
+
+
+class AccessPolicy(models.Model):
+    """Who may join a bench, and who may make tenants under it. No row means the defaults."""
+
+    tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="+")
+    # Empty until someone chooses; the root then follows the environment.
+    self_signup = models.CharField(max_length=15, choices=SelfSignup, blank=True)
+    allowed_domains = models.JSONField(default=list)
+    tenancy_creation = models.CharField(max_length=13, choices=TenancyCreation, default=TenancyCreation.OWNERS)
+
+    def lets_create(self, role: str | None) -> bool:
+        if self.tenancy_creation == TenancyCreation.OWNERS_ADMINS:
+            return role in (Role.OWNER, Role.ADMIN)
+        return self.tenancy_creation == TenancyCreation.OWNERS and role == Role.OWNER
+
+
+class Invite(Record):
+    id = IdField("inv")
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="invites", db_index=False)
+    digest = KeyField(max_length=64, unique=True)
+    role = models.CharField(max_length=6, choices=Role)
+    email = models.CharField(max_length=MAX_ADDRESS_LENGTH, blank=True)
+    max_uses = models.PositiveIntegerField()
+    uses = models.PositiveIntegerField(default=0)
+    expires_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True)
+    maker_kind = models.CharField(max_length=7)
+    maker_id = models.CharField(max_length=32, blank=True)
+    maker_label = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=Q(uses__lte=F("max_uses")), name="invite_within_its_uses"),
+            models.CheckConstraint(condition=~Q(role=Role.OWNER, email=""), name="owner_invite_has_an_address"),
+        ]
+        indexes = [models.Index(fields=["tenant", "created_at", "id"], name="invite_order")]
+
+    def __str__(self) -> str:
+        return self.email or "Anyone with the link"
+
+
+class InviteUse(models.Model):
+    """One person's use of an invite, from the signup that it opened to their joining."""
+
+    class Stage(models.TextChoices):
+        WAITING = "waiting"
+        ACCEPTED = "accepted"
+        REFUSED = "refused"
+
+    invite = models.ForeignKey(Invite, models.CASCADE, related_name="+", db_index=False)
+    # Kept when the account goes, so that deleting accounts does not make room for more.
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    stage = models.CharField(max_length=8, choices=Stage, default=Stage.WAITING)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["invite", "user"], name="one_use_each")]
+
+
+class Exclusion(models.Model):
+    """An address that was put out of a tenant, kept as a digest so that it outlives the account."""
+
+    digest = KeyField(max_length=64)
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
+    since = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["digest", "tenant"], name="one_exclusion_each")]

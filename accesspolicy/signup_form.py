@@ -1,0 +1,33 @@
+"""allauth mixes this into every signup form: the page, the headless API and a provider's."""
+
+from typing import Any
+
+from allauth.core import context
+from django import forms
+from django.http import HttpRequest
+
+from accesspolicy.actions.signup import form_is_open, require_may_sign_up
+from accesspolicy.visitors import arrival_of
+from tenancy.cleaning import MAX_NAME_LENGTH, clean_person_name
+from tenancy.errors import Refusal
+from tenancy.models import User
+
+
+class SignupFields(forms.Form):
+    name = forms.CharField(
+        label="Your name", required=False, max_length=MAX_NAME_LENGTH, widget=forms.TextInput({"autocomplete": "name"})
+    )
+
+    def clean(self) -> dict[str, Any]:
+        arrival = arrival_of(context.request)
+        try:
+            self.cleaned_data["name"] = clean_person_name(self.cleaned_data.get("name", ""))
+            # A shut form is allauth's to refuse, with a 403 rather than a field error.
+            if "email" in self.cleaned_data and form_is_open(arrival):
+                require_may_sign_up(arrival, self.cleaned_data["email"])
+        except Refusal as refusal:
+            self.add_error(refusal.field, forms.ValidationError(refusal.detail, refusal.code))
+        return self.cleaned_data
+
+    def signup(self, request: HttpRequest, user: User) -> None:
+        """Required by allauth. The adapter has already saved everything."""

@@ -1,0 +1,23 @@
+from typing import Any
+
+from django import template
+from django.template.context import RequestContext
+
+from accesspolicy.actions.invites import InviteJudge, InviteState
+from accesspolicy.actions.signup import form_is_open
+from accesspolicy.visitors import arrival_of
+from tenancy.models import Tenant
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def signup_door(context: RequestContext) -> dict[str, Any]:
+    """What allauth's pages should tell this visitor."""
+    arrival = arrival_of(context.request)
+    pending = arrival.invite is not None and InviteJudge().state(arrival.invite) == InviteState.PENDING
+    return {
+        "open": form_is_open(arrival),
+        "empty_hub": Tenant.objects.root() is None,
+        "invite": arrival.invite if pending else None,
+    }

@@ -1,0 +1,72 @@
+"""The pages by which people come in: an invite link, a bench's join page and the setup link."""
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from accesspolicy.actions import invites
+from accesspolicy.actions.admission import join, joinable_bench, require_not_put_out
+from accesspolicy.actions.policy import verdict_on
+from accesspolicy.actions.signup import Arrival, form_is_open, is_setup_token, provision
+from accesspolicy.visitors import remember
+from tenancy.actors import acting_as
+from tenancy.errors import NotFound, Refusal, found
+from tenancy.models import Tenant, User
+
+page_methods = require_http_methods(["GET", "HEAD", "POST"])
+
+
+def _dead_end(request: HttpRequest, title: str, refusal: Refusal) -> HttpResponse:
+    return render(request, "error.html", {"title": title, "detail": refusal.detail}, status=refusal.status)
+
+
+@never_cache
+@page_methods
+def invite(request: HttpRequest, token: str) -> HttpResponse:
+    """Only a signed-in POST accepts, because mail scanners open links."""
+    invite, user = found(invites.invite_by_token(token)), request.user
+    try:
+        if isinstance(user, User) and request.method == "POST":
+            return redirect(invites.accept_invite(acting_as(user), invite).tenant)
+        if isinstance(user, User) and invites.has_accepted(user, invite):
+            require_not_put_out(user, invite.tenant_id)
+            return redirect(invite.tenant)
+        invites.require_pending(invite)
+        if isinstance(user, User):
+            invites.require_address_fits(invite, user.email)
+    except Refusal as refusal:
+        return _dead_end(request, "This invite does not work", refusal)
+    if not user.is_authenticated:
+        remember(request, Arrival(invite))
+    return render(request, "invites/page.html", {"invite": invite, "may_sign_up": form_is_open(Arrival(invite))})
+
+
+@never_cache
+@page_methods
+@login_required
+def join_bench(request: HttpRequest, slug: str) -> HttpResponse:
+    user = found(request.user if isinstance(request.user, User) else None)
+    bench = joinable_bench(user, slug)
+    try:
+        if request.method == "POST" or bench.memberships.active().filter(user=user).exists():
+            return redirect(join(acting_as(user), slug).tenant)
+        verdict_on(user, bench).require()
+        require_not_put_out(user, bench.id)
+    except Refusal as refusal:
+        return _dead_end(request, "You cannot join this bench", refusal)
+    return render(request, "invites/join.html", {"bench": bench})
+
+
+@never_cache
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    if not is_setup_token(token):
+        raise NotFound
+    if Tenant.objects.root() is not None:
+        return redirect("home")
+    if isinstance(request.user, User):
+        provision(request.user, Arrival(setup_link=True))
+        return redirect("home")
+    remember(request, Arrival(setup_link=True))
+    return redirect("account_signup")

@@ -1,0 +1,72 @@
+"""Writes and lists grants."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from tenancy import audit
+from tenancy.access import Access
+from tenancy.cleaning import clean_choice, clean_line
+from tenancy.errors import Conflict, Invalid, found
+from tenancy.gate import enter_locked
+from tenancy.models import Effect, Grant, Membership, Role, Status
+from tenancy.models.grant import MAX_PATTERN_LENGTH
+from tenancy.presenters import grant_data
+
+# Every request of a member reads that member's grants, so one bench must not be able to make them endless.
+MAX_GRANTS_PER_SUBJECT = 5000
+
+
+def grants_of(access: Access) -> QuerySet[Grant]:
+    access.require_see("grants")
+    return Grant.objects.filter(tenant_id=access.tenant_id).select_related("principal__user")
+
+
+@transaction.atomic
+def create_grant(
+    access: Access,
+    *,
+    resource: str,
+    action: str,
+    effect: str,
+    role: str | None = None,
+    principal_id: str | None = None,
+    expires_at: datetime | None = None,
+) -> Grant:
+    access = enter_locked(access)
+    access.require_owner()
+    access.require_change("grants", reducing=effect == Effect.DENY)
+    if (role is None) == (principal_id is None):
+        raise Invalid("invalid_subject", "A grant is for one role or one member. Give exactly one of the two.")
+    members = Membership.objects.filter(tenant_id=access.tenant_id).exclude(status=Status.REMOVED)
+    if principal_id is not None and not members.filter(id=principal_id).exists():
+        raise Invalid("unknown_principal", "That is not a member of this bench.", field="principalId")
+    subject = {
+        "tenant_id": access.tenant_id,
+        "role": "" if role is None else clean_choice(role, Role.values, field="role"),
+        "principal_id": principal_id,
+    }
+    if Grant.objects.filter(**subject).count() >= MAX_GRANTS_PER_SUBJECT:
+        raise Conflict(
+            "too_many_grants", f"A role or member holds at most {MAX_GRANTS_PER_SUBJECT:,} grants. Use a `*` pattern."
+        )
+    grant = Grant.objects.create(
+        **subject,
+        resource=clean_line(resource, field="resource", max_length=MAX_PATTERN_LENGTH),
+        action=clean_line(action, field="action", max_length=MAX_PATTERN_LENGTH),
+        effect=clean_choice(effect, Effect.values, field="effect"),
+        expires_at=expires_at,
+    )
+    audit.record(access, "grant.created", grant, after=grant_data(grant))
+    return grant
+
+
+@transaction.atomic
+def delete_grant(access: Access, grant_id: str) -> None:
+    access = enter_locked(access)
+    access.require_owner()
+    grant = found(grants_of(access).filter(id=grant_id).first())
+    access.require_change("grants", reducing=grant.effect == Effect.ALLOW)
+    audit.record(access, "grant.deleted", grant, before=grant_data(grant))
+    grant.delete()

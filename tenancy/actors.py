@@ -1,0 +1,58 @@
+"""Who is acting."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tenancy.errors import Forbidden
+from tenancy.models import User
+
+
+class Credential(NamedTuple):
+    """What the gate looks a caller up by: a token's digest, or the id of someone already identified."""
+
+    source: str  # "token", "user", "agent" or "system"
+    key: str = ""
+
+
+@dataclass(slots=True)
+class Actor:
+    credential: Credential
+    kind: str  # a kind of token, or "system" for the command line; a session is a "user" with no `token_id`
+    id: str
+    label: str
+    # An operator, a partner or the command line: an owner in every bench.
+    operator: bool = False
+    token_id: str | None = None
+    conversations: bool = False
+
+    is_authenticated = True
+
+    @property
+    def user_id(self) -> str | None:
+        return self.id if self.kind == "user" else None
+
+    def person(self) -> User:
+        if self.kind != "user":
+            raise Forbidden("person_required", "Only a person can do this. Sign in, or send a user token.")
+        return User.objects.get(id=self.id)
+
+    def require_operator(self) -> None:
+        if not self.operator:
+            raise Forbidden("operator_required", "Only an operator or a partner can do this.")
+
+    def require_partner(self) -> None:
+        if self.kind not in ("partner", "system"):
+            raise Forbidden("partner_required", "Only a partner can do this. Send a partner token.")
+
+    def require_session(self) -> None:
+        """Keeps a leaked token from making more tokens or taking over the account."""
+        if self.token_id is not None:
+            raise Forbidden("session_required", "A token cannot do this. Sign in instead.")
+
+
+COMMAND_LINE = Actor(Credential("system"), "system", "", "Command line", operator=True)
+
+
+def acting_as(user: User) -> Actor:
+    """A person with no operator's powers, for what they do to their own account and memberships."""
+    return Actor(Credential("user", user.id), "user", user.id, user.email)

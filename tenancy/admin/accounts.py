@@ -1,0 +1,105 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+
+from tenancy.actions import accounts
+from tenancy.errors import found
+from tenancy.models import User
+from tenancy.models.user import address_is_verified
+from tenancy.sites import Menu, account_site, operator_site
+from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
+from tenancy.sites.pages import FormPage, Page
+from tenancy.sites.site import SiteRequest
+from tenancy.sites.tags import avatar, badge, when
+
+account_site.link(Menu("Email address", "mail", 20, section="Your account"), "account_email")
+account_site.link(Menu("Password", "password", 30, section="Your account"), "account_change_password")
+
+
+class ProfileForm(forms.Form):
+    name = forms.CharField(label="Your name", required=False, help_text="Shown to the members of your benches.")
+
+
+@account_site.page
+class Profile(FormPage):
+    route = "profile/"
+    name = "profile"
+    menu = Menu("Profile", "person", 10, section="Your account")
+    title = "Profile"
+    template_name = "me/profile.html"
+    form_class = ProfileForm
+
+    def get_initial(self) -> dict[str, Any]:
+        return {"name": self.actor.person().name}
+
+    def perform(self, name: str) -> HttpResponse:
+        accounts.rename_account(self.actor, name=name)
+        return self.done("Saved your profile.")
+
+
+@admin.register(User, site=operator_site)
+class AccountAdmin(ListAdmin):
+    route = "accounts/"
+    menu = Menu("Accounts", "group", 30)
+    title = "Accounts"
+    intro = "Everyone who can sign in. A signup appears once its address is verified."
+    search_hint = "Search by name or address"
+    list_display = ["person", "address", "last_sign_in", "open"]
+
+    def rows(self, request: SiteRequest) -> QuerySet[User]:
+        text = request.GET.get("q", "").strip()
+        rows = accounts.accounts(request.actor).annotate(verified=address_is_verified())
+        return rows.filter(Q(email__icontains=text) | Q(name__icontains=text)) if text else rows
+
+    def buttons(self, request: SiteRequest) -> list[Button]:
+        return [Button("New account", "new/", primary=True)]
+
+    def person(self, user: User) -> str:
+        icon = avatar(user.icon, "wb-round")
+        return two_lines(user.name or user.email, user.email if user.name else "", icon)
+
+    def address(self, user: Any) -> str:
+        return badge("Verified", "green") if user.verified else badge("Not verified", "amber")
+
+    def last_sign_in(self, user: User) -> str:
+        return when(user.last_login)
+
+    @admin.display(description="Actions")
+    def open(self, user: User) -> str:
+        return row_link("Benches", f"{user.id}/")
+
+
+class AccountForm(forms.Form):
+    email = forms.CharField(widget=forms.EmailInput)
+    name = forms.CharField(required=False)
+    email_verified = forms.BooleanField(label="I know that this address is theirs", required=False)
+
+
+@operator_site.page
+class NewAccount(FormPage):
+    route = "accounts/new/"
+    name = "new_account"
+    title = "New account"
+    intro = "This works while signup is closed. They set a password with “Forgot your password?” on the sign-in page."
+    form_class = AccountForm
+    submit = "Create account"
+
+    def perform(self, **data: Any) -> HttpResponse:
+        return self.done(f"Made an account for {accounts.create_account(self.actor, **data).email}.")
+
+
+@operator_site.page
+class AccountBenches(Page):
+    route = "accounts/<user_id>/"
+    name = "account"
+    template_name = "operator/account.html"
+
+    def prepare(self) -> None:
+        user = found(accounts.accounts(self.actor).filter(id=self.kwargs["user_id"]).first())
+        self.title, self.intro = user.name or user.email, user.email
+        self.memberships = (
+            user.memberships.filter(tenant__kind="bench").select_related("tenant").order_by("tenant__name")
+        )

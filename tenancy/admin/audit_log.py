@@ -1,0 +1,85 @@
+import re
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.utils.html import format_html, format_html_join
+from django.utils.text import camel_case_to_spaces
+
+from tenancy import audit
+from tenancy.models import AuditEvent, Tenant
+from tenancy.sites import Menu, bench_site, operator_site
+from tenancy.sites.lists import ListAdmin, two_lines
+from tenancy.sites.site import SiteRequest
+from tenancy.sites.tags import when
+
+_TIME = re.compile(r"^(\d{4}-\d\d-\d\d)T(\d\d:\d\d)\S*Z$")
+
+
+def _is_worth_showing(key: str) -> bool:
+    # Raw ids mean nothing to a reader; the API has them.
+    return key not in ("id", "createdAt") and not key.endswith("Id")
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, list):
+        value = ", ".join(map(str, value))
+    text = "none" if value in (None, "") else _TIME.sub(r"\1 \2 UTC", str(value))
+    return text if len(text) <= 80 else f"{text[:79]}…"
+
+
+class AuditAdmin(ListAdmin):
+    route = "audit/"
+    title = "Audit log"
+    empty = "Changes will be recorded here as they happen."
+    list_display = ["event", "by", "details", "time"]
+    search_hint = "Search by person, event or target"
+
+    def searched(self, events: QuerySet[AuditEvent], request: SiteRequest) -> QuerySet[AuditEvent]:
+        text = request.GET.get("q", "").strip()
+        matches = Q(action__icontains=text) | Q(actor_label__icontains=text) | Q(target_label__icontains=text)
+        return events.filter(matches) if text else events
+
+    def event(self, event: AuditEvent) -> str:
+        return two_lines(event.summary, event.target_label)
+
+    def by(self, event: AuditEvent) -> str:
+        role = "as operator" if event.as_operator else ""
+        return two_lines(event.actor_label, role if event.actor_kind in ("user", "system") else event.actor_kind)
+
+    def details(self, event: AuditEvent) -> str:
+        before, after = event.before or {}, event.after or {}
+        lines = [
+            (camel_case_to_spaces(key), " → ".join(_in_words(side[key]) for side in (before, after) if key in side))
+            for key in filter(_is_worth_showing, {**before, **after})
+            if before.get(key) is not None or after.get(key) is not None
+        ]
+        return format_html('<small class="wb-facts">{}</small>', format_html_join("", "<span>{}: {}</span>", lines))
+
+    @admin.display(description="When")
+    def time(self, event: AuditEvent) -> str:
+        return when(event.created_at)
+
+
+@admin.register(AuditEvent, site=bench_site)
+class BenchAuditAdmin(AuditAdmin):
+    menu = Menu("Audit log", "history", 190, section="Settings")
+    intro = "Every change in this bench: who made it, and what it was before."
+    resource = "audit"
+
+    def rows(self, request: SiteRequest) -> QuerySet[AuditEvent]:
+        return self.searched(audit.events_of(request.access), request)
+
+
+@admin.register(AuditEvent, site=operator_site)
+class HubAuditAdmin(AuditAdmin):
+    menu = Menu("Audit log", "history", 90)
+    intro = "Every change on this hub."
+    list_display = ["event", "where", "by", "details", "time"]
+
+    def rows(self, request: SiteRequest) -> QuerySet[AuditEvent]:
+        name = Subquery(Tenant.objects.filter(id=OuterRef("tenant_id")).values("name"))
+        return self.searched(audit.all_events(request.actor), request).annotate(tenant_name=name)
+
+    def where(self, event: Any) -> str:
+        return event.tenant_name or ("A deleted bench" if event.tenant_id else "The hub")

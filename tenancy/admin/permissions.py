@@ -1,0 +1,140 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from django.utils import timezone
+from django.utils.html import format_html
+
+from tenancy import checks, directory
+from tenancy.actions import grants
+from tenancy.errors import found
+from tenancy.models import Effect, Grant
+from tenancy.presenters import explained
+from tenancy.sites import Menu, bench_site
+from tenancy.sites.fields import LifetimeField
+from tenancy.sites.lists import Button, ListAdmin, row_link
+from tenancy.sites.pages import FormPage, OwnersPage
+from tenancy.sites.site import SiteRequest
+from tenancy.sites.tags import badge, when
+
+MEMBER_HELP = "An email address, or the name of a member or agent."
+
+
+@admin.register(Grant, site=bench_site)
+class GrantAdmin(ListAdmin):
+    route = "grants/"
+    menu = Menu("Permissions", "shield_person", 130, section="Settings", tab="Grants")
+    title = "Permissions"
+    intro = "Grants refine what admins and members may do, here and in your own product. No grant limits an owner."
+    empty = "Only the built-in rules apply: admins manage, members read. An owner can add a grant to go further."
+    resource = "grants"
+    search_hint = "Search by resource or action"
+    list_display = ["who", "verdict", "what", "on", "expires", "remove"]
+
+    def rows(self, request: SiteRequest) -> QuerySet[Grant]:
+        text = request.GET.get("q", "").strip()
+        return grants.grants_of(request.access).filter(Q(resource__icontains=text) | Q(action__icontains=text))
+
+    def get_list_display(self, request: SiteRequest) -> list[str]:
+        return self.list_display if request.access.is_owner else self.list_display[:-1]
+
+    def buttons(self, request: SiteRequest) -> list[Button]:
+        return [Button("New grant", "new/", primary=True)] if request.access.is_owner else []
+
+    def who(self, grant: Grant) -> str:
+        return str(grant.principal) if grant.principal else f"All {grant.role}s"
+
+    @admin.display(description="Effect")
+    def verdict(self, grant: Grant) -> str:
+        return badge(grant.get_effect_display(), "green" if grant.effect == Effect.ALLOW else "red")
+
+    @admin.display(description="Action")
+    def what(self, grant: Grant) -> str:
+        return format_html("<code>{}</code>", grant.action)
+
+    @admin.display(description="Resource")
+    def on(self, grant: Grant) -> str:
+        return format_html("<code>{}</code>", grant.resource)
+
+    def expires(self, grant: Grant) -> str:
+        return badge("Expired") if grant.expires_at and grant.expires_at <= timezone.now() else when(grant.expires_at)
+
+    @admin.display(description="Actions")
+    def remove(self, grant: Grant) -> str:
+        return row_link("Delete", f"{grant.id}/delete/")
+
+
+class GrantForm(forms.Form):
+    role = forms.ChoiceField(
+        label="Who",
+        choices=[("member", "All members"), ("admin", "All admins"), ("one", "One member or agent")],
+        initial="member",
+        widget=forms.RadioSelect,
+    )
+    member = forms.CharField(required=False, help_text=MEMBER_HELP, widget=forms.TextInput({"data-when": "role=one"}))
+    effect = forms.ChoiceField(choices=Effect.choices)
+    action = forms.CharField(help_text="Such as approve, read or manage. * matches anything.")
+    resource = forms.CharField(help_text="Such as invoice:42, invoice:* or members.")
+    expires_at = LifetimeField(initial=None)
+
+
+@bench_site.page
+class NewGrant(OwnersPage):
+    route = "grants/new/"
+    name = "new_grant"
+    title = "New grant"
+    intro = "When several grants match, the most specific resource wins, then the most specific action, then deny."
+    form_class = GrantForm
+    submit = "Add grant"
+
+    def perform(self, role: str, member: str, **data: Any) -> HttpResponse:
+        subject = {"principal_id": directory.member_named(self.access, member).id} if role == "one" else {"role": role}
+        return self.done(f"Added: {grants.create_grant(self.access, **{**subject, **data})}.")
+
+
+@bench_site.page
+class DeleteGrant(OwnersPage):
+    route = "grants/<grant_id>/delete/"
+    name = "delete_grant"
+    title = "Delete this grant?"
+    submit = "Delete grant"
+    dangerous = True
+
+    def prepare(self) -> None:
+        self.grant = found(grants.grants_of(self.access).filter(id=self.kwargs["grant_id"]).first())
+        self.intro = f"“{self.grant}” stops counting from the next request."
+
+    def perform(self) -> HttpResponse:
+        grants.delete_grant(self.access, self.grant.id)
+        return self.done("Deleted the grant.")
+
+
+class QuestionForm(forms.Form):
+    member = forms.CharField(label="Can", help_text=MEMBER_HELP)
+    action = forms.CharField(label="take the action", initial="read", max_length=255)
+    resource = forms.CharField(label="on the resource", help_text="Such as invoice:42 or members.", max_length=255)
+
+
+@bench_site.page
+class CanThisPerson(FormPage):
+    route = "explain/"
+    name = "explain"
+    menu = Menu("Permissions", "shield_person", 131, section="Settings", tab="Can this person…?")
+    title = "Permissions"
+    intro = "Ask what your product would ask, and see which rule decides."
+    template_name = "bench/explain.html"
+    form_class = QuestionForm
+    submit = "Check"
+
+    @classmethod
+    def visible(cls, request: SiteRequest) -> bool:
+        return request.access.is_owner_or_admin
+
+    def perform(self, member: str, action: str, resource: str) -> HttpResponse:
+        decision = checks.check_member(self.access, directory.member_named(self.access, member), action, resource)
+        context = self.get_context_data(
+            answer=explained(self.access, decision), because=checks.REASONS[decision.reason]
+        )
+        return self.render_to_response(context)

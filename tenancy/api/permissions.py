@@ -1,0 +1,80 @@
+from typing import Annotated, Literal
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from tenancy import checks
+from tenancy.access import Access
+from tenancy.actions import grants
+from tenancy.models.grant import MAX_PATTERN_LENGTH
+from tenancy.presenters import DecisionData, GrantData, explained, grant_data
+from tenancy.rest.inputs import Body, Time
+from tenancy.rest.paging import Page, PageQuery, page
+from tenancy.rest.views import TenantView, endpoint
+
+Name = Annotated[str, Field(min_length=1, max_length=MAX_PATTERN_LENGTH)]
+RoleName = Literal["owner", "admin", "member"]
+
+
+class NewGrant(Body):
+    resource: Name
+    action: Name
+    effect: Literal["allow", "deny"]
+    role: RoleName | None = None
+    principal_id: str | None = None
+    expires_at: Time | None = None
+
+
+class Question(Body):
+    resource: Name
+    action: Name
+    user_id: str | None = None
+    explain: bool = False
+
+
+class Questions(Body):
+    checks: Annotated[list[Question], Field(max_length=checks.MAX_BATCH)]
+
+
+class Answers(TypedDict):
+    results: list[DecisionData]
+
+
+def _answers(access: Access, questions: list[Question]) -> list[DecisionData]:
+    return [
+        explained(access, decision) if question.explain else {"allowed": decision.allowed}
+        for question, decision in zip(questions, checks.check(access, questions), strict=True)
+    ]
+
+
+class Check(TenantView):
+    @endpoint()
+    def post(self, body: Question) -> DecisionData:
+        """Ask whether the caller, or `userId`, may do something."""
+        return _answers(self.access, [body])[0]
+
+
+class CheckBatch(TenantView):
+    @endpoint()
+    def post(self, body: Questions) -> Answers:
+        """Ask up to 1,000 questions, answered in order."""
+        return {"results": _answers(self.access, body.checks)}
+
+
+class Grants(TenantView):
+    @endpoint()
+    def get(self, query: PageQuery) -> Page[GrantData]:
+        """List grants."""
+        return page(grants.grants_of(self.access), query, grant_data)
+
+    @endpoint(status=201)
+    def post(self, body: NewGrant) -> GrantData:
+        """Allow or deny something, for one role or one member."""
+        return grant_data(grants.create_grant(self.access, **dict(body)))
+
+
+class OneGrant(TenantView):
+    @endpoint()
+    def delete(self, grant_id: str) -> None:
+        """Delete a grant."""
+        grants.delete_grant(self.access, grant_id)

@@ -1,0 +1,95 @@
+from tenancy import directory
+from tenancy.actions import tokens
+from tenancy.presenters import NewTokenData, TokenData, new_token_data, token_data
+from tenancy.rest.inputs import Body, Time
+from tenancy.rest.paging import Page, PageQuery, page
+from tenancy.rest.views import HubView, TenantView, endpoint
+
+
+class NewToken(Body):
+    name: str
+    expires_at: Time | None = None
+
+
+class NewDelegatedToken(NewToken):
+    conversations: bool = False
+
+
+class NewAgentToken(NewToken):
+    principal_id: str
+
+
+class MyTokens(HubView):
+    @endpoint()
+    def get(self, query: PageQuery) -> Page[TokenData]:
+        """List your user tokens."""
+        return page(tokens.own_tokens(self.actor), query, token_data)
+
+    @endpoint(status=201)
+    def post(self, body: NewToken) -> NewTokenData:
+        """Make a user token.
+
+        Needs a session. The token is shown once.
+        """
+        return new_token_data(*tokens.create_user_token(self.actor, self.actor.person(), **dict(body)))
+
+
+class MyToken(HubView):
+    @endpoint()
+    def delete(self, token_id: str) -> None:
+        """Revoke one of your tokens."""
+        tokens.revoke_own_token(self.actor, token_id)
+
+
+class DelegatedTokens(HubView):
+    @endpoint(status=201)
+    def post(self, user_id: str, body: NewDelegatedToken) -> NewTokenData:
+        """Make a token that acts for a person.
+
+        For partners. It lasts a day by default, and dies with the partner token.
+        """
+        return new_token_data(*tokens.create_delegated_token(self.actor, user_id, **dict(body)))
+
+
+class PartnerTokens(HubView):
+    @endpoint()
+    def get(self, query: PageQuery) -> Page[TokenData]:
+        """List partner tokens."""
+        return page(tokens.partner_tokens(self.actor), query, token_data)
+
+    @endpoint(status=201)
+    def post(self, body: NewToken) -> NewTokenData:
+        """Make a partner token.
+
+        Needs an operator's session.
+        """
+        return new_token_data(*tokens.create_partner_token(self.actor, **dict(body)))
+
+
+class PartnerToken(HubView):
+    @endpoint()
+    def delete(self, token_id: str) -> None:
+        """Revoke a partner token, and the tokens that it issued."""
+        tokens.revoke_partner_token(self.actor, token_id)
+
+
+class BenchTokens(TenantView):
+    @endpoint()
+    def get(self, query: PageQuery) -> Page[TokenData]:
+        """List the bench's agent and tenant tokens."""
+        return page(tokens.bench_tokens(self.access), query, token_data)
+
+    @endpoint(status=201)
+    def post(self, body: NewAgentToken) -> NewTokenData:
+        """Make another token for an agent."""
+        agent = directory.member(self.access, body.principal_id)
+        return new_token_data(
+            *tokens.create_agent_token(self.access, agent, name=body.name, expires_at=body.expires_at)
+        )
+
+
+class BenchToken(TenantView):
+    @endpoint()
+    def delete(self, token_id: str) -> None:
+        """Revoke an agent or tenant token."""
+        tokens.revoke_bench_token(self.access, token_id)

@@ -1,0 +1,62 @@
+"""Permission checks, as offered to other services."""
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from tenancy.access import Access
+from tenancy.actors import Credential
+from tenancy.errors import Forbidden
+from tenancy.gate import look_up, standings
+from tenancy.models import Membership
+from tenancy.rules import Decision, Reason, RuleSet, decide
+
+MAX_BATCH = 1000
+
+REASONS: dict[Reason, str] = {
+    "owner": "An owner may do anything.",
+    "grant": "A grant decides.",
+    "built_in": "No grant matches, so the role's built-in rules decide.",
+    "no_match": "No grant and no built-in rule allows it.",
+    "not_a_member": "They are not an active member.",
+    "tenant_expired": "The bench has expired, so only reading is allowed.",
+}
+
+
+class Question(Protocol):
+    resource: str
+    action: str
+    # None asks about the caller.
+    user_id: str | None
+
+
+def check(access: Access, questions: Sequence[Question]) -> list[Decision]:
+    subjects = {question.user_id for question in questions if question.user_id is not None}
+    if subjects - {access.actor.user_id}:
+        _require_may_ask_about_others(access)
+    known = standings(access.tenant_id, subjects) if subjects else {}
+    decisions = []
+    for question in questions:
+        role, grants = (
+            (access.role, access.grants) if question.user_id is None else known.get(question.user_id, (None, ()))
+        )
+        decisions.append(_answer(access, role, grants, question.resource, question.action))
+    return decisions
+
+
+def check_member(access: Access, member: Membership, action: str, resource: str) -> Decision:
+    """The same question about a membership, which may be an agent's."""
+    _require_may_ask_about_others(access)
+    credential = Credential("user", member.user_id) if member.user_id else Credential("agent", member.id)
+    theirs = look_up(credential, access.tenant_id)[1]
+    role, grants = (theirs.role, theirs.grants) if theirs and theirs.principal_id else (None, ())
+    return _answer(access, role, grants, resource, action)
+
+
+def _require_may_ask_about_others(access: Access) -> None:
+    if not access.is_owner_or_admin:
+        raise Forbidden("forbidden", "Only an owner or admin can ask about someone else.")
+
+
+def _answer(access: Access, role: str | None, grants: Iterable[RuleSet], resource: str, action: str) -> Decision:
+    decision = decide(role, grants, resource, action)
+    return Decision(False, "tenant_expired") if access.expired and decision.allowed and action != "read" else decision

@@ -1,0 +1,56 @@
+"""Refusals: what an action raises, and what every page, API route and command turns into its own kind of answer."""
+
+from typing import Any, ClassVar, TypeVar
+
+T = TypeVar("T")
+
+
+class Refusal(Exception):
+    """`code` is stable and meant for programs; `detail` tells a person what to do."""
+
+    status: ClassVar[int]
+
+    def __init__(self, code: str, detail: str, *, field: str | None = None, **facts: Any) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.field = field
+        self.facts = facts
+
+
+class Invalid(Refusal):
+    status = 400
+
+
+class Unauthenticated(Refusal):
+    status = 401
+
+    def __init__(self) -> None:
+        super().__init__("unauthenticated", "Sign in, or send a valid token as `Authorization: Bearer <token>`.")
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    """Takes no message, so that a hidden thing cannot be told from a missing one."""
+
+    status = 404
+
+    def __init__(self) -> None:
+        super().__init__("not_found", "This does not exist, or you have no access to it.")
+
+
+class Conflict(Refusal):
+    status = 409
+
+
+class TooLarge(Refusal):
+    status = 413
+
+
+def found(value: T | None) -> T:
+    if value is None:
+        raise NotFound
+    return value

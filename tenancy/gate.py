@@ -1,0 +1,151 @@
+"""The tenant gate: one statement finds the caller, their membership, their grants and the state of the ancestors.
+
+Nothing here outlives a request, so an answer reflects every change committed before it.
+"""
+
+from collections.abc import Collection
+from functools import lru_cache
+
+from django.utils import timezone
+
+from tenancy.access import Access
+from tenancy.actors import COMMAND_LINE, Actor, Credential
+from tenancy.errors import NotFound, Unauthenticated, found
+from tenancy.locks import lock_tenants
+from tenancy.rules import Rule, RuleSet
+from tenancy.sql import fetch_prepared
+
+_BY_TOKEN = """
+SELECT id, kind, name, user_id, agent_id, tenant_id, issuer_id, conversations FROM tenancy_token
+WHERE digest = %(key)s AND (expires_at IS NULL OR expires_at > %(now)s)"""
+
+_BY_ID = """
+SELECT CAST(NULL AS text), CAST(%(source)s AS text), '', CAST(%(key)s AS text), CAST(%(key)s AS text),
+    CAST(NULL AS text), CAST(NULL AS text), TRUE"""
+
+_IS_OPERATOR = """EXISTS (
+    SELECT 1 FROM tenancy_membership o WHERE o.user_id = {user} AND o.role = 'owner' AND o.status = 'active'
+    AND o.tenant_id = (SELECT id FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench'))"""
+
+# Grants arrive as one text, a line each; neither a tab nor a line break can be stored in a pattern.
+_GRANTS = """(
+    SELECT string_agg(g.id || '\t' || g.effect || '\t' || g.action || '\t' || g.resource, '\n')
+    FROM tenancy_grant g WHERE {subject} AND (g.expires_at IS NULL OR g.expires_at > %(now)s))"""
+_ROLE_GRANTS = _GRANTS.format(subject="g.tenant_id = m.tenant_id AND g.role = m.role")
+_OWN_GRANTS = _GRANTS.format(subject="g.principal_id = m.id")
+
+_CALLER = "caller(token_id, kind, name, user_id, agent_id, tenant_id, issuer_id, conversations) AS ({caller})"
+_CALLER_COLUMNS = f"""c.token_id, c.kind, c.name, u.id, u.email, c.agent_id, c.tenant_id, c.conversations,
+    c.issuer_id IS NULL AND {_IS_OPERATOR.format(user="u.id")}"""
+
+_IDENTIFY = f"WITH {_CALLER} SELECT {_CALLER_COLUMNS} FROM caller c LEFT JOIN tenancy_user u ON u.id = c.user_id"
+
+_ENTER = f"""
+WITH {_CALLER}
+SELECT {_CALLER_COLUMNS}, t.id, t.name, t.kind, t.parent_id, m.id, m.role, m.agent_name, {_ROLE_GRANTS}, {_OWN_GRANTS},
+    EXISTS (
+        WITH RECURSIVE chain(parent_id, expires_at) AS (
+            SELECT t.parent_id, t.expires_at
+            UNION ALL
+            SELECT a.parent_id, a.expires_at FROM tenancy_tenant a JOIN chain ON a.id = chain.parent_id)
+        SELECT 1 FROM chain WHERE expires_at <= %(now)s)
+FROM caller c
+LEFT JOIN tenancy_user u ON u.id = c.user_id
+LEFT JOIN tenancy_tenant t ON t.{{column}} = %(tenant)s
+LEFT JOIN tenancy_membership m ON m.tenant_id = t.id AND m.status = 'active' AND m.id = COALESCE(
+    (SELECT id FROM tenancy_membership WHERE user_id = c.user_id AND tenant_id = t.id), c.agent_id)"""
+
+# One row a member, then one a role, so that a role's grants are sent once however many people are asked about.
+_STANDINGS = f"""
+SELECT m.user_id, m.role, {_IS_OPERATOR.format(user="m.user_id")}, {_OWN_GRANTS} FROM tenancy_membership m
+WHERE m.tenant_id = %(tenant)s AND m.status = 'active' AND m.user_id IN ({{users}})
+UNION ALL
+SELECT NULL, m.role, FALSE, {_ROLE_GRANTS}
+FROM (SELECT %(tenant)s AS tenant_id, 'admin' AS role UNION ALL SELECT %(tenant)s, 'member') m"""
+
+
+@lru_cache
+def _statement(source: str, column: str | None) -> str:
+    caller = _BY_TOKEN if source == "token" else _BY_ID
+    return _ENTER.format(caller=caller, column=column) if column else _IDENTIFY.format(caller=caller)
+
+
+@lru_cache(maxsize=512)
+def _parse(lines: str) -> RuleSet:
+    # Keyed by the very text that this request read, so a hit cannot be stale.
+    return RuleSet(Rule(*line.split("\t")) for line in lines.split("\n"))
+
+
+def _rule_sets(*texts: str | None) -> tuple[RuleSet, ...]:
+    return tuple(_parse(text) for text in texts if text)
+
+
+def look_up(
+    credential: Credential, tenant: str | None = None, *, kinds: Collection[str] = ("bench",)
+) -> tuple[Actor, Access | None]:
+    """The caller, and their access to the tenant with this id or slug: None if it is missing or hidden from them."""
+    column = None if tenant is None else "id" if "_" in tenant else "slug"
+    params = {"source": credential.source, "key": credential.key, "tenant": tenant, "now": timezone.now()}
+    rows = fetch_prepared(_statement(credential.source, column), params)
+    if not rows:
+        raise Unauthenticated
+    token_id, kind, token_name, user_id, email, agent_id, token_tenant_id, conversations, operator, *rest = rows[0]
+
+    if kind == "system":
+        actor = COMMAND_LINE
+    elif kind == "user":
+        if user_id is None:
+            raise Unauthenticated
+        actor = Actor(credential, kind, user_id, email, bool(operator), token_id, bool(conversations))
+    elif kind == "agent":
+        actor = Actor(credential, kind, agent_id, token_name, False, token_id, True)
+    else:
+        actor = Actor(credential, kind, token_id, token_name, kind == "partner", token_id)
+    if not rest:
+        return actor, None
+
+    tenant_id, name, tenant_kind, parent_id, principal_id, role, agent_name, role_grants, own_grants, expired = rest
+    if actor.kind == "agent" and agent_name:
+        actor.label = agent_name
+    admitted = principal_id or actor.operator or (kind == "tenant" and token_tenant_id == tenant_id)
+    if tenant_kind not in kinds or not admitted:
+        return actor, None
+    grants = _rule_sets(role_grants, own_grants)
+    return actor, Access(actor, tenant_id, name, parent_id, principal_id, role, grants, bool(expired))
+
+
+def identify(credential: Credential) -> Actor:
+    return look_up(credential)[0]
+
+
+def access_to(actor: Actor, tenant: str) -> Access | None:
+    return look_up(actor.credential, tenant)[1]
+
+
+def enter(actor: Actor, tenant: str) -> Access:
+    """The actor's present access to a bench, by its id or slug."""
+    return found(access_to(actor, tenant))
+
+
+def enter_locked(access: Access, *other_tenant_ids: str) -> Access:
+    """Locks the tenant and asks again, since the actor may have lost a right while waiting."""
+    lock_tenants(access.tenant_id, *other_tenant_ids)
+    try:
+        return enter(access.actor, access.tenant_id)
+    except Unauthenticated:
+        raise NotFound from None
+
+
+def standings(tenant_id: str, user_ids: Collection[str]) -> dict[str, tuple[str, tuple[RuleSet, ...]]]:
+    """The role and grants of those of these people who are active members."""
+    # Padding to a power of two keeps the number of prepared statements small.
+    padded = [*user_ids, *[""] * ((1 << (len(user_ids) - 1).bit_length()) - len(user_ids))]
+    users = {f"user{index}": user_id for index, user_id in enumerate(padded)}
+    sql = _STANDINGS.format(users=", ".join(f"%({name})s" for name in users))
+    rows = fetch_prepared(sql, {"tenant": tenant_id, "now": timezone.now(), **users})
+    role_grants = {role: grants for user_id, role, _, grants in rows if user_id is None}
+    return {
+        user_id: ("owner" if operator else role, _rule_sets(role_grants.get(role), grants))
+        for user_id, role, operator, grants in rows
+        if user_id is not None
+    }

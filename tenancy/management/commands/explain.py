@@ -1,0 +1,30 @@
+from typing import Annotated
+
+from typer import Argument
+
+from tenancy import checks, directory
+from tenancy.commandline.base import Bench, HubCommand, Json
+from tenancy.presenters import explained
+
+
+class Command(HubCommand):
+    help = "Say whether a member may take an action on a resource, and which rule decides."
+
+    def handle(
+        self,
+        bench: Bench,
+        member: Annotated[str, Argument(help="An address, name or id.")],
+        action: str,
+        resource: str,
+        json: Json = False,
+    ) -> None:
+        access = self.enter(bench)
+        decision = checks.check_member(access, directory.member_named(access, member), action, resource)
+        if json:
+            self.print_json(explained(access, decision))
+            return
+        self.stdout.write(f"{'Allowed' if decision.allowed else 'Denied'}. {checks.REASONS[decision.reason]}")
+        for place, rule in enumerate(decision.rules):
+            self.stdout.write(
+                f"  {'beats' if place else 'by'}: {rule.effect} {rule.action.text} on {rule.resource.text}"
+            )

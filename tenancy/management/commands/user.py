@@ -1,0 +1,45 @@
+from typing import Annotated
+
+from django_typer.management import command
+from typer import Argument, Option
+
+from tenancy.actions import accounts, recovery
+from tenancy.actors import COMMAND_LINE
+from tenancy.commandline.base import HubCommand, Json
+from tenancy.presenters import user_data
+
+Email = Annotated[str, Argument(help="The account's email address.")]
+
+
+class Command(HubCommand):
+    help = "Make accounts, and get a locked-out person back in."
+
+    @command()
+    def create(
+        self,
+        email: Email,
+        name: str = "",
+        verified: Annotated[bool, Option(help="Whether the address counts as verified.")] = True,
+        json: Json = False,
+    ) -> None:
+        """Make an account, and print the link that sets its password."""
+        user = accounts.create_account(COMMAND_LINE, email=email, name=name, email_verified=verified)
+        self.print_one({**user_data(user), "passwordLink": recovery.password_link(COMMAND_LINE, user)}, json)
+
+    @command("list")
+    def list_(self, json: Json = False) -> None:
+        """List accounts."""
+        users = accounts.accounts(COMMAND_LINE).order_by("created_at")
+        self.print_rows(map(user_data, users), ["id", "email", "name", "emailVerified"], json)
+
+    @command("reset-password")
+    def reset_password(self, email: Email, json: Json = False) -> None:
+        """Print a one-time link that sets a new password."""
+        link = recovery.password_link(COMMAND_LINE, accounts.account_by_address(COMMAND_LINE, email))
+        self.print_bare(link, {"passwordLink": link}, json)
+
+    @command("reset-mfa")
+    def reset_mfa(self, email: Email) -> None:
+        """Remove every second factor from an account."""
+        removed = recovery.reset_mfa(COMMAND_LINE, accounts.account_by_address(COMMAND_LINE, email))
+        self.note(f"Removed {removed} second factor{'s' * (removed != 1)}.")

@@ -1,0 +1,25 @@
+from tenancy.models.audit import AuditEvent
+from tenancy.models.base import Record
+from tenancy.models.grant import Effect, Grant
+from tenancy.models.membership import Membership, Privilege, Role, Status
+from tenancy.models.tenant import Hub, Kind, Tenant, TenantModel
+from tenancy.models.token import Token, TokenKind
+from tenancy.models.user import User
+
+__all__ = [
+    "AuditEvent",
+    "Effect",
+    "Grant",
+    "Hub",
+    "Kind",
+    "Membership",
+    "Privilege",
+    "Record",
+    "Role",
+    "Status",
+    "Tenant",
+    "TenantModel",
+    "Token",
+    "TokenKind",
+    "User",
+]

@@ -1,0 +1,61 @@
+from typing import ClassVar
+
+from allauth.account.models import EmailAddress
+from django.conf import settings
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+
+from tenancy.addresses import MAX_ADDRESS_LENGTH
+from tenancy.cleaning import MAX_NAME_LENGTH
+from tenancy.icons import Icon, icon_for
+from tenancy.ids import IdField
+from tenancy.models.base import Record
+
+
+def address_is_verified() -> Exists:
+    return Exists(EmailAddress.objects.filter(user=OuterRef("pk"), email=OuterRef("email"), verified=True))
+
+
+class UserManager(BaseUserManager["User"]):
+    def verified(self) -> models.QuerySet["User"]:
+        return self.all() if settings.HUB.allow_unverified_emails else self.filter(address_is_verified())
+
+    def known(self) -> models.QuerySet["User"]:
+        """Everyone but unverified self-signups, which prove nothing."""
+        if settings.HUB.allow_unverified_emails:
+            return self.all()
+        return self.filter(Q(vouched_for=True) | Q(provisioned=True) | address_is_verified())
+
+
+class User(Record, AbstractBaseUser):
+    id = IdField("usr")
+    email = models.EmailField(max_length=MAX_ADDRESS_LENGTH, unique=True)
+    name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    # An operator or partner made the account.
+    vouched_for = models.BooleanField(default=False)
+    # Has had a membership, or a partner manages them: signing in never adds them to the root.
+    provisioned = models.BooleanField(default=False)
+    # Signed up through the setup link, so may found a public hub after verifying in any browser.
+    holds_setup_link = models.BooleanField(default=False)
+
+    objects: ClassVar[UserManager] = UserManager()
+
+    USERNAME_FIELD = "email"
+    # Powers come from memberships alone. Templates of Django and Unfold still ask.
+    is_staff = False
+
+    class Meta:
+        verbose_name = "account"
+        indexes = [models.Index(fields=["created_at", "id"], name="user_order")]
+
+    def __str__(self) -> str:
+        return self.email
+
+    @property
+    def icon(self) -> Icon:
+        return icon_for(self.id, self.name or self.email)
+
+    @property
+    def email_verified(self) -> bool:
+        return User.objects.verified().filter(pk=self.pk).exists()

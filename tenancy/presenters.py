@@ -1,0 +1,228 @@
+"""The JSON shapes of tenancy's objects, shared by the API and by `--json`."""
+
+from datetime import datetime
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from tenancy import directory
+from tenancy.access import Access
+from tenancy.icons import Icon
+from tenancy.models import AuditEvent, Grant, Membership, Tenant, Token, User
+from tenancy.rules import Decision, Reason, Rule
+
+
+class TenantData(TypedDict):
+    id: str
+    name: str
+    slug: str
+    kind: str
+    parentId: str | None
+    icon: Icon
+    createdAt: datetime
+
+
+def tenant_data(tenant: Tenant) -> TenantData:
+    return {
+        "id": tenant.id,
+        "name": tenant.name,
+        "slug": tenant.slug,
+        "kind": tenant.kind,
+        "parentId": tenant.parent_id,
+        "icon": tenant.icon,
+        "createdAt": tenant.created_at,
+    }
+
+
+class PrincipalData(TypedDict):
+    principalId: str
+    tenantId: str
+    tenantName: str
+    tenantSlug: str
+    tenantKind: str
+    role: str
+    icon: Icon
+
+
+def principal_data(member: Membership) -> PrincipalData:
+    tenant = member.tenant
+    return {
+        "principalId": member.id,
+        "tenantId": tenant.id,
+        "tenantName": tenant.name,
+        "tenantSlug": tenant.slug,
+        "tenantKind": tenant.kind,
+        "role": member.role,
+        "icon": tenant.icon,
+    }
+
+
+class MembershipData(PrincipalData):
+    id: str
+    status: str
+
+
+def membership_data(member: Membership) -> MembershipData:
+    return {**principal_data(member), "id": member.id, "status": member.status}
+
+
+class MemberData(TypedDict):
+    id: str
+    kind: Literal["user", "agent"]
+    userId: str | None
+    name: str
+    email: str | None
+    role: str
+    status: str
+    createdAt: datetime
+
+
+def member_data(access: Access, member: Membership) -> MemberData:
+    return {
+        "id": member.id,
+        "kind": "user" if member.user_id else "agent",
+        "userId": member.user_id,
+        "name": member.name,
+        "email": directory.visible_address(access, member),
+        "role": member.role,
+        "status": member.status,
+        "createdAt": member.created_at,
+    }
+
+
+class UserData(TypedDict):
+    id: str
+    email: str
+    name: str
+    emailVerified: bool
+
+
+def user_data(user: User) -> UserData:
+    return {"id": user.id, "email": user.email, "name": user.name, "emailVerified": user.email_verified}
+
+
+class TokenData(TypedDict):
+    id: str
+    kind: str
+    name: str
+    hint: str
+    principalId: str | None
+    issuedByPartner: bool
+    expiresAt: datetime | None
+    createdAt: datetime
+
+
+class NewTokenData(TokenData):
+    token: str
+
+
+def token_data(token: Token) -> TokenData:
+    return {
+        "id": token.id,
+        "kind": token.kind,
+        "name": token.name,
+        "hint": token.hint,
+        "principalId": token.agent_id,
+        "issuedByPartner": token.issuer_id is not None,
+        "expiresAt": token.expires_at,
+        "createdAt": token.created_at,
+    }
+
+
+def new_token_data(token: Token, secret: str) -> NewTokenData:
+    return {**token_data(token), "token": secret}
+
+
+class GrantData(TypedDict):
+    id: str
+    role: str | None
+    principalId: str | None
+    resource: str
+    action: str
+    effect: str
+    expiresAt: datetime | None
+    createdAt: datetime
+
+
+def grant_data(grant: Grant) -> GrantData:
+    return {
+        "id": grant.id,
+        "role": grant.role or None,
+        "principalId": grant.principal_id,
+        "resource": grant.resource,
+        "action": grant.action,
+        "effect": grant.effect,
+        "expiresAt": grant.expires_at,
+        "createdAt": grant.created_at,
+    }
+
+
+class RuleData(TypedDict):
+    id: str | None
+    resource: str
+    action: str
+    effect: str
+
+
+class DecisionData(TypedDict):
+    allowed: bool
+    reason: NotRequired[Reason]
+    grant: NotRequired[RuleData | None]
+    beaten: NotRequired[list[RuleData]]
+
+
+def _rule_data(rule: Rule) -> RuleData:
+    return {"id": rule.grant_id, "resource": rule.resource.text, "action": rule.action.text, "effect": rule.effect}
+
+
+def explained(access: Access, decision: Decision) -> DecisionData:
+    # Stored grants stay hidden from those who may not list them.
+    rules = [_rule_data(rule) for rule in decision.rules if rule.grant_id is None or access.can_see("grants")]
+    return {
+        "allowed": decision.allowed,
+        "reason": decision.reason,
+        "grant": rules[0] if rules else None,
+        "beaten": rules[1:],
+    }
+
+
+class AuditActor(TypedDict):
+    kind: str
+    id: str | None
+    label: str
+    asOperator: bool
+
+
+class AuditTarget(TypedDict):
+    type: str
+    id: str
+    label: str
+
+
+class AuditEventData(TypedDict):
+    id: str
+    tenantId: str | None
+    action: str
+    actor: AuditActor
+    target: AuditTarget
+    before: dict[str, Any] | None
+    after: dict[str, Any] | None
+    createdAt: datetime
+
+
+def audit_event_data(event: AuditEvent) -> AuditEventData:
+    return {
+        "id": event.id,
+        "tenantId": event.tenant_id or None,
+        "action": event.action,
+        "actor": {
+            "kind": event.actor_kind,
+            "id": event.actor_id or None,
+            "label": event.actor_label,
+            "asOperator": event.as_operator,
+        },
+        "target": {"type": event.target_type, "id": event.target_id, "label": event.target_label},
+        "before": event.before,
+        "after": event.after,
+        "createdAt": event.created_at,
+    }

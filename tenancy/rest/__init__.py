@@ -1,0 +1,1 @@
+"""The base classes and conventions that every REST route shares."""

@@ -1,0 +1,50 @@
+"""Request bodies and query strings, as pydantic models."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from tenancy.errors import Invalid
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True, defer_build=True)
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
+
+
+def _written_out(value: Any) -> Any:
+    if not isinstance(value, str) or "-" not in value[1:]:
+        raise ValueError("write a time such as 2030-01-31T12:00:00Z")
+    return value
+
+
+def _in_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC)
+    except OverflowError:
+        raise ValueError("the time is out of range") from None
+
+
+Time = Annotated[AwareDatetime, Field(strict=False), BeforeValidator(_written_out), AfterValidator(_in_utc)]
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validated(model: type[Model], data: Any) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        errors = failure.errors(include_url=False)
+    # A misspelt key explains a missing one, so it is the one to report.
+    error = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
+    field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).removeprefix(".")
+    if not field:
+        raise Invalid("invalid", "The body must be a JSON object.")
+    if error["type"] == "extra_forbidden":
+        raise Invalid("unknown_field", f"{field} is not a field of this request.", field=field)
+    raise Invalid("invalid", f"{field}: {error['msg'].removeprefix('Value error, ')}.", field=field)

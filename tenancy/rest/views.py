@@ -1,0 +1,95 @@
+"""API views whose handlers take validated input and return plain data.
+
+    class Things(TenantView):
+        @endpoint(status=201)
+        def post(self, thing_id: str, body: NewThing) -> ThingData:
+            "The docstring is the summary in the API reference."
+
+`body` and `query` are validated against their annotations; other parameters come from the URL.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, cast, get_type_hints
+
+from django.http import HttpResponse, HttpResponseBase
+from pydantic import BaseModel
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from tenancy.access import Access
+from tenancy.actors import Actor
+from tenancy.errors import Forbidden, found
+from tenancy.rest.encoding import json_response
+from tenancy.rest.inputs import validated
+
+
+@dataclass(frozen=True)
+class Signature:
+    body: type[BaseModel] | None
+    query: type[BaseModel] | None
+    returns: Any
+    status: int
+
+
+def endpoint(*, status: int = 200) -> Callable[[Callable[..., Any]], Callable[..., HttpResponseBase]]:
+    """A handler annotated `-> None` answers 204. One that returns a response has it sent as it is."""
+
+    def decorate(handler: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
+        hints = get_type_hints(handler)
+        returns = None if hints["return"] is type(None) else hints["return"]
+        signature = Signature(
+            hints.get("body"), hints.get("query"), returns, 204 if not returns and status == 200 else status
+        )
+
+        @wraps(handler)
+        def respond(view: APIView, request: Request, **arguments: Any) -> HttpResponseBase:
+            arguments.pop("tenant", None)
+            if signature.body:
+                arguments["body"] = validated(signature.body, request.data if request.stream else {})
+            if signature.query:
+                given = {name: value for name, value in request._request.GET.items() if value}
+                arguments["query"] = validated(signature.query, given)
+            result = handler(view, **arguments)
+            if isinstance(result, HttpResponseBase):
+                return result
+            return json_response(result, status) if returns else HttpResponse(status=signature.status)
+
+        respond.signature = signature  # type: ignore[attr-defined]
+        return respond
+
+    return decorate
+
+
+class PublicView(APIView):
+    """Needs no credential."""
+
+    authentication_classes = ()
+
+
+class HubView(APIView):
+    """Needs a credential."""
+
+    actor: Actor
+    tenant_kinds: Collection[str] = ("bench",)
+    admits_tenant_tokens = False
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.actor = cast(Actor, request.user)
+        self.admit(request)
+        if self.actor.kind == "tenant" and not (self.admits_tenant_tokens and request.method in ("GET", "HEAD")):
+            raise Forbidden("tenant_token", "A tenant token can only read its tenant's policies and usage.")
+
+    def admit(self, request: Request) -> None:
+        """Refuses a caller who has no business here."""
+
+
+class TenantView(HubView):
+    """A route under `/api/tenants/<tenant>`, which is a 404 for anyone whom the gate does not admit."""
+
+    access: Access
+
+    def admit(self, request: Request) -> None:
+        self.access = found(cast(Access | None, request.auth))

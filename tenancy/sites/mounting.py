@@ -1,0 +1,53 @@
+"""Mounts the bench site under `/t/<slug>/`.
+
+The admin reverses its URLs without arguments, so the slug travels as the script prefix. The tenant is found once,
+from the URL and never from the session, so two tabs on two benches cannot cross.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.http import Http404, HttpResponseBase, HttpResponsePermanentRedirect
+from django.urls import get_script_prefix, set_script_prefix
+
+from tenancy.actors import Credential
+from tenancy.gate import look_up
+
+# Only ever a hint for where `/` leads.
+LAST_BENCH_COOKIE = "last_bench"
+
+_BENCH_PATH = re.compile(r"/t/([a-z0-9_-]{1,63})(/.*)?", re.DOTALL)
+
+
+class BenchMiddleware:
+    def __init__(self, get_response: Callable[[Any], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: Any) -> HttpResponseBase:
+        match = _BENCH_PATH.fullmatch(request.path_info)
+        if match is None:
+            return self.get_response(request)
+        slug, rest = match.groups()
+        if rest is None:
+            return HttpResponsePermanentRedirect(f"/t/{slug}/")
+        if not request.user.is_authenticated:
+            return redirect_to_login(request.get_full_path())
+        request.access = look_up(Credential("user", request.user.pk), slug)[1]
+        if request.access is None:
+            raise Http404
+        request.path_info, request.urlconf = rest, settings.BENCH_URLCONF
+        prefix = get_script_prefix()
+        set_script_prefix(f"/t/{slug}/")
+        try:
+            response = self.get_response(request)
+        finally:
+            set_script_prefix(prefix)
+        if request.COOKIES.get(LAST_BENCH_COOKIE) != request.access.tenant_id:
+            secure = settings.SESSION_COOKIE_SECURE
+            response.set_cookie(
+                LAST_BENCH_COOKIE, request.access.tenant_id, httponly=True, samesite="Lax", secure=secure
+            )
+        return response

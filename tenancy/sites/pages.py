@@ -1,0 +1,101 @@
+"""Pages of an admin site that are not a list of one model."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.utils.text import camel_case_to_spaces
+from django.views.generic import TemplateView
+from django.views.generic.edit import FormMixin
+
+from tenancy.access import Access
+from tenancy.actors import Actor
+from tenancy.errors import Forbidden, NotFound, Refusal
+from tenancy.sites.navigation import navigation
+from tenancy.sites.site import Menu, SiteRequest
+
+
+class Page(TemplateView):
+    """Register with `@bench_site.page`. Templates reach the page as `view`."""
+
+    request: SiteRequest
+    route: ClassVar[str]
+    name: ClassVar[str]
+    menu: ClassVar[Menu | None] = None
+    title = ""
+    intro = ""
+    # The resource that a bench's page shows, or the one that it changes. The action behind it has the last word.
+    shows: ClassVar[str | None] = None
+    changes: ClassVar[str | None] = None
+
+    @property
+    def actor(self) -> Actor:
+        return self.request.actor
+
+    @property
+    def access(self) -> Access:
+        return self.request.access
+
+    @classmethod
+    def visible(cls, request: SiteRequest) -> bool:
+        return (cls.shows is None or request.access.can_see(cls.shows)) and (
+            cls.changes is None or request.access.may("manage", cls.changes)
+        )
+
+    def prepare(self) -> None:
+        """Loads what the page is about. May raise a refusal."""
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if not self.visible(self.request):
+            raise Forbidden("forbidden", "Your role does not allow this. Ask an owner for access.")
+        self.prepare()
+        return super().dispatch(request, *args, **kwargs)
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        page = {"title": self.title, "intro": self.intro}
+        return super().get_context_data(**{**self.request.site.each_context(self.request), **page, **kwargs})
+
+
+class FormPage(FormMixin[Any], Page):
+    """A form in front of one action. A refusal comes back as an error on the form."""
+
+    template_name = "site/form.html"
+    form_class: Any = forms.Form
+    submit = "Save"
+    dangerous = False
+    read_only = False
+    # Called with the form's cleaned data as keywords.
+    perform: Callable[..., HttpResponse]
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        form = self.get_form()
+        if form.is_valid():
+            try:
+                return self.perform(**form.cleaned_data)
+            except NotFound:
+                raise
+            except Refusal as refusal:
+                field = camel_case_to_spaces(refusal.field or "").replace(" ", "_")
+                form.add_error(field if field in form.fields else None, refusal.detail)
+        return self.form_invalid(form)
+
+    def done(self, message: str, url: str | None = None) -> HttpResponse:
+        """Goes back to the menu's page that this one is under, unless told where."""
+        messages.success(self.request, message)
+        current = navigation(self.request).current
+        return redirect(url or (current.url if current else "/"))
+
+    def reveal(self, *, title: str, label: str, secret: str, note: str) -> HttpResponse:
+        """Shows a secret in this one response, so that it is never stored in a session or a cookie."""
+        context = {**self.request.site.each_context(self.request), "title": title, "label": label, "note": note}
+        return TemplateResponse(self.request, "site/secret.html", {**context, "secret": secret})
+
+
+class OwnersPage(FormPage):
+    @classmethod
+    def visible(cls, request: SiteRequest) -> bool:
+        return request.access.is_owner

@@ -1,0 +1,106 @@
+"""Template tags, available in every template without loading."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.contrib.admin.utils import display_for_field, label_for_field, lookup_field
+from django.contrib.admin.views.main import ChangeList
+from django.contrib.humanize.templatetags.humanize import naturaltime
+from django.template.context import RequestContext
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from django.utils.text import capfirst
+
+from tenancy import directory
+from tenancy.actors import Actor
+from tenancy.icons import Icon
+from tenancy.links import hub_path
+from tenancy.models import Tenant
+from tenancy.sites.navigation import Navigation, navigation
+from tenancy.sites.site import account_site
+
+register = template.Library()
+
+SWITCHER_LENGTH = 8
+
+
+@register.simple_tag
+def hub_url(name: str, *args: str) -> str:
+    """Like `url`, for a page outside the current bench."""
+    return hub_path(name, *args)
+
+
+@register.simple_tag
+def mail_goes_to_terminal() -> bool:
+    return settings.HUB.mail_to_terminal
+
+
+@register.simple_tag(takes_context=True)
+def site_navigation(context: RequestContext) -> Navigation:
+    request: Any = context.request
+    if not hasattr(request, "site"):
+        # One of allauth's pages, which sit inside the account site.
+        request.site = account_site
+        account_site.admit(request)
+    return navigation(request)
+
+
+@register.inclusion_tag("site/switcher_results.html")
+def switcher_results(actor: Actor, search: str = "") -> dict[str, Any]:
+    benches = directory.visible_benches(actor, search) if search else directory.own_tenants(actor).benches()
+    first: list[Tenant] = list(benches.order_by("name", "id")[: SWITCHER_LENGTH + 1])
+    return {"benches": first[:SWITCHER_LENGTH], "more": len(first) > SWITCHER_LENGTH}
+
+
+@register.simple_tag
+def avatar(icon: Icon, size: str = "") -> SafeString:
+    return format_html(
+        '<span class="wb-avatar wb-{} {}" aria-hidden="true">{}</span>', icon["color"], size, icon["monogram"]
+    )
+
+
+@register.simple_tag
+def symbol(name: str) -> SafeString:
+    return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.simple_tag
+def badge(text: str, color: str = "gray") -> SafeString:
+    return format_html('<span class="wb-badge wb-{}">{}</span>', color, text)
+
+
+@register.filter
+def when(moment: datetime | None, otherwise: str = "Never") -> str:
+    if moment is None:
+        return otherwise
+    head, comma, _ = (words := str(naturaltime(moment))).partition(",")
+    rough = f"{head} {'ago' if words.endswith('ago') else 'from now'}" if comma else words
+    return format_html(
+        '<time datetime="{}" title="{} UTC">{}</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M:%S}", rough
+    )
+
+
+@register.filter
+def a_role(role: str) -> str:
+    return "a member" if role == "member" else f"an {role}"
+
+
+@register.simple_tag
+def table(changelist: ChangeList) -> SafeString:
+    """Unfold's table renders a template for each row, which alone takes longer than the rest of the page."""
+    model_admin, columns = changelist.model_admin, changelist.list_display
+    labels = [capfirst(str(label_for_field(column, changelist.model, model_admin))) for column in columns]
+
+    def cell(column: Any, row: Any) -> Any:
+        field, _, value = lookup_field(column, row, model_admin)
+        return display_for_field(value, field, "") if field else value
+
+    def cells(row: Any) -> SafeString:
+        pairs = ((label, cell(column, row)) for label, column in zip(labels, columns, strict=True))
+        return format_html_join("", '<td data-label="{}">{}</td>', pairs)
+
+    head = format_html_join("", '<th scope="col" data-label="{0}">{0}</th>', zip(labels))
+    body = format_html_join("", "<tr>{}</tr>", ([cells(row)] for row in changelist.result_list))
+    return format_html('<table class="wb-table"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>', head, body)

@@ -1,0 +1,47 @@
+"""Walks up and down the tenant tree, each in one statement."""
+
+from django.db import connection
+from django.db.models.expressions import RawSQL
+
+from tenancy.models import Tenant
+from tenancy.models.tenant import TenantQuerySet
+
+# Levels of benches below the root.
+MAX_DEPTH = 32
+
+_UP = """
+WITH RECURSIVE chain(id, parent_id, distance) AS (
+    SELECT id, parent_id, 0 FROM tenancy_tenant WHERE id = %s
+    UNION ALL
+    SELECT t.id, t.parent_id, chain.distance + 1 FROM tenancy_tenant t JOIN chain ON t.id = chain.parent_id
+)"""
+
+_DOWN = """
+WITH RECURSIVE subtree(id, distance) AS (
+    SELECT id, 0 FROM tenancy_tenant WHERE id = %s
+    UNION ALL
+    SELECT t.id, subtree.distance + 1 FROM tenancy_tenant t JOIN subtree ON t.parent_id = subtree.id
+    WHERE t.kind = 'bench'
+)"""
+
+
+def chain(tenant_id: str) -> list[Tenant]:
+    """The tenant, then its ancestors up to the root."""
+    sql = f"{_UP} SELECT t.* FROM chain JOIN tenancy_tenant t ON t.id = chain.id ORDER BY distance"
+    return list(Tenant.objects.raw(sql, [tenant_id]))
+
+
+def subtree_ids(tenant_id: str) -> RawSQL:
+    """For `__in`: the tenant and every bench under it."""
+    return RawSQL(f"{_DOWN} SELECT id FROM subtree", [tenant_id])
+
+
+def descendants(tenant_id: str) -> TenantQuerySet:
+    return Tenant.objects.filter(id__in=subtree_ids(tenant_id)).exclude(id=tenant_id)
+
+
+def height(tenant_id: str) -> int:
+    """Levels of benches below the tenant."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"{_DOWN} SELECT max(distance) FROM subtree", [tenant_id])
+        return int(cursor.fetchone()[0] or 0)

@@ -1,0 +1,131 @@
+"""Ties allauth to the hub's rules. Its pages and its headless API both come through here."""
+
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.models import EmailAddress
+from allauth.account.stages import LoginStage
+from allauth.core.exceptions import ImmediateHttpResponse
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, JsonResponse
+from django.shortcuts import redirect
+
+from accesspolicy.actions.signup import form_is_open, provision, sign_up
+from accesspolicy.visitors import arrival_of, note_sign_in
+from tenancy import audit
+from tenancy.actions.accounts import evict_unproven_claims
+from tenancy.actors import acting_as
+from tenancy.addresses import clean_address, normal_address
+from tenancy.errors import Refusal
+from tenancy.links import absolute, hub_path
+from tenancy.locks import lock_hub
+from tenancy.models import Membership, User
+
+# The page that follows already shows these.
+_NEEDLESS_MESSAGES = ("logged_in.txt", "logged_out.txt")
+
+
+def _is_headless(request: HttpRequest) -> bool:
+    return request.path.startswith("/api/")
+
+
+class NormalAddressStage(LoginStage):
+    """allauth looks for the verification under the address as it was typed."""
+
+    key = "normal_address"
+
+    def handle(self) -> tuple[None, bool]:
+        if self.login.email:
+            self.login.email = normal_address(self.login.email)
+        return None, True
+
+
+class AccountAdapter(DefaultAccountAdapter):
+    def get_login_stages(self) -> list[str]:
+        return [f"{__name__}.NormalAddressStage", *super().get_login_stages()]
+
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return form_is_open(arrival_of(request))
+
+    def clean_email(self, email: str) -> str:
+        try:
+            return clean_address(email)
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.detail, refusal.code) from None
+
+    def authenticate(self, request: HttpRequest, **credentials: Any) -> Any:
+        if "email" in credentials:
+            credentials["email"] = normal_address(credentials["email"]) or credentials["email"]
+        return super().authenticate(request, **credentials)
+
+    def save_user(self, request: HttpRequest, user: User, form: forms.Form, commit: bool = True) -> User:
+        super().save_user(request, user, form, commit=False)
+        user.name = form.cleaned_data.get("name", "")
+        self.register(request, user)
+        return user
+
+    def register(self, request: HttpRequest, user: User) -> None:
+        try:
+            sign_up(arrival_of(request), user)
+        except Refusal as refusal:
+            # The form passed a moment ago, so this lost a race: for the address, or for an invite's last use.
+            status = 401 if refusal.code == "email_taken" else 403
+            page = "account_email_verification_sent" if status == 401 else "account_signup"
+            raise ImmediateHttpResponse(
+                JsonResponse({"status": status}, status=status) if _is_headless(request) else redirect(page)
+            ) from None
+
+    def login(self, request: HttpRequest, user: User) -> None:
+        arrival = arrival_of(request)
+        super().login(request, user)
+        note_sign_in(request)
+        outcome = provision(user, arrival)
+        if isinstance(outcome, Membership):
+            request.just_joined = outcome.tenant.get_absolute_url()  # type: ignore[attr-defined]
+        elif outcome is not None and not _is_headless(request):
+            messages.error(request, outcome.detail)
+
+    def get_login_redirect_url(self, request: HttpRequest) -> str:
+        return getattr(request, "just_joined", "/")
+
+    get_signup_redirect_url = get_login_redirect_url
+
+    @transaction.atomic
+    def confirm_email(self, request: HttpRequest, email_address: EmailAddress) -> bool:
+        user = email_address.user
+        lock_hub()
+        evict_unproven_claims(email_address.email, keep=user)
+        if User.objects.filter(email=email_address.email).exclude(id=user.id).exists():
+            self.add_message(
+                request,
+                messages.ERROR,
+                "account/messages/email_confirmation_failed.txt",
+                {"email": email_address.email},
+            )
+            return False
+        before = {"email": user.email, "emailVerified": user.email_verified}
+        confirmed: bool = super().confirm_email(request, email_address)
+        if confirmed:
+            after = {"email": email_address.email, "emailVerified": True}
+            audit.record_change(acting_as(user), "user.email_verified", user, before, after)
+        return confirmed
+
+    @transaction.atomic
+    def set_password(self, user: User, password: str) -> None:
+        user.set_password(password)
+        user.save(update_fields=["password"])
+        audit.record(acting_as(user), "user.password_changed", user)
+
+    def get_email_confirmation_url(self, request: HttpRequest, emailconfirmation: Any) -> str:
+        return absolute(hub_path("account_confirm_email", emailconfirmation.key))
+
+    def get_reset_password_from_key_url(self, key: str) -> str:
+        return absolute(hub_path("account_reset_password_from_key", *key.split("-", 1)))
+
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: str | None = None, *args: Any, **kwargs: Any
+    ) -> None:
+        if not (message_template or "").endswith(_NEEDLESS_MESSAGES):
+            super().add_message(request, level, message_template, *args, **kwargs)

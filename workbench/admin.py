@@ -1,0 +1,128 @@
+"""The first page of each site."""
+
+from typing import Any, NamedTuple
+
+from django.conf import settings
+
+from accesspolicy.actions.admission import membership_of
+from accesspolicy.actions.creation import may_create_bench
+from accesspolicy.actions.invites import invites_of, unspent
+from accesspolicy.actions.policy import policy_of, verdict_on
+from accesspolicy.actions.signup import why_not_admitted
+from tenancy import audit, directory
+from tenancy.actions.accounts import accounts
+from tenancy.actions.tokens import partner_tokens
+from tenancy.models import Membership, Tenant
+from tenancy.sites import Menu, account_site, bench_site, operator_site
+from tenancy.sites.pages import Page
+from workbench.diagnosis import diagnose
+
+
+class Step(NamedTuple):
+    title: str
+    detail: str
+    url: str
+    done: bool
+
+
+class Figure(NamedTuple):
+    label: str
+    value: int
+    url: str
+
+
+@bench_site.page
+class Overview(Page):
+    route = ""
+    name = "index"
+    menu = Menu("Overview", "home", 0)
+    title = "Overview"
+    template_name = "bench/overview.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        access = self.access
+        events = audit.events_of(access).order_by("-created_at")[:6] if access.can_see("audit") else []
+        steps = self.steps() if access.is_owner_or_admin and not access.expired else []
+        return super().get_context_data(
+            ancestors=directory.ancestors(access)[::-1],
+            figures=self.figures(),
+            steps=[] if all(step.done for step in steps) else steps,
+            events=events,
+        )
+
+    def figures(self) -> list[Figure]:
+        access, figures = self.access, []
+        if access.can_see("members"):
+            count = directory.members(access, status="active").count()
+            figures.append(Figure("Members", count, bench_site.url("tenancy_membership_changelist")))
+        if access.can_see("invites"):
+            count = unspent(invites_of(access)).count()
+            figures.append(Figure("Open invites", count, bench_site.url("accesspolicy_invite_changelist")))
+        return [*figures, Figure("Child benches", directory.children(access).count(), bench_site.url("tenants"))]
+
+    def steps(self) -> list[Step]:
+        bench = self.access.tenant
+        members = Membership.objects.filter(tenant=bench)
+        return [
+            Step(
+                "Give it a name and an icon",
+                "So that people spot it in the switcher.",
+                bench_site.url("settings"),
+                bool(bench.monogram or bench.color),
+            ),
+            Step(
+                "Invite your team",
+                "Copy a link and send it any way you like.",
+                bench_site.url("new_invite"),
+                bench.invites.exists() or members.filter(user__isnull=False)[1:2].exists(),
+            ),
+            Step(
+                "Choose who can join",
+                "By invite only, by email domain, or anyone.",
+                bench_site.url("who_can_join"),
+                bool(policy_of(bench.id).self_signup),
+            ),
+            Step(
+                "Connect a program",
+                "An agent gets a token for this bench's API.",
+                bench_site.url("new_agent"),
+                members.filter(user=None).exists(),
+            ),
+        ]
+
+
+@operator_site.page
+class HubHealth(Page):
+    route = ""
+    name = "index"
+    menu = Menu("Hub health", "monitor_heart", 0)
+    title = "Hub health"
+    template_name = "operator/health.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        figures = [
+            Figure("Benches", directory.visible_benches(self.actor).count(), operator_site.url("tenants")),
+            Figure("Accounts", accounts(self.actor).count(), operator_site.url("tenancy_user_changelist")),
+            Figure("Partner tokens", partner_tokens(self.actor).count(), operator_site.url("tenancy_token_changelist")),
+        ]
+        return super().get_context_data(intro=settings.HUB.base_url, figures=figures, findings=diagnose())
+
+
+@account_site.page
+class YourBenches(Page):
+    route = ""
+    name = "index"
+    menu = Menu("Your benches", "apps", 0)
+    title = "Your benches"
+    template_name = "me/benches.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        user, root = self.actor.person(), Tenant.objects.root()
+        memberships = directory.own_memberships(self.actor).filter(tenant__kind="bench").select_related("tenant")
+        may_join_root = root and verdict_on(user, root).admits and not membership_of(user, root.id)
+        return super().get_context_data(
+            memberships=memberships.order_by("tenant__name"),
+            refusal=why_not_admitted(user),
+            joinable=root if may_join_root else None,
+            may_create=may_create_bench(self.actor),
+        )

@@ -1,0 +1,56 @@
+"""Fills a hub with made-up example data, through the same actions that people use."""
+
+from django.db import transaction
+
+from accesspolicy.actions.creation import create_bench
+from accesspolicy.actions.invites import create_invite
+from accesspolicy.actions.members import add_member, create_agent
+from accesspolicy.actions.policy import update_policy
+from tenancy.actions.accounts import create_account
+from tenancy.actions.grants import create_grant
+from tenancy.actions.tenants import set_icon
+from tenancy.actors import COMMAND_LINE, Actor
+from tenancy.gate import enter
+from tenancy.models import Tenant, User
+
+# Slug, name, parent, colour, and members by role. Every person is fictional, at a domain reserved for examples.
+_BENCHES: list[tuple[str, str, str | None, str, dict[str, str]]] = [
+    (
+        "acme",
+        "Acme",
+        None,
+        "indigo",
+        {"Mina Park": "owner", "Tom Okafor": "admin", "Lena Vogel": "member", "Ravi Nair": "member"},
+    ),
+    ("acme-launch", "Launch Team", "acme", "orange", {"Tom Okafor": "admin", "Lena Vogel": "member"}),
+    ("acme-platform", "Platform", "acme", "teal", {"Ravi Nair": "admin"}),
+    ("globex", "Globex", None, "green", {"Sofia Reyes": "owner", "Jonas Berg": "member"}),
+]
+
+
+def _person(name: str) -> User:
+    address = f"{name.split()[0].lower()}@demo.example.com"
+    existing = User.objects.known().filter(email=address).first()
+    return existing or create_account(COMMAND_LINE, email=address, name=name, email_verified=True)
+
+
+@transaction.atomic
+def seed(operator: Actor) -> list[Tenant]:
+    """The benches that it made: none if any of their slugs is in use, so that it never touches real data."""
+    if Tenant.objects.filter(slug__in=[slug for slug, *_ in _BENCHES]).exists():
+        return []
+    benches = []
+    for slug, name, parent, color, people in _BENCHES:
+        benches.append(create_bench(operator, name=name, slug=slug, parent=parent))
+        access = enter(operator, slug)
+        set_icon(access, monogram=None, color=color)
+        for person, role in people.items():
+            add_member(access, user_id=_person(person).id, role=role)
+    acme = enter(operator, "acme")
+    update_policy(acme, self_signup="off", tenancy_creation="owners-admins")
+    create_agent(acme, name="Deploy job", role="member")
+    create_invite(acme, email="noor@demo.example.com", role="admin")
+    create_grant(acme, role="member", effect="allow", action="create", resource="invoice:*")
+    create_grant(acme, role="admin", effect="allow", action="approve", resource="invoice:*")
+    create_grant(acme, role="member", effect="deny", action="*", resource="payroll:*")
+    return benches

@@ -1,0 +1,62 @@
+"""Receives a request's body on the event loop, within the limits on size and time."""
+
+import asyncio
+import contextlib
+from io import BytesIO
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from tenancy.errors import Refusal, TooLarge
+from tenancy.rest.encoding import MAX_JSON_BYTES
+from workbench.server.protocol import Receive
+
+IN_MEMORY_BYTES = 1024 * 1024
+# The largest file, and room for the form around it.
+MAX_MULTIPART_BYTES = 25 * 1024 * 1024 + 64 * 1024
+IDLE_SECONDS = 30
+DISCARD_SECONDS = 0.5
+
+
+class TooSlow(Refusal):
+    status = 408
+
+
+async def read_body(environ: dict[str, Any], receive: Receive) -> IO[bytes] | None:
+    """Sets the true `CONTENT_LENGTH`, without which Django reads a chunked body as empty. None if the client left."""
+    declared = environ.get("CONTENT_LENGTH", "")
+    if declared in ("", "0") and "HTTP_TRANSFER_ENCODING" not in environ and environ["SERVER_PROTOCOL"] < "HTTP/2":
+        return BytesIO()
+    multipart = environ.get("CONTENT_TYPE", "").startswith("multipart/")
+    limit = MAX_MULTIPART_BYTES if multipart else MAX_JSON_BYTES
+    body = SpooledTemporaryFile(IN_MEMORY_BYTES) if multipart else BytesIO()  # noqa: SIM115
+    size, more = int(declared) if declared.isdigit() else 0, True
+    with contextlib.ExitStack() as on_failure:
+        on_failure.callback(body.close)
+        while more and size <= limit:
+            try:
+                async with asyncio.timeout(IDLE_SECONDS):
+                    message = await receive()
+            except TimeoutError:
+                raise TooSlow("too_slow", f"The body stalled for {IDLE_SECONDS} seconds. Send it again.") from None
+            if message["type"] != "http.request":
+                return None
+            body.write(message.get("body", b""))
+            size, more = body.tell(), message.get("more_body", False)
+        if size > limit:
+            if more:
+                await _discard(receive)
+            raise TooLarge("too_large", "An upload is at most 25 MiB." if multipart else "A body is at most 1 MiB.")
+        if declared.isdigit() and size != int(declared):
+            return None
+        on_failure.pop_all()
+    environ["CONTENT_LENGTH"] = str(size)
+    body.seek(0)
+    return body
+
+
+async def _discard(receive: Receive) -> None:
+    # Many clients read nothing until they have sent everything, and would see a broken pipe instead of the refusal.
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(DISCARD_SECONDS):
+            while (await receive()).get("more_body"):
+                pass

@@ -1,0 +1,79 @@
+"""Starts the production server."""
+
+import gc
+import importlib
+import os
+import socket
+import sys
+
+from django.conf import settings
+from django.db import connections
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+
+from accesspolicy.actions.signup import setup_link
+from tenancy.errors import Conflict, Invalid
+from tenancy.models import Tenant
+from workbench.config import is_loopback, load_config
+from workbench.environment import Environment
+
+MAX_CONNECTIONS_PER_WORKER = 20_000
+DRAIN_SECONDS = 20
+
+
+def launch(*, host: str, port: int | None, workers: int, defaults: dict[str, str] | None = None) -> None:
+    """`defaults` are settings that apply only where the deployment has left them unset."""
+    os.environ.update({name: value for name, value in (defaults or {}).items() if not settings.ENVIRONMENT.text(name)})
+    if port is not None:
+        os.environ["WORKBENCH_PORT"] = str(port)
+    # Through the environment, because workers that are spawned rather than forked read their settings anew.
+    hub = settings.HUB = load_config(Environment.of_process())
+    if hub.local and not is_loopback(host):
+        raise Invalid("local_hub", f"Refusing to listen on {host}: set WORKBENCH_BASE_URL to the hub's public address.")
+    address = _free_address(host, hub.port)
+    greeting = _greeting()
+    importlib.import_module("workbench.asgi")
+    connections.close_all()
+    # Keeps the collector from touching, and so copying, the memory that forked workers share.
+    gc.freeze()
+    server = Granian(
+        "workbench.asgi:application",
+        address=address,
+        port=hub.port,
+        interface=Interfaces.ASGINL,
+        http=HTTPModes.http1,
+        websockets=False,
+        workers=workers,
+        backpressure=MAX_CONNECTIONS_PER_WORKER,
+        respawn_failed_workers=True,
+        workers_kill_timeout=DRAIN_SECONDS,
+        log_level=LogLevels.error,
+    )
+    server.on_startup(lambda: print(greeting, file=sys.stderr, flush=True))
+    server.serve()
+
+
+def _free_address(host: str, port: int) -> str:
+    # Granian shares its port with any process that asks, so a second hub would silently get half the requests.
+    try:
+        family, _, _, _, address = socket.getaddrinfo("127.0.0.1" if host == "localhost" else host, port)[0]
+        socket.create_server(address, family=family).close()
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise Conflict("cannot_listen", f"Cannot listen on {host}:{port}: {reason}. Try another --port.") from None
+    return str(address[0])
+
+
+def _greeting() -> str:
+    hub = settings.HUB
+    lines = [f"Workbench is serving {hub.base_url}"]
+    if Tenant.objects.root() is None:
+        lines.append(
+            "The hub is empty. The first person to sign up there will own it."
+            if hub.local
+            else f"The hub is empty. To own it, sign up through this link, and keep it to yourself:\n{setup_link()}"
+        )
+    if hub.mail_to_terminal:
+        lines.append("Mail is printed here.")
+    return "\n".join(lines)

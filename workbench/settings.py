@@ -1,0 +1,160 @@
+"""Django's settings. What a deployment can change is read in `workbench.config`."""
+
+from pathlib import Path
+
+from workbench.config import IN_CHECKOUT, PROJECT_DIR, load_config
+from workbench.environment import Environment
+
+ENVIRONMENT = Environment.of_process()
+HUB = load_config(ENVIRONMENT)
+
+DEBUG = HUB.debug
+SECRET_KEY = HUB.secret_key
+DATABASES = {"default": HUB.database}
+CACHES = {"default": HUB.cache}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+LANGUAGE_CODE = "en"
+
+INSTALLED_APPS = [
+    "workbench",
+    "accesspolicy",
+    "tenancy",
+    "unfold.apps.BasicAppConfig",
+    # Pages are discovered when the URLs load, so that commands start without them.
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.headless",
+    "allauth.mfa",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "workbench.edge.EdgeMiddleware",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "workbench.error_pages.RefusalMiddleware",
+    "tenancy.sites.mounting.BenchMiddleware",
+]
+
+ROOT_URLCONF = "workbench.urls"
+BENCH_URLCONF = "workbench.bench_urls"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [(PROJECT_DIR if IN_CHECKOUT else Path(__file__).parent) / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["tenancy.sites.tags", "django.contrib.humanize.templatetags.humanize"],
+        },
+    }
+]
+
+# Absolute, because a bench's pages run under a script prefix. Assets are served from the apps, with no collecting.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+MEDIA_ROOT = HUB.data_dir / "uploads"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
+
+ALLOWED_HOSTS = [f"[{HUB.host}]" if ":" in HUB.host else HUB.host]
+if HUB.local:
+    ALLOWED_HOSTS += ["localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [] if HUB.local else [HUB.base_url]
+CSRF_FAILURE_VIEW = "workbench.error_pages.csrf_failure"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HUB.https
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if HUB.trusted_proxies else None
+ALLAUTH_TRUSTED_PROXY_COUNT = HUB.trusted_proxies
+
+DEFAULT_FROM_EMAIL = HUB.from_email
+EMAIL_TIMEOUT = 10
+globals().update(HUB.mail)
+
+AUTH_USER_MODEL = "tenancy.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.Argon2PasswordHasher"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "/accounts/login/"
+LOGIN_REDIRECT_URL = "/"
+
+ACCOUNT_ADAPTER = "workbench.adapters.AccountAdapter"
+ACCOUNT_SIGNUP_FORM_CLASS = "accesspolicy.signup_form.SignupFields"
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_EMAIL_VERIFICATION = "none" if HUB.allow_unverified_emails else "mandatory"
+# One address to an account; a new one takes over only once it is verified.
+ACCOUNT_CHANGE_EMAIL = True
+ACCOUNT_LOGIN_ON_EMAIL_CONFIRMATION = True
+ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
+ACCOUNT_REAUTHENTICATION_REQUIRED = True
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_EMAIL_NOTIFICATIONS = True
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Workbench] "
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if HUB.https else "http"
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["tenancy.rest.authentication.HubAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_PARSER_CLASSES": ["tenancy.rest.encoding.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["tenancy.rest.encoding.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "tenancy.rest.encoding.AlwaysJSON",
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_SCHEMA_CLASS": "tenancy.rest.openapi.EndpointSchema",
+    "EXCEPTION_HANDLER": "tenancy.rest.problems.handle_exception",
+    "URL_FORMAT_OVERRIDE": None,
+    "NUM_PROXIES": HUB.trusted_proxies,
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Workbench API",
+    "DESCRIPTION": "`{tenant}` is a bench's id or slug. Errors are `application/problem+json` with a stable `code`.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "POSTPROCESSING_HOOKS": [],
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "/static/workbench/favicon.svg",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None, "defaultModelsExpandDepth": 0},
+}
+
+UNFOLD = {"SITE_TITLE": "Workbench", "SHOW_HISTORY": False, "SHOW_VIEW_ON_SITE": False}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        # A refusal is an answer, not a fault.
+        "django.request": {"level": "ERROR"},
+        "django.security": {"level": "CRITICAL"},
+    },
+}

@@ -1,0 +1,21 @@
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from accesspolicy.actions.signup import form_is_open
+from accesspolicy.visitors import arrival_of
+from tenancy import directory
+from tenancy.actors import acting_as
+from tenancy.models import Tenant, User
+from tenancy.sites.mounting import LAST_BENCH_COOKIE
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    if not isinstance(request.user, User):
+        first_signup = Tenant.objects.root() is None and (form_is_open(arrival_of(request)) or not settings.HUB.local)
+        return redirect("account_signup" if first_signup else "account_login")
+    benches = directory.own_tenants(acting_as(request.user)).benches()
+    bench = (
+        benches.filter(id=request.COOKIES.get(LAST_BENCH_COOKIE, "")).first() or benches.order_by("created_at").first()
+    )
+    return redirect(bench or "account:index")
