@@ -1,0 +1,143 @@
+import dataclasses
+import io
+import json
+import shutil
+import uuid
+from urllib.parse import urlsplit
+
+import psycopg
+import pytest
+from django.conf import settings as django_settings
+from django.core.cache import cache
+from django.core.management import call_command
+from django.db import connection
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+from playwright.sync_api import sync_playwright
+
+from tests.support.cast import Cast
+from tests.support.environment import skip_or_fail
+from tests.support.server import Deployment
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "chromium" in item.fixturenames:
+            item.add_marker("browser")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("postgres") and connection.vendor != "postgresql":
+        skip_or_fail("needs PostgreSQL: run `make test-postgres`")
+
+
+@pytest.fixture(autouse=True)
+def forget_rate_limits(request):
+    """The cache table is no model's, so the flush after a committing test would leave it as it is."""
+    marker = request.node.get_closest_marker("django_db")
+    if "transactional_db" in request.fixturenames or (marker and marker.kwargs.get("transaction")):
+        request.getfixturevalue("transactional_db")
+        yield
+        cache.clear()
+    else:
+        yield
+
+
+@pytest.fixture
+def cast(db):
+    return Cast()
+
+
+@pytest.fixture
+def committed_cast(transactional_db):
+    """The cast, visible to other threads and processes."""
+    return Cast()
+
+
+@pytest.fixture
+def configure(settings):
+    """Changes the hub's settings for one test, by the names of `HubConfig`."""
+
+    def change(**values):
+        settings.HUB = dataclasses.replace(settings.HUB, **values)
+
+    return change
+
+
+@pytest.fixture
+def command(db):
+    """Runs a command in this process and returns its stdout, parsed if `--json` is among the arguments."""
+
+    def run(*arguments):
+        output = io.StringIO()
+        call_command(*arguments, stdout=output, stderr=io.StringIO())
+        return json.loads(output.getvalue()) if "--json" in arguments else output.getvalue().strip()
+
+    return run
+
+
+def _postgres_url(database):
+    return urlsplit(django_settings.ENVIRONMENT.text("DATABASE_URL"))._replace(path=f"/{database}").geturl()
+
+
+@pytest.fixture
+def deployment(tmp_path):
+    """An empty hub, not yet started, on the kind of database that this run tests."""
+    hub, name = Deployment(tmp_path), f"hub_{uuid.uuid4().hex}"
+    if connection.vendor == "postgresql":
+        with psycopg.connect(_postgres_url("postgres"), autocommit=True) as admin:
+            admin.execute(f"CREATE DATABASE {name}")
+        hub.settings["DATABASE_URL"] = _postgres_url(name)
+    yield hub
+    hub.stop()
+    if connection.vendor == "postgresql":
+        with psycopg.connect(_postgres_url("postgres"), autocommit=True) as admin:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def twin(transactional_db, tmp_path):
+    """A deployment, not yet started, that shares the test's database and keys."""
+    name = connection.settings_dict["NAME"]
+    hub = Deployment(
+        tmp_path,
+        DATABASE_URL=_postgres_url(name) if connection.vendor == "postgresql" else f"sqlite:///{name}",
+        WORKBENCH_DATA_DIR=str(django_settings.HUB.data_dir),
+    )
+    yield hub
+    hub.stop()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if path is None:
+        skip_or_fail("needs Chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def new_browser(chromium):
+    """Opens a page in a fresh profile, signed in as a person of the cast if one is given. A script error fails."""
+    contexts, errors = [], []
+
+    def open_page(hub, person=None, **options):
+        context = chromium.new_context(base_url=hub.url, permissions=["clipboard-read", "clipboard-write"], **options)
+        contexts.append(context)
+        context.on("weberror", lambda error: errors.append(error.error))
+        if person:
+            context.add_cookies([{"name": "sessionid", "value": person.browser.session.session_key, "url": hub.url}])
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not errors

@@ -1,0 +1,125 @@
+"""Every route, tried by every kind of actor."""
+
+import json
+import re
+from datetime import timedelta
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.utils import timezone
+
+from tenancy.actions.tokens import issue
+from tenancy.actors import COMMAND_LINE
+from tenancy.models import AuditEvent, TokenKind
+from tests.permissions import EVERYONE, OUTSIDERS, PEOPLE, all_tables
+from tests.support.api import Api
+from tests.support.routes import api_operations, page_routes
+
+TABLES = all_tables()
+_PEOPLE = {
+    "operator": "olga",
+    "owner": "ada",
+    "admin": "ben",
+    "member": "cy",
+    "suspended": "sue",
+    "removed": "rex",
+    "neighbour": "gus",
+    "stranger": "nia",
+}
+each_table = pytest.mark.parametrize("table", TABLES, ids=lambda table: table.__name__.rpartition(".")[2])
+
+
+def furnished(cast, table):
+    return {"tenant": "acme", **table.furnish(cast)}
+
+
+def fill(text, values):
+    return re.sub(r"<(?:\w+:)?(\w+)>", lambda match: str(values[match[1]]), text)
+
+
+def path_of(pattern, route, values):
+    values = values | {name: fill(value, values) for name, value in route.params.items()}
+    return fill(pattern, values) + (f"?{fill(route.query, values)}" if route.query else "")
+
+
+def mismatch(actor, pattern, route, status, *, anonymous):
+    if actor in route.statuses:
+        expected = route.statuses[actor]
+    elif actor in route.allowed:
+        return None if status < 400 else f"{pattern}: {actor} got {status}, but is allowed"
+    elif actor == "anonymous":
+        expected = anonymous
+    else:
+        expected = 404 if "<tenant>" in pattern and actor in OUTSIDERS else 403
+    return None if status == expected else f"{pattern}: {actor} got {status}, not {expected}"
+
+
+def rolled_back(request):
+    with transaction.atomic():
+        events = AuditEvent.objects.count()
+        response = request()
+        assert response.status_code < 400 or AuditEvent.objects.count() == events, "a refusal changed something"
+        transaction.set_rollback(True)
+    return response
+
+
+def test_every_route_is_classified():
+    assert api_operations() == sorted(operation for table in TABLES for operation in table.API)
+    assert page_routes() == sorted(route for table in TABLES for route in table.PAGES)
+
+
+@each_table
+def test_api(cast, table):
+    values = furnished(cast, table)
+    hour = timezone.now() + timedelta(hours=1)
+    clients = {actor: getattr(cast, name).session for actor, name in _PEOPLE.items()} | {
+        "partner": cast.partner,
+        "agent": cast.bot,
+        "anonymous": Api(),
+        "tenant token": Api(issue(COMMAND_LINE, TokenKind.TENANT, "Tenant", hour, tenant=cast.acme).secret),
+    }
+    assert clients.keys() == EVERYONE
+    wrong = []
+    for operation, route in table.API.items():
+        method, pattern = operation.split()
+        path = path_of(pattern, route, values)
+        body = None if route.body is None else fill(json.dumps(route.body), values).encode()
+        for actor in ["anonymous"] if route.allowed == EVERYONE else clients:
+            response = rolled_back(lambda: clients[actor].call(method, path, body))  # noqa: B023
+            wrong.append(mismatch(actor, operation, route, response.status_code, anonymous=401))
+    assert not any(wrong), "\n".join(filter(None, wrong))
+
+
+@each_table
+def test_pages(cast, table):
+    values = furnished(cast, table)
+    clients = {actor: getattr(cast, name).browser for actor, name in _PEOPLE.items()} | {"anonymous": Client()}
+    assert clients.keys() == PEOPLE | {"anonymous"}
+    wrong = []
+    for pattern, route in table.PAGES.items():
+        path = "/" + path_of(pattern, route, values)
+        for actor, client in clients.items():
+            for send in [client.get] if actor in route.allowed else [client.get, client.post]:
+                response = rolled_back(lambda: send(path))  # noqa: B023
+                to_sign_in = response.get("Location", "").startswith("/accounts/login/?next=")
+                wrong.append(
+                    mismatch(actor, pattern, route, 401 if to_sign_in else response.status_code, anonymous=401)
+                )
+    assert not any(wrong), "\n".join(filter(None, wrong))
+
+
+@each_table
+def test_another_benchs_objects_are_missing(cast, table):
+    """Gus owns Globex, and tries Acme's ids under his own bench."""
+    values = furnished(cast, table) | {"tenant": "globex"}
+    named = re.compile(r"<tenant>.*<(\w+:)?\w+>")
+    for operation, route in table.API.items():
+        method, pattern = operation.split()
+        if named.search(pattern) and "owner" in route.allowed:
+            body = None if route.body is None else fill(json.dumps(route.body), values).encode()
+            assert cast.gus.session.call(method, path_of(pattern, route, values), body).status_code == 404, operation
+    for pattern, route in table.PAGES.items():
+        if named.search(pattern) and "owner" in route.allowed:
+            for send in (cast.gus.browser.get, cast.gus.browser.post):
+                assert send("/" + path_of(pattern, route, values)).status_code == 404, pattern

@@ -1,0 +1,90 @@
+"""One fixed, fictional cast for all tests.
+
+Workbench (root)   olga owns it, so she is the operator
+├── Acme           ada owner, ben admin, cy member, sue suspended, rex removed, and the agent `bot`
+└── Globex         gus owner
+
+nia has an account and belongs nowhere. `partner` holds a partner token.
+"""
+
+from functools import cached_property
+
+from django.test import Client
+
+from accesspolicy.actions.creation import create_bench
+from accesspolicy.actions.members import add_member, create_agent, remove_member, update_member
+from accesspolicy.actions.signup import set_up
+from tenancy.actions.accounts import create_account
+from tenancy.actions.tokens import create_partner_token, create_user_token
+from tenancy.actors import COMMAND_LINE, Credential
+from tenancy.gate import enter, identify
+from tenancy.models import Membership
+from tests.support.api import Api
+
+PASSWORD = "a long enough passphrase"
+
+
+class Person:
+    def __init__(self, user):
+        self.user, self.id, self.email = user, user.id, user.email
+
+    @classmethod
+    def create(cls, name, domain="example.com"):
+        user = create_account(COMMAND_LINE, email=f"{name}@{domain}", name=name.title(), email_verified=True)
+        user.set_password(PASSWORD)
+        user.save()
+        return cls(user)
+
+    @property
+    def actor(self):
+        return identify(Credential("user", self.id))
+
+    def access(self, tenant):
+        return enter(self.actor, tenant.id)
+
+    def membership(self, tenant):
+        return Membership.objects.get(user_id=self.id, tenant=tenant)
+
+    def join(self, tenant, role="member"):
+        return add_member(enter(COMMAND_LINE, tenant.id), user_id=self.id, role=role)
+
+    @cached_property
+    def token(self):
+        return create_user_token(COMMAND_LINE, self.user, name="tests").secret
+
+    @cached_property
+    def api(self):
+        """Calls the API with a user token."""
+        return Api(self.token)
+
+    @cached_property
+    def browser(self):
+        """A signed-in client for pages."""
+        client = Client()
+        client.force_login(self.user)
+        return client
+
+    @cached_property
+    def session(self):
+        """Calls the API with the session cookie."""
+        return Api(client=self.browser)
+
+
+class Cast:
+    def __init__(self):
+        for name in ("olga", "ada", "ben", "cy", "sue", "rex", "gus", "nia"):
+            setattr(self, name, Person.create(name))
+        self.root = set_up(email=self.olga.email)[1]
+        self.acme = create_bench(COMMAND_LINE, name="Acme")
+        self.globex = create_bench(COMMAND_LINE, name="Globex")
+        self.ada.join(self.acme, "owner")
+        self.ben.join(self.acme, "admin")
+        self.cy.join(self.acme)
+        self.gus.join(self.globex, "owner")
+        acme = enter(COMMAND_LINE, "acme")
+        update_member(acme, self.sue.join(self.acme).id, status="suspended")
+        remove_member(acme, self.rex.join(self.acme).id)
+        self.agent = create_agent(acme, name="Bot", role="member")
+        self.bot = Api(self.agent.token.secret)
+        self.partner_token = create_partner_token(COMMAND_LINE, name="Backend")
+        self.partner = Api(self.partner_token.secret)

@@ -1,0 +1,102 @@
+"""The real server and the real commands, as processes."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+from tests.support.environment import PROJECT, free_port, without_hub_settings
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
+
+
+class Deployment:
+    """A data directory and settings, in which to run commands and a server."""
+
+    def __init__(self, directory, program=(sys.executable, PROJECT / "manage.py"), **settings):
+        self.directory = Path(directory)
+        self.program = list(program)
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.settings = {"WORKBENCH_DATA_DIR": f"{directory}/data", "WORKBENCH_PORT": str(self.port), **settings}
+        self.log_path = self.directory / f"server-{self.port}.log"
+        self.process = None
+
+    def environment(self, **settings):
+        return {**without_hub_settings(os.environ), **self.settings, **settings}
+
+    def attempt(self, *arguments, **settings):
+        return subprocess.run(
+            [*self.program, *arguments],
+            env=self.environment(**settings),
+            cwd=self.directory,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+    def run(self, *arguments, **settings):
+        result = self.attempt(*arguments, **settings)
+        assert result.returncode == 0, result.stderr
+        return result.stdout.strip()
+
+    def spawn(self, *arguments, **settings):
+        with self.log_path.open("a") as log:
+            self.process = subprocess.Popen(
+                [*self.program, *(arguments or ["serve", "--workers", "2"])],
+                env=self.environment(**settings),
+                cwd=self.directory,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        return self
+
+    def start(self, *arguments, **settings):
+        self.spawn(*arguments, **settings)
+        eventually(self.answers, 90)
+        return self
+
+    def answers(self):
+        assert self.process.poll() is None, self.log
+        try:
+            return httpx.get(f"{self.url}/healthz").is_success
+        except httpx.TransportError:
+            return False
+
+    def stop(self):
+        if self.process and self.process.poll() is None:
+            self.process.terminate()
+            try:
+                self.process.wait(30)
+            except subprocess.TimeoutExpired:
+                self.kill()
+                raise
+
+    def kill(self):
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def mailed_link(self, address):
+        pattern = rf"To: {re.escape(address)}\n.*?(http\S+)"
+        return eventually(lambda: re.findall(pattern, self.log, re.DOTALL))[-1]
+
+    def client(self, token=None):
+        return httpx.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=30
+        )
