@@ -17,6 +17,7 @@ import platformdirs
 from tenancy.addresses import clean_domains
 from tenancy.cleaning import clean_slug
 from workbench.environment import Environment, fail
+from workbench.extra_apps import extra_apps
 
 PROJECT_DIR = Path(__file__).resolve().parent.parent
 IN_CHECKOUT = (PROJECT_DIR / "manage.py").is_file() and (PROJECT_DIR / "templates").is_dir()
@@ -37,6 +38,7 @@ class HubConfig:
     allow_plaintext_secrets: bool
     trusted_proxies: int
     debug: bool
+    extra_apps: tuple[str, ...]
     from_email: str
     mail_to_terminal: bool
     database: dict[str, Any] = field(repr=False)
@@ -106,6 +108,7 @@ def load_config(env: Environment) -> HubConfig:
         allow_unverified_emails=env.switch("ALLOW_UNVERIFIED_EMAILS"),
         allow_plaintext_secrets=env.switch("ALLOW_PLAINTEXT_SECRETS"),
         trusted_proxies=env.number("WORKBENCH_TRUSTED_PROXIES", 0, maximum=10),
+        extra_apps=extra_apps(env),
         debug=env.switch("DEBUG"),
         from_email=env.text("DEFAULT_FROM_EMAIL", f"Workbench <workbench@{'localhost' if local else origin.hostname}>"),
         mail_to_terminal=mail["EMAIL_BACKEND"] == TERMINAL_MAIL,

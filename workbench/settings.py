@@ -17,10 +17,21 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 LANGUAGE_CODE = "en"
 
+HUB_APPS = [
+    "tenancy",
+    "accesspolicy",
+    "accesspolicy.usage",
+    "sharing",
+    "sharing.chat",
+    "tenancy.catalog",
+    "tenancy.outbox",
+    "accesspolicy.roster",
+    *HUB.extra_apps,
+]
+
 INSTALLED_APPS = [
     "workbench",
-    "accesspolicy",
-    "tenancy",
+    *HUB_APPS,
     "unfold.apps.BasicAppConfig",
     # Pages are discovered when the URLs load, so that commands start without them.
     "django.contrib.admin.apps.SimpleAdminConfig",

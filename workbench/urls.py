@@ -1,22 +1,28 @@
+from importlib import import_module
+from importlib.util import find_spec
+
 from allauth.account.views import password_reset_from_key
+from django.conf import settings
 from django.contrib import admin
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from accesspolicy import views as joining
-from accesspolicy.api import urls as accesspolicy_api
-from tenancy.api import urls as tenancy_api
 from tenancy.sites import account_site, operator_site
 from workbench import error_pages, views
 
 admin.autodiscover()
 
-APIS = [tenancy_api, accesspolicy_api]
+
+def routes(name: str) -> list[URLPattern | URLResolver]:
+    """What the apps' `urls` modules list under this name. The busiest apps come first, as routes are tried in order."""
+    modules = [f"{app}.urls" for app in settings.HUB_APPS if find_spec(f"{app}.urls")]
+    return [route for module in modules for route in getattr(import_module(module), name, [])]
+
 
 api = [
-    path("tenants/<tenant>/", include([route for module in APIS for route in module.tenant_routes])),
-    *(route for module in APIS for route in module.hub_routes),
+    path("tenants/<tenant>/", include(routes("tenant_routes"))),
+    *routes("hub_routes"),
     path("auth/", include("allauth.headless.urls")),
     path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),
@@ -25,9 +31,7 @@ api = [
 urlpatterns = [
     path("api/", include(api)),
     path("", views.home, name="home"),
-    path("invite/<token>/", joining.invite, name="invite"),
-    path("join/<slug>/", joining.join_bench, name="join"),
-    path("setup/<token>/", joining.setup, name="setup"),
+    *routes("urlpatterns"),
     # allauth's own pattern has no room for the underscore in our ids.
     re_path(
         r"^accounts/password/reset/key/(?P<uidb36>usr_[0-9a-f]+)-(?P<key>.+)/$",

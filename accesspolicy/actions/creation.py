@@ -1,5 +1,7 @@
 """The creation guard: every way of making a tenant comes through here."""
 
+from typing import Literal
+
 from django.conf import settings
 from django.db import transaction
 
@@ -12,9 +14,9 @@ from tenancy.access import Access
 from tenancy.actions.tenants import insert_tenant_unguarded, no_root
 from tenancy.actors import Actor, acting_as
 from tenancy.errors import Conflict, Forbidden, Invalid, Refusal
-from tenancy.gate import access_to, identify
+from tenancy.gate import access_to, enter_locked, identify
 from tenancy.locks import lock_hub
-from tenancy.models import Role, Tenant, User
+from tenancy.models import Kind, Role, Tenant, User
 
 LANDING_ZONE_LIMIT = 10
 
@@ -118,3 +120,15 @@ def create_bench(actor: Actor, *, name: str, slug: str | None = None, parent: st
     if owner_or_nobody:
         admit(actor, owner_or_nobody, bench.id, Role.OWNER, via="created")
     return bench
+
+
+@transaction.atomic
+def create_room(access: Access, *, name: str, kind: Literal[Kind.WORKBENCH, Kind.DM]) -> Tenant:
+    """The tenant behind a workbench or DM, with no members yet. Any active member may open a DM."""
+    access = enter_locked(access)
+    if access.principal_id is None:
+        raise Forbidden("not_a_member", "Only a member of this bench can start a conversation in it.")
+    access.require_unexpired()
+    if kind == Kind.WORKBENCH:
+        require_may_create_under(access)
+    return insert_tenant_unguarded(name=name, slug=None, parent_id=access.tenant_id, kind=kind)

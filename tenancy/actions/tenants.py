@@ -43,7 +43,7 @@ def _derived_slug(name: str, kind: str) -> str:
 def insert_tenant_unguarded(
     *, name: str, slug: str | None, parent_id: str | None, kind: str = Kind.BENCH, landed_by_id: str | None = None
 ) -> Tenant:
-    """Decides nothing about who may. Only the creation guard calls this, with the hub locked."""
+    """Decides nothing about who may. Only the creation guard calls this; for a bench, with the hub locked."""
     name = clean_name(name)
     slug = _derived_slug(name, kind) if slug is None else _free_slug(slug)
     return Tenant.objects.create(name=name, slug=slug, parent_id=parent_id, kind=kind, landed_by_id=landed_by_id)

@@ -17,6 +17,7 @@ from django.core.handlers.wsgi import WSGIHandler
 
 from tenancy.errors import Refusal
 from workbench.server.bodies import IN_MEMORY_BYTES, read_body
+from workbench.server.lifespan import lifespan
 from workbench.server.protocol import Receive, Scope, Send, send_refusal
 
 CHUNK_BYTES = 256 * 1024
@@ -39,6 +40,8 @@ class Bridge:
         self.slow = ThreadPoolExecutor(2, "slow")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await lifespan(receive, send)
         if scope["type"] != "http":
             return
         environ = _environ(scope)

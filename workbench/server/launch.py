@@ -41,7 +41,7 @@ def launch(*, host: str, port: int | None, workers: int, defaults: dict[str, str
         "workbench.asgi:application",
         address=address,
         port=hub.port,
-        interface=Interfaces.ASGINL,
+        interface=Interfaces.ASGI,
         http=HTTPModes.http1,
         websockets=False,
         workers=workers,

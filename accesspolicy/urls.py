@@ -1,5 +1,6 @@
 from django.urls import path
 
+from accesspolicy import views
 from accesspolicy.api import accounts, invites, members, tenants, who_can_join
 
 # Under /api/tenants/<tenant>/
@@ -26,4 +27,10 @@ hub_routes = [
     path("users", accounts.Users.as_view()),
     path("auth-config", accounts.AuthConfig.as_view()),
     path("invites/accept", invites.InviteAcceptance.as_view()),
+]
+
+urlpatterns = [
+    path("invite/<token>/", views.invite, name="invite"),
+    path("join/<slug>/", views.join_bench, name="join"),
+    path("setup/<token>/", views.setup, name="setup"),
 ]
