@@ -4,7 +4,8 @@ from datetime import datetime
 
 from typing_extensions import TypedDict
 
-from accesspolicy.actions.invites import InviteState, NewInvite
+from accesspolicy.actions.invites import InviteState
+from accesspolicy.actions.inviting import NewInvite
 from accesspolicy.models import Invite
 from accesspolicy.signup_gate import Verdict
 

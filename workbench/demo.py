@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from accesspolicy.actions.creation import create_bench
-from accesspolicy.actions.invites import create_invite
+from accesspolicy.actions.inviting import create_invite
 from accesspolicy.actions.members import add_member, create_agent
 from accesspolicy.actions.policy import update_policy
 from tenancy.actions.accounts import create_account

@@ -1,14 +1,9 @@
-"""Makes, revokes and accepts invites."""
+"""Judges, revokes and accepts invites."""
 
-import secrets
-from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import NamedTuple
 
-from django.core.mail import send_mail
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.template.loader import render_to_string
 from django.utils import timezone
 
 from accesspolicy.actions.admission import admit, membership_of, require_not_put_out
@@ -17,18 +12,12 @@ from accesspolicy.signup_gate import Verdict
 from tenancy import audit
 from tenancy.access import Access
 from tenancy.actors import Actor, Credential
-from tenancy.addresses import clean_address
-from tenancy.cleaning import clean_choice, clean_expiry
-from tenancy.errors import Conflict, Forbidden, Invalid, Unauthenticated, found
+from tenancy.errors import Conflict, Forbidden, Unauthenticated, found
 from tenancy.gate import look_up
-from tenancy.links import absolute
 from tenancy.locks import lock_tenants
 from tenancy.models import Membership, Role, Status, User
 from tenancy.models.membership import outranks
 from tenancy.models.token import digest_of
-
-DEFAULT_LIFETIME = timedelta(days=7)
-MAX_USES = 1000
 
 
 class InviteState(StrEnum):
@@ -43,57 +32,6 @@ _DEAD_ENDS = {
     InviteState.EXPIRED: "This invite has expired. Ask for a new one.",
     InviteState.USED_UP: "This invite has been used up. Ask for a new one.",
 }
-
-
-class NewInvite(NamedTuple):
-    invite: Invite
-    token: str
-
-    @property
-    def url(self) -> str:
-        return absolute(f"/invite/{self.token}/")
-
-
-@transaction.atomic
-def create_invite(
-    access: Access,
-    *,
-    role: str = Role.MEMBER,
-    email: str | None = None,
-    max_uses: int = 1,
-    expires_at: datetime | None = None,
-    send: bool = False,
-) -> NewInvite:
-    access.require_change("invites")
-    role = clean_choice(role, Role.values, field="role")
-    access.require_rank(role)
-    address = "" if email is None else clean_address(email)
-    if role == Role.OWNER and not address:
-        raise Invalid("email_required", "An invite for an owner must name their address.", field="email")
-    if send and not address:
-        raise Invalid("email_required", "Enter the address to send the invite to.", field="email")
-    if not 1 <= max_uses <= MAX_USES:
-        raise Invalid("invalid_max_uses", f"An invite has between 1 and {MAX_USES:,} uses.", field="maxUses")
-    token = f"wbi_{secrets.token_hex(24)}"
-    invite = Invite.objects.create(
-        tenant_id=access.tenant_id,
-        digest=digest_of(token),
-        role=role,
-        email=address,
-        max_uses=max_uses,
-        expires_at=clean_expiry(expires_at) or timezone.now() + DEFAULT_LIFETIME,
-        maker_kind=access.actor.kind,
-        maker_id=access.actor.id,
-        maker_label=access.actor.label,
-    )
-    audit.record(
-        access, "invite.created", invite, after={"role": role, "maxUses": max_uses, "expiresAt": invite.expires_at}
-    )
-    new = NewInvite(invite, token)
-    if send:
-        body = render_to_string("invites/mail.txt", {"access": access, "invite": invite, "url": new.url})
-        send_mail(f"Join {access.tenant_name} on Workbench", body, None, [address])
-    return new
 
 
 def invites_of(access: Access) -> QuerySet[Invite]:

@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponse
 
-from accesspolicy.actions import invites
+from accesspolicy.actions import invites, inviting
 from accesspolicy.actions.invites import InviteState
 from accesspolicy.admin.members import RolePage, role_badge
 from accesspolicy.models import Invite
@@ -68,7 +68,7 @@ class InviteForm(forms.Form):
     send = forms.BooleanField(label="Also send the link to this address", required=False)
     role = RoleField()
     max_uses = forms.IntegerField(
-        label="How many people can use it", initial=1, min_value=1, max_value=invites.MAX_USES
+        label="How many people can use it", initial=1, min_value=1, max_value=inviting.MAX_USES
     )
     expires_at = LifetimeField(initial=7, never=False)
 
@@ -84,7 +84,7 @@ class NewInvite(RolePage):
     submit = "Create invite link"
 
     def perform(self, email: str, **data: Any) -> HttpResponse:
-        new = invites.create_invite(self.access, email=email or None, **data)
+        new = inviting.create_invite(self.access, email=email or None, **data)
         who = new.invite.email or "Whoever has it"
         note = f"{who} can join as {new.invite.role}. Copy it now: it will not be shown again."
         if data["send"]:

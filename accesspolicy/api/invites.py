@@ -1,4 +1,4 @@
-from accesspolicy.actions import invites
+from accesspolicy.actions import invites, inviting
 from accesspolicy.presenters import InviteData, NewInviteData, invite_data, new_invite_data
 from tenancy.api.permissions import RoleName
 from tenancy.errors import found
@@ -34,7 +34,7 @@ class Invites(TenantView):
 
         The link and its token are shown once.
         """
-        return new_invite_data(invites.create_invite(self.access, **dict(body)))
+        return new_invite_data(inviting.create_invite(self.access, **dict(body)))
 
 
 class OneInvite(TenantView):

@@ -68,7 +68,7 @@ class Tenant(Record):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return f"/t/{self.slug}/"
+        return f"/t/{self.slug}/" if self.kind == Kind.BENCH else f"/w/{self.id}/"
 
     @property
     def icon(self) -> Icon:

@@ -3,7 +3,7 @@ from typing import Annotated
 from django_typer.management import command
 from typer import Option
 
-from accesspolicy.actions import invites
+from accesspolicy.actions import invites, inviting
 from accesspolicy.presenters import invite_data, new_invite_data
 from tenancy.commandline.base import Bench, Expiry, HubCommand, Json
 
@@ -24,7 +24,7 @@ class Command(HubCommand):
     ) -> None:
         """Make an invite and print its link, once."""
         access = self.enter(bench)
-        new = invites.create_invite(access, role=role, email=email, max_uses=max_uses, expires_at=expires, send=send)
+        new = inviting.create_invite(access, role=role, email=email, max_uses=max_uses, expires_at=expires, send=send)
         self.print_bare(new.url, new_invite_data(new), json)
 
     @command("list")

@@ -1,5 +1,5 @@
 from accesspolicy.actions.creation import create_bench
-from accesspolicy.actions.invites import create_invite
+from accesspolicy.actions.inviting import create_invite
 from accesspolicy.actions.members import create_agent
 from accesspolicy.actions.policy import update_policy
 from tenancy.actions.grants import create_grant
