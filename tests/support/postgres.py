@@ -17,7 +17,7 @@ from tests.support.environment import free_port, skips_are_failures
 def find_programs():
     on_path = shutil.which("initdb")
     installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    return Path(on_path).parent if on_path else installed[-1].parent if installed else None
+    return Path(on_path).resolve().parent if on_path else installed[-1].parent if installed else None
 
 
 class Cluster:
