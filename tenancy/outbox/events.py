@@ -1,0 +1,61 @@
+"""Queues events for the webhooks that subscribe to them, inside the transaction of the change that they report."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from tenancy.outbox.models import Delivery
+from tenancy.rest.encoding import dumps
+from tenancy.sql import fetch_prepared
+
+BATCH = 1000
+
+# Spares this process's worker the wait for its next poll. The table is the truth.
+wake_up = threading.Event()
+
+_LISTENING = """
+SELECT id, events FROM outbox_webhook WHERE tenant_id IS NULL OR tenant_id IN (
+    WITH RECURSIVE chain(id, parent_id) AS (
+        SELECT id, parent_id FROM tenancy_tenant WHERE id = %s
+        UNION ALL
+        SELECT t.id, t.parent_id FROM tenancy_tenant t JOIN chain ON t.id = chain.parent_id)
+    SELECT id FROM chain)"""
+
+
+def announce(event_type: str, tenant_id: str, data: Mapping[str, Any]) -> None:
+    """Call inside the change's transaction, and never with a secret. `tenant_id` is empty for the hub's own events."""
+    announce_many(event_type, tenant_id, [data])
+
+
+def announce_many(event_type: str, tenant_id: str, each_data: Iterable[Mapping[str, Any]]) -> None:
+    """`each_data` is read only if somebody subscribes."""
+    listening = fetch_prepared(_LISTENING, [tenant_id])
+    if subscribed := [webhook_id for webhook_id, events in listening if matches(events.split(), event_type)]:
+        queue(
+            event_delivery(webhook_id, event_type, tenant_id, data) for data in each_data for webhook_id in subscribed
+        )
+
+
+def matches(patterns: Iterable[str], event_type: str) -> bool:
+    return any(
+        event_type.startswith(pattern[:-1]) if pattern.endswith("*") else pattern == event_type for pattern in patterns
+    )
+
+
+def event_delivery(webhook_id: str, event_type: str, tenant_id: str, data: Mapping[str, Any]) -> Delivery:
+    now = timezone.now()
+    payload = dumps({"type": event_type, "timestamp": now, "tenantId": tenant_id or None, "data": dict(data)})
+    return Delivery(
+        webhook_id=webhook_id, event_type=event_type, tenant_id=tenant_id, payload=payload.decode(), next_attempt_at=now
+    )
+
+
+def queue(deliveries: Iterable[Delivery]) -> None:
+    remaining = iter(deliveries)
+    while batch := list(islice(remaining, BATCH)):
+        Delivery.objects.bulk_create(batch)
+    transaction.on_commit(wake_up.set)
