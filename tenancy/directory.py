@@ -1,28 +1,54 @@
 """Which tenants and members an actor may see."""
 
+from collections.abc import Callable
+from typing import Any
+
 from django.db.models import Q
 
 from tenancy import tree
 from tenancy.access import Access
 from tenancy.actors import Actor
 from tenancy.addresses import normal_address
+from tenancy.compiled import Listing
 from tenancy.errors import Invalid, found
 from tenancy.models import Membership, Status, Tenant
 from tenancy.models.membership import MembershipQuerySet
 from tenancy.models.tenant import TenantQuerySet
+from tenancy.rows import MemberRow
+
+
+def _memberships_of(actor_id: str, agent: bool, kind: str | None = None) -> MembershipQuerySet:
+    active = Membership.objects.active()
+    rows = active.filter(id=actor_id) if agent else active.filter(user_id=actor_id)
+    return rows.filter(tenant__kind=kind) if kind else rows
+
+
+def own_membership_listing(actor: Actor, kind: str | None = None) -> Listing[MembershipQuerySet]:
+    return Listing(_memberships_of, actor_id=actor.id, agent=actor.kind == "agent", kind=kind)
 
 
 def own_memberships(actor: Actor) -> MembershipQuerySet:
-    active = Membership.objects.active()
-    return active.filter(id=actor.id) if actor.kind == "agent" else active.filter(user_id=actor.id)
+    return own_membership_listing(actor).queryset()
+
+
+def _tenants_of(actor_id: str, agent: bool) -> TenantQuerySet:
+    return Tenant.objects.filter(id__in=_memberships_of(actor_id, agent).values("tenant_id"))
 
 
 def own_tenants(actor: Actor) -> TenantQuerySet:
-    return Tenant.objects.filter(id__in=own_memberships(actor).values("tenant_id"))
+    return _tenants_of(actor.id, actor.kind == "agent")
+
+
+def _benches(actor_id: str, agent: bool, operator: bool, search: str) -> TenantQuerySet:
+    return matching((Tenant.objects.all() if operator else _tenants_of(actor_id, agent)).benches(), search)
+
+
+def bench_listing(actor: Actor, search: str = "") -> Listing[TenantQuerySet]:
+    return Listing(_benches, actor_id=actor.id, agent=actor.kind == "agent", operator=actor.operator, search=search)
 
 
 def visible_benches(actor: Actor, search: str = "") -> TenantQuerySet:
-    return matching(Tenant.objects.benches() if actor.operator else own_tenants(actor).benches(), search)
+    return bench_listing(actor, search).queryset()
 
 
 def matching(tenants: TenantQuerySet, search: str) -> TenantQuerySet:
@@ -58,31 +84,52 @@ def sees_addresses(access: Access) -> bool:
     return access.may("manage", "members")
 
 
+def address_reader(access: Access) -> Callable[[Membership | MemberRow], str | None]:
+    """Gives a member's address if the actor may see it."""
+    sees_all, own_id = sees_addresses(access), access.principal_id
+    return lambda member: member.email if sees_all or member.id == own_id else None
+
+
 def visible_address(access: Access, member: Membership) -> str | None:
-    if member.user is not None and (member.id == access.principal_id or sees_addresses(access)):
-        return member.user.email
-    return None
+    return address_reader(access)(member)
 
 
 def member_label(access: Access, member: Membership) -> str:
     return member.name or visible_address(access, member) or str(member)
 
 
-def members(
-    access: Access, *, search: str = "", role: str | None = None, status: str | None = None
+def _members(
+    tenant_id: str, own_id: str, all_addresses: bool, search: str, role: str | None, status: str | None
 ) -> MembershipQuerySet:
-    """Removed members are listed only when asked for by status."""
-    access.require_see("members")
-    rows = Membership.objects.filter(tenant_id=access.tenant_id).select_related("user")
+    rows = Membership.objects.filter(tenant_id=tenant_id).select_related("user")
     rows = rows.filter(status=status) if status else rows.exclude(status=Status.REMOVED)
     if role:
         rows = rows.filter(role=role)
     if search:
-        by_address = Q(user__email__icontains=search)
-        if not sees_addresses(access):
-            by_address &= Q(id=access.principal_id)
+        by_address = Q(user__email__icontains=search) & (Q() if all_addresses else Q(id=own_id))
         rows = rows.filter(by_address | Q(user__name__icontains=search) | Q(agent_name__icontains=search))
     return rows
+
+
+def member_listing(
+    access: Access, *, search: str = "", role: str | None = None, status: str | None = None
+) -> Listing[MembershipQuerySet]:
+    """Removed members are listed only when asked for by status."""
+    access.require_see("members")
+    return Listing(
+        _members,
+        tenant_id=access.tenant_id,
+        own_id=access.principal_id or "",
+        all_addresses=sees_addresses(access),
+        search=search,
+        role=role,
+        status=status,
+    )
+
+
+def members(access: Access, **filters: Any) -> MembershipQuerySet:
+    """`filters` are those of `member_listing`."""
+    return member_listing(access, **filters).queryset()
 
 
 def member(access: Access, principal_id: str) -> Membership:

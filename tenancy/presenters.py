@@ -1,5 +1,6 @@
 """The JSON shapes of tenancy's objects, shared by the API and by `--json`."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Literal, NotRequired
 
@@ -7,8 +8,9 @@ from typing_extensions import TypedDict
 
 from tenancy import directory
 from tenancy.access import Access
-from tenancy.icons import Icon
+from tenancy.icons import Icon, icon_for
 from tenancy.models import AuditEvent, Grant, Membership, Tenant, Token, User
+from tenancy.rows import MemberRow, TenantRow
 from tenancy.rules import Decision, Reason, Rule
 
 
@@ -22,14 +24,14 @@ class TenantData(TypedDict):
     createdAt: datetime
 
 
-def tenant_data(tenant: Tenant) -> TenantData:
+def tenant_data(tenant: Tenant | TenantRow) -> TenantData:
     return {
         "id": tenant.id,
         "name": tenant.name,
         "slug": tenant.slug,
         "kind": tenant.kind,
         "parentId": tenant.parent_id,
-        "icon": tenant.icon,
+        "icon": icon_for(tenant.id, tenant.name, tenant.monogram, tenant.color),
         "createdAt": tenant.created_at,
     }
 
@@ -77,17 +79,22 @@ class MemberData(TypedDict):
     createdAt: datetime
 
 
-def member_data(access: Access, member: Membership) -> MemberData:
-    return {
+def member_presenter(access: Access) -> Callable[[Membership | MemberRow], MemberData]:
+    address_of = directory.address_reader(access)
+    return lambda member: {
         "id": member.id,
         "kind": "user" if member.user_id else "agent",
         "userId": member.user_id,
         "name": member.name,
-        "email": directory.visible_address(access, member),
+        "email": address_of(member),
         "role": member.role,
         "status": member.status,
         "createdAt": member.created_at,
     }
+
+
+def member_data(access: Access, member: Membership) -> MemberData:
+    return member_presenter(access)(member)
 
 
 class UserData(TypedDict):

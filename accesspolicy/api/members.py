@@ -1,13 +1,13 @@
-from functools import partial
 from typing import Literal
 
 from accesspolicy.actions import members
 from tenancy import directory
 from tenancy.api.permissions import RoleName
-from tenancy.presenters import MemberData, PrincipalData, member_data, principal_data
+from tenancy.presenters import MemberData, PrincipalData, member_data, member_presenter, principal_data
 from tenancy.rest.inputs import Body, Query
-from tenancy.rest.paging import Page, PageQuery, page
+from tenancy.rest.paging import Page, PageQuery, light_page, page
 from tenancy.rest.views import TenantView, endpoint
+from tenancy.rows import MemberRow
 
 StatusName = Literal["active", "suspended", "removed"]
 
@@ -53,8 +53,8 @@ class Members(TenantView):
 
         Removed members are listed only with `status=removed`.
         """
-        rows = directory.members(self.access, search=query.q, role=query.role, status=query.status)
-        return page(rows, query, partial(member_data, self.access))
+        listing = directory.member_listing(self.access, search=query.q, role=query.role, status=query.status)
+        return light_page(listing, MemberRow, query, member_presenter(self.access))
 
     @endpoint(status=201)
     def post(self, body: NewMember) -> MemberData:

@@ -67,8 +67,12 @@ class Membership(Record):
         return self.user.name if self.user else self.agent_name
 
     @property
+    def email(self) -> str | None:
+        return self.user.email if self.user else None
+
+    @property
     def audit_label(self) -> str:
-        return self.user.email if self.user else self.agent_name
+        return self.email or self.agent_name
 
 
 class Privilege:

@@ -3,12 +3,13 @@
 import base64
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from django.db.models import Q, QuerySet
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from tenancy.compiled import Listing, fetch_compiled
 from tenancy.errors import Invalid
 from tenancy.models import Record
 from tenancy.rest.inputs import Query
@@ -35,11 +36,19 @@ def whole(items: Iterable[Item]) -> Page[Item]:
     return {"data": list(items), "nextCursor": None}
 
 
-def _cursor_after(row: Record) -> str:
-    return base64.urlsafe_b64encode(f"{row.created_at.isoformat()} {row.pk}".encode()).decode().rstrip("=")
+def _cursor_after(row: Any) -> str:
+    return (
+        base64.urlsafe_b64encode(
+            f"{row.created_at.isoformat()} {row[0] if isinstance(row, tuple) else row.pk}".encode()
+        )
+        .decode()
+        .rstrip("=")
+    )
 
 
-def _position(cursor: str) -> tuple[datetime, str]:
+def _position(cursor: str | None) -> tuple[datetime | None, str]:
+    if not cursor:
+        return None, ""
     try:
         moment, key = base64.urlsafe_b64decode(cursor + "==").decode("ascii").split(" ")
         if key.isprintable():
@@ -49,18 +58,38 @@ def _position(cursor: str) -> tuple[datetime, str]:
     raise Invalid("invalid_cursor", "Send the `nextCursor` of the page before, unchanged.", field="cursor")
 
 
+def _window(rows: QuerySet[Any], after: Any, key: Any, limit: int, newest_first: bool) -> QuerySet[Any]:
+    """One more row than the page holds, which tells whether there is a next."""
+    beyond, sign = ("lt", "-") if newest_first else ("gt", "")
+    if after:
+        later = Q(**{f"created_at__{beyond}": after}) | Q(**{f"pk__{beyond}": key})
+        rows = rows.filter(later, **{f"created_at__{beyond}e": after})
+    return rows.order_by(f"{sign}created_at", f"{sign}pk")[: limit + 1]
+
+
+def _page_of(fetched: list[Any], limit: int, present: Callable[[Any], Item]) -> Page[Item]:
+    return {
+        "data": list(map(present, fetched[:limit])),
+        "nextCursor": _cursor_after(fetched[limit - 1]) if len(fetched) > limit else None,
+    }
+
+
 def page(
     rows: QuerySet[Row], query: PageQuery, present: Callable[[Row], Item], *, newest_first: bool = False
 ) -> Page[Item]:
-    beyond, sign = ("lt", "-") if newest_first else ("gt", "")
-    if query.cursor:
-        moment, key = _position(query.cursor)
-        rows = rows.filter(
-            Q(**{f"created_at__{beyond}": moment}) | Q(**{f"pk__{beyond}": key}), **{f"created_at__{beyond}e": moment}
-        )
-    fetched = list(rows.order_by(f"{sign}created_at", f"{sign}pk")[: query.limit + 1])
-    shown = fetched[: query.limit]
-    return {
-        "data": [present(row) for row in shown],
-        "nextCursor": _cursor_after(shown[-1]) if len(fetched) > len(shown) else None,
-    }
+    return _page_of(list(_window(rows, *_position(query.cursor), query.limit, newest_first)), query.limit, present)
+
+
+def _columns(
+    listing: Callable[..., QuerySet[Any]], row_type: Any, after: Any, key: Any, limit: int, **arguments: Any
+) -> QuerySet[Any, Any]:
+    return _window(listing(**arguments).values_list(*row_type.columns()), after, key, limit, newest_first=False)
+
+
+def light_page(listing: Listing[Any], row_type: Any, query: PageQuery, present: Callable[[Any], Item]) -> Page[Item]:
+    """For the busiest lists: SQL that is built once, and named tuples in place of model instances."""
+    after, key = _position(query.cursor)
+    rows = fetch_compiled(
+        _columns, listing=listing.build, row_type=row_type, after=after, key=key, limit=query.limit, **listing.arguments
+    )
+    return _page_of(list(map(row_type._make, rows)), query.limit, present)
