@@ -61,8 +61,14 @@ def fetch_compiled(build: Callable[..., QuerySet[Any, Any]], **arguments: Any) -
 
 
 @lru_cache
+def stored_fields(model: type[models.Model]) -> list[Any]:
+    """The fields that one writes to the model's own table."""
+    return [field for field in model._meta.local_concrete_fields if not getattr(field, "generated", False)]
+
+
+@lru_cache
 def _insert_statement(model: type[models.Model]) -> str:
-    quote, fields = connections[DEFAULT_DB_ALIAS].ops.quote_name, model._meta.concrete_fields
+    quote, fields = connections[DEFAULT_DB_ALIAS].ops.quote_name, stored_fields(model)
     columns = ", ".join(quote(str(field.column)) for field in fields)
     return f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
 
@@ -72,7 +78,7 @@ def insert_all(rows: Sequence[models.Model]) -> None:
     if not rows:
         return
     model, connection = type(rows[0]), connections[DEFAULT_DB_ALIAS]
-    fields = model._meta.concrete_fields
+    fields = stored_fields(model)
     values = [[field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields] for row in rows]
     with prepared_cursor(connection) as cursor:
         if len(values) == 1:

@@ -9,11 +9,12 @@ from tenancy.models.tenant import TenantQuerySet
 # Levels of benches below the root.
 MAX_DEPTH = 32
 
+# A subquery rather than a join, for which PostgreSQL would scan the whole table at each level.
 _UP = """
-WITH RECURSIVE chain(id, parent_id, distance) AS (
-    SELECT id, parent_id, 0 FROM tenancy_tenant WHERE id = %s
+WITH RECURSIVE chain(id, distance) AS (
+    SELECT id, 0 FROM tenancy_tenant WHERE id = %s
     UNION ALL
-    SELECT t.id, t.parent_id, chain.distance + 1 FROM tenancy_tenant t JOIN chain ON t.id = chain.parent_id
+    SELECT (SELECT parent_id FROM tenancy_tenant WHERE id = chain.id), distance + 1 FROM chain WHERE id IS NOT NULL
 )"""
 
 _DOWN = """

@@ -37,13 +37,8 @@ def whole(items: Iterable[Item]) -> Page[Item]:
 
 
 def _cursor_after(row: Any) -> str:
-    return (
-        base64.urlsafe_b64encode(
-            f"{row.created_at.isoformat()} {row[0] if isinstance(row, tuple) else row.pk}".encode()
-        )
-        .decode()
-        .rstrip("=")
-    )
+    key = row.pk if isinstance(row, Record) else row.id
+    return base64.urlsafe_b64encode(f"{row.created_at.isoformat()} {key}".encode()).decode().rstrip("=")
 
 
 def _position(cursor: str | None) -> tuple[datetime | None, str]:

@@ -5,10 +5,8 @@ all the waiting on clients, and a thread sees a request only once it has fully a
 readers hold no thread.
 """
 
-import asyncio
 import sys
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
@@ -19,6 +17,7 @@ from tenancy.errors import Refusal
 from workbench.server.bodies import IN_MEMORY_BYTES, read_body
 from workbench.server.lifespan import lifespan
 from workbench.server.protocol import Receive, Scope, Send, send_refusal
+from workbench.server.threads import Threads
 
 CHUNK_BYTES = 256 * 1024
 # Password hashing, uploads and exports get threads of their own, so that they never delay a permission check.
@@ -36,8 +35,8 @@ class Answer:
 class Bridge:
     def __init__(self, handler: WSGIHandler) -> None:
         self.handler = handler
-        self.quick = ThreadPoolExecutor(4, "quick")
-        self.slow = ThreadPoolExecutor(2, "slow")
+        self.quick = Threads(4, "quick")
+        self.slow = Threads(2, "slow")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -55,7 +54,7 @@ class Bridge:
         with body:
             environ["wsgi.input"] = body
             threads = self.slow if _is_slow(scope["path"], environ) else self.quick
-            answer = await asyncio.get_running_loop().run_in_executor(threads, self.answer, environ)
+            answer = await threads.run(self.answer, environ)
         await send({"type": "http.response.start", "status": answer.status, "headers": answer.headers})
         if isinstance(answer.body, bytes):
             await send({"type": "http.response.body", "body": answer.body})
