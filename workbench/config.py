@@ -16,6 +16,7 @@ import platformdirs
 
 from tenancy.addresses import clean_domains
 from tenancy.cleaning import clean_slug
+from tenancy.outbox.destinations import clean_allowance
 from workbench.environment import Environment, fail
 from workbench.extra_apps import extra_apps
 
@@ -41,6 +42,8 @@ class HubConfig:
     extra_apps: tuple[str, ...]
     from_email: str
     mail_to_terminal: bool
+    worker_in_server: bool
+    webhook_private_hosts: tuple[str, ...]
     database: dict[str, Any] = field(repr=False)
     cache: dict[str, Any] = field(repr=False)
     mail: dict[str, Any] = field(repr=False)
@@ -112,6 +115,12 @@ def load_config(env: Environment) -> HubConfig:
         debug=env.switch("DEBUG"),
         from_email=env.text("DEFAULT_FROM_EMAIL", f"Workbench <workbench@{'localhost' if local else origin.hostname}>"),
         mail_to_terminal=mail["EMAIL_BACKEND"] == TERMINAL_MAIL,
+        worker_in_server=env.switch("WORKBENCH_WORKER_IN_SERVER", default=True),
+        webhook_private_hosts=env.parsed(
+            "WORKBENCH_WEBHOOK_PRIVATE_HOSTS",
+            lambda text: tuple(map(clean_allowance, text.replace(",", " ").split())),
+            "list host names, addresses or networks between commas, with no port, such as app,127.0.0.1,10.0.0.0/8.",
+        ),
         database=database,
         cache=_cache(env),
         mail=mail,

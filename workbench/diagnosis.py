@@ -1,18 +1,22 @@
 """What `doctor` and the operator's dashboard report."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Literal
 
 from django.conf import settings
 from django.core.cache import cache
 from django.core.mail import get_connection
 from django.db import DatabaseError, connection
+from django.db.models import Q
+from django.utils import timezone
 from typing_extensions import TypedDict
 
 from accesspolicy.actions.policy import mismatch_notice
 from accesspolicy.models import AccessPolicy, SelfSignup
 from tenancy.commandline.migrating import unapplied_migrations
 from tenancy.models import Tenant
+from tenancy.outbox.models import Delivery
 
 Level = Literal["ok", "warning", "error"]
 
@@ -31,7 +35,7 @@ def diagnose(*, reach_mail_server: bool = False) -> list[Finding]:
     database = _database()
     findings = [*_address(), database, _mail(reach_mail_server), _keys()]
     if database["level"] == "ok":
-        findings += [_cache(), _root(), _signup()]
+        findings += [_cache(), _root(), _signup(), _outbox()]
     return findings
 
 
@@ -82,6 +86,16 @@ def _mail(reach_server: bool) -> Finding:
         except OSError as error:
             return _finding("Mail", "error", f"The mail server does not answer: {error}. Check EMAIL_URL.")
     return _finding("Mail", "ok", f"Sent as {settings.HUB.from_email}.")
+
+
+def _outbox() -> Finding:
+    waiting = Delivery.objects.filter(Q(webhook=None) | Q(webhook__paused=False), next_attempt_at__isnull=False)
+    if waiting.filter(next_attempt_at__lt=timezone.now() - timedelta(minutes=5)).exists():
+        return _finding("Outbox", "warning", "Deliveries are overdue. Check that `serve` or `worker` is running.")
+    if failing := waiting.filter(failures__gt=0).count():
+        message = f"{failing:,} failed and will be retried. `webhook deliveries --state pending` says why."
+        return _finding("Outbox", "warning", message)
+    return _finding("Outbox", "ok", "Nothing is overdue.")
 
 
 def _keys() -> Finding:

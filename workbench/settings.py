@@ -101,6 +101,9 @@ ALLAUTH_TRUSTED_PROXY_COUNT = HUB.trusted_proxies
 DEFAULT_FROM_EMAIL = HUB.from_email
 EMAIL_TIMEOUT = 10
 globals().update(HUB.mail)
+if not HUB.mail_to_terminal:
+    # The worker sends through the backend that EMAIL_URL names.
+    EMAIL_BACKEND = "workbench.delivery.mail.OutboxBackend"
 
 AUTH_USER_MODEL = "tenancy.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]

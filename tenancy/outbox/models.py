@@ -7,8 +7,7 @@ from tenancy.cleaning import MAX_NAME_LENGTH
 from tenancy.encryption import SealedField
 from tenancy.ids import IdField, KeyField
 from tenancy.models import Record, Tenant
-
-MAX_URL_LENGTH = 2000
+from tenancy.outbox.destinations import MAX_URL_LENGTH
 
 
 class Webhook(Record):
@@ -28,8 +27,12 @@ class Webhook(Record):
     rotated_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
-        # Never the path, which for many receivers is itself a secret.
-        return self.name or urlsplit(self.url).netloc
+        return self.name or self.host
+
+    @property
+    def host(self) -> str:
+        """What the audit log may show: for many receivers the path is itself a secret."""
+        return urlsplit(self.url).netloc
 
 
 class State(models.TextChoices):

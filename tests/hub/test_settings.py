@@ -52,6 +52,8 @@ def test_values_are_read_as_people_write_them(load):
         ({"DATABASE_URL": "mysql://u:hunter2@db/hub"}, "DATABASE_URL"),
         ({"DATABASE_URL": "postgres://u:hunter2@db:port/hub"}, "DATABASE_URL"),
         ({"CACHE_URL": "locmemcache://"}, "CACHE_URL"),
+        ({"WORKBENCH_WEBHOOK_PRIVATE_HOSTS": "app:8080"}, "WORKBENCH_WEBHOOK_PRIVATE_HOSTS"),
+        ({"WORKBENCH_WEBHOOK_PRIVATE_HOSTS": "10.0.0.0/33"}, "WORKBENCH_WEBHOOK_PRIVATE_HOSTS"),
         ({"WORKBENCH_PORT": "http"}, "WORKBENCH_PORT"),
         ({"WORKBENCH_DATA_DIR": "/dev/null/data"}, "WORKBENCH_DATA_DIR"),
     ],

@@ -76,4 +76,6 @@ def _greeting() -> str:
         )
     if hub.mail_to_terminal:
         lines.append("Mail is printed here.")
+    if not hub.worker_in_server:
+        lines.append("Webhooks and mail wait for `worker`, since WORKBENCH_WORKER_IN_SERVER is off.")
     return "\n".join(lines)

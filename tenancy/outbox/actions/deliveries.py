@@ -1,0 +1,66 @@
+"""Inspects, replays and prunes what is in the outbox."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from tenancy import audit
+from tenancy.actors import Actor
+from tenancy.cleaning import clean_choice
+from tenancy.errors import Conflict, found
+from tenancy.outbox.actions.webhooks import webhook
+from tenancy.outbox.events import BATCH, wake_up
+from tenancy.outbox.models import Delivery, State, Webhook
+
+# Stands for all mail wherever a webhook's id is asked for.
+MAIL = "mail"
+RETENTION = timedelta(days=30)
+
+
+def deliveries(actor: Actor, *, to: str | None = None, state: str | None = None) -> QuerySet[Delivery]:
+    actor.require_operator()
+    rows = Delivery.objects.select_related("webhook").defer("mail")
+    if to is not None:
+        rows = rows.filter(webhook=None if to == MAIL else webhook(actor, to))
+    return rows.filter(state=clean_choice(state, State.values, field="state")) if state else rows
+
+
+def delivery(actor: Actor, delivery_id: str) -> Delivery:
+    return found(deliveries(actor).filter(id=delivery_id).first())
+
+
+def _send_again(rows: QuerySet[Delivery]) -> int:
+    transaction.on_commit(wake_up.set)
+    replayable = rows.exclude(webhook=None, mail="")
+    return replayable.update(state=State.PENDING, next_attempt_at=timezone.now(), failures=0)
+
+
+@transaction.atomic
+def replay(actor: Actor, delivery_id: str) -> Delivery:
+    """Sends it again now, under the same id, with a fresh round of retries."""
+    audit.record(actor, "delivery.replayed", delivery(actor, delivery_id))
+    if not _send_again(Delivery.objects.filter(id=delivery_id)):
+        raise Conflict("mail_already_sent", "This mail was sent, and its text is no longer kept.")
+    return delivery(actor, delivery_id)
+
+
+@transaction.atomic
+def replay_failed(actor: Actor, *, to: str) -> int:
+    """Replays all that gave up or await a retry, for when a receiver is back."""
+    failing = deliveries(actor, to=to).filter(failures__gt=0).exclude(state=State.DELIVERED)
+    example = failing.first()
+    if example is None:
+        return 0
+    count = _send_again(failing)
+    audit.record(actor, "delivery.replayed", example.webhook or example, after={"count": count})
+    return count
+
+
+def prune() -> None:
+    on_its_way = Q(state=State.PENDING) & (Q(webhook=None) | Q(webhook__in=Webhook.objects.filter(paused=False)))
+    old = Delivery.objects.filter(created_at__lt=timezone.now() - RETENTION).exclude(on_its_way)
+    # In batches, since on SQLite one long statement would hold up every other change.
+    while Delivery.objects.filter(id__in=old.values("id")[:BATCH]).delete()[0]:
+        pass

@@ -1,0 +1,156 @@
+"""Subscribes URLs to events. Only operators and partners may."""
+
+import base64
+import re
+import secrets
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from tenancy import audit
+from tenancy.actors import Actor
+from tenancy.cleaning import clean_line
+from tenancy.encryption import seal, unseal
+from tenancy.errors import Conflict, Invalid, found
+from tenancy.locks import lock_hub
+from tenancy.models import Tenant
+from tenancy.outbox.destinations import clean_url
+from tenancy.outbox.events import event_delivery, queue
+from tenancy.outbox.models import Delivery, Webhook
+
+MAX_WEBHOOKS = 100
+MAX_PATTERNS = 100
+SECRET_OVERLAP = timedelta(hours=24)
+
+_PATTERN = re.compile(r"\*|([a-z0-9_-]+\.)+([a-z0-9_-]+|\*)")
+
+
+class WithSecret(NamedTuple):
+    webhook: Webhook
+    secret: str
+
+
+def webhooks(actor: Actor) -> QuerySet[Webhook]:
+    actor.require_operator()
+    return Webhook.objects.select_related("tenant")
+
+
+def webhook(actor: Actor, webhook_id: str) -> Webhook:
+    return found(webhooks(actor).filter(id=webhook_id).first())
+
+
+def _locked(actor: Actor, webhook_id: str) -> Webhook:
+    return found(webhooks(actor).filter(id=webhook_id).select_for_update(of=["self"]).first())
+
+
+def _clean_events(entries: Iterable[str]) -> str:
+    patterns = sorted({pattern for entry in entries for pattern in entry.lower().replace(",", " ").split()})
+    valid = all(len(pattern) <= 64 and _PATTERN.fullmatch(pattern) for pattern in patterns)
+    if not valid or not 1 <= len(patterns) <= MAX_PATTERNS:
+        raise Invalid(
+            "invalid_events",
+            f"List 1 to {MAX_PATTERNS} event types, such as member.joined, or member.* for a family, or * for all.",
+            field="events",
+        )
+    return " ".join(patterns)
+
+
+def _bench(reference: str | None) -> Tenant | None:
+    if reference is None:
+        return None
+    bench = Tenant.objects.benches().named(reference).first()
+    if bench is None:
+        raise Invalid("unknown_tenant", "No bench has that slug or id.", field="tenantId")
+    return bench
+
+
+def _new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def _facts(hook: Webhook) -> dict[str, Any]:
+    return {"name": hook.name, "host": hook.host, "events": hook.events.split(), "paused": hook.paused}
+
+
+@transaction.atomic
+def create_webhook(
+    actor: Actor, *, url: str, events: Iterable[str] = ("*",), name: str = "", tenant_id: str | None = None
+) -> WithSecret:
+    actor.require_operator()
+    lock_hub()
+    if Webhook.objects.count() >= MAX_WEBHOOKS:
+        raise Conflict("too_many_webhooks", f"A hub has at most {MAX_WEBHOOKS} webhooks. Delete one first.")
+    secret = _new_secret()
+    hook = Webhook(
+        url=clean_url(url, settings.HUB.webhook_private_hosts),
+        events=_clean_events(events),
+        name=clean_line(name, field="name", required=False),
+        tenant=_bench(tenant_id),
+        secret=seal(secret),
+    )
+    # Recorded first, so that a webhook is not told of its own making.
+    audit.record(actor, "webhook.created", hook, after={**_facts(hook), "tenantId": hook.tenant_id})
+    hook.save(force_insert=True)
+    return WithSecret(hook, secret)
+
+
+@transaction.atomic
+def update_webhook(
+    actor: Actor,
+    webhook_id: str,
+    *,
+    url: str | None = None,
+    events: Iterable[str] | None = None,
+    name: str | None = None,
+    paused: bool | None = None,
+) -> Webhook:
+    hook = _locked(actor, webhook_id)
+    before, old_url = _facts(hook), hook.url
+    if url not in (None, old_url):
+        hook.url = clean_url(url or "", settings.HUB.webhook_private_hosts)
+    if events is not None:
+        hook.events = _clean_events(events)
+    if name is not None:
+        hook.name = clean_line(name, field="name", required=False)
+    if paused is not None:
+        hook.paused = paused
+    hook.save(update_fields=["url", "events", "name", "paused"])
+    after = {**_facts(hook), "urlChanged": hook.url != old_url}
+    audit.record_change(actor, "webhook.updated", hook, {**before, "urlChanged": False}, after)
+    return hook
+
+
+@transaction.atomic
+def rotate_secret(actor: Actor, webhook_id: str) -> WithSecret:
+    hook, secret = _locked(actor, webhook_id), _new_secret()
+    hook.previous_secret, hook.secret, hook.rotated_at = hook.secret, seal(secret), timezone.now()
+    hook.save(update_fields=["previous_secret", "secret", "rotated_at"])
+    audit.record(actor, "webhook.secret_rotated", hook)
+    return WithSecret(hook, secret)
+
+
+def signing_secrets(hook: Webhook) -> list[str]:
+    """The secret and, for a while after a rotation, the one before it, so that a receiver can switch with no gap."""
+    overlapping = hook.rotated_at is not None and timezone.now() < hook.rotated_at + SECRET_OVERLAP
+    return [unseal(hook.secret), *([unseal(hook.previous_secret)] if overlapping else [])]
+
+
+@transaction.atomic
+def delete_webhook(actor: Actor, webhook_id: str) -> None:
+    hook = _locked(actor, webhook_id)
+    audit.record(actor, "webhook.deleted", hook, before=_facts(hook))
+    hook.delete()
+
+
+@transaction.atomic
+def send_test(actor: Actor, webhook_id: str) -> Delivery:
+    hook = webhook(actor, webhook_id)
+    delivery = event_delivery(hook.id, "webhook.test", hook.tenant_id or "", {"name": str(hook)})
+    delivery.webhook = hook
+    queue([delivery])
+    return delivery

@@ -1,0 +1,3 @@
+from tenancy.outbox.admin import deliveries, webhooks
+
+__all__ = ["deliveries", "webhooks"]

@@ -1,0 +1,105 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from django.utils.html import format_html
+from django.utils.http import urlencode
+
+from tenancy.outbox.actions import deliveries, webhooks
+from tenancy.outbox.models import Delivery, State
+from tenancy.outbox.presenters import delivery_data, last_error, receiver_label
+from tenancy.rest.encoding import dumps
+from tenancy.sites import Menu, operator_site
+from tenancy.sites.lists import Button, Choice, ListAdmin, row_link, two_lines
+from tenancy.sites.pages import FormPage
+from tenancy.sites.site import SiteRequest
+from tenancy.sites.tags import badge, when
+
+
+def state_badge(delivery: Delivery) -> str:
+    if delivery.state == State.PENDING:
+        return badge("Retrying", "amber") if delivery.failures else badge("Queued")
+    return badge("Delivered", "green") if delivery.state == State.DELIVERED else badge("Failed", "red")
+
+
+@admin.register(Delivery, site=operator_site)
+class DeliveryAdmin(ListAdmin):
+    route = "deliveries/"
+    menu = Menu("Deliveries", "outbox", 51)
+    title = "Deliveries"
+    intro = "Webhook events and mail of the last 30 days. What fails is retried for three days."
+    empty = "Nothing has been sent yet."
+    search_hint = "Search by event, address or webhook-id"
+    list_display = ["event", "status", "queued", "open"]
+
+    def rows(self, request: SiteRequest) -> QuerySet[Delivery]:
+        to, state, text = (request.GET.get(name, "").strip() for name in ("to", "state", "q"))
+        rows = deliveries.deliveries(request.actor, to=to or None, state=state)
+        matches = Q(id=text) | Q(event_type__icontains=text) | Q(webhook=None, payload__icontains=text)
+        return rows.filter(matches) if text else rows
+
+    def buttons(self, request: SiteRequest) -> list[Button]:
+        to = request.GET.get("to")
+        return [Button("Replay all that failed", f"replay/?{urlencode({'to': to})}")] if to else []
+
+    def changelist_view(self, request: SiteRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        hooks = [(hook.id, str(hook)) for hook in webhooks.webhooks(request.actor).order_by("created_at")]
+        choices = [
+            (choice, request.GET.get(choice.parameter, ""))
+            for choice in (
+                Choice("to", "Receiver", [(deliveries.MAIL, "Mail"), *hooks], "Any receiver"),
+                Choice("state", "State", State.choices, "Any state"),
+            )
+        ]
+        narrowed = bool(request.GET.get("q")) or any(value for _, value in choices)
+        return super().changelist_view(request, {"choices": choices, "narrowed": narrowed})
+
+    def event(self, delivery: Delivery) -> str:
+        return two_lines(delivery.event_type, f"to {receiver_label(delivery)}")
+
+    def status(self, delivery: Delivery) -> str:
+        return format_html("{} <small>{}</small>", state_badge(delivery), (last_error(delivery) or "")[:60])
+
+    def queued(self, delivery: Delivery) -> str:
+        return when(delivery.created_at)
+
+    @admin.display(description="Actions")
+    def open(self, delivery: Delivery) -> str:
+        return row_link("Inspect", f"{delivery.id}/")
+
+
+@operator_site.page
+class ReplayFailed(FormPage):
+    route = "deliveries/replay/"
+    name = "replay_failed"
+    intro = "Everything that gave up, or is waiting for a retry, is sent again now."
+    submit = "Replay"
+
+    def prepare(self) -> None:
+        self.to = self.request.GET.get("to", deliveries.MAIL)
+        mail = self.to == deliveries.MAIL
+        self.title = f"Replay all {'mail' if mail else f'for “{webhooks.webhook(self.actor, self.to)}”'} that failed?"
+
+    def perform(self) -> HttpResponse:
+        count = deliveries.replay_failed(self.actor, to=self.to)
+        return self.done(f"Queued {count:,} again." if count else "Nothing had failed.")
+
+
+@operator_site.page
+class InspectDelivery(FormPage):
+    route = "deliveries/<delivery_id>/"
+    name = "delivery"
+    template_name = "outbox/delivery.html"
+
+    def prepare(self) -> None:
+        self.delivery = delivery = deliveries.delivery(self.actor, self.kwargs["delivery_id"])
+        self.title, self.intro = delivery.event_type, f"To {receiver_label(delivery)}"
+        self.data = delivery_data(delivery)
+        self.payload = dumps(self.data["payload"], indent=True).decode()
+        self.badge = state_badge(delivery)
+        self.read_only = delivery.webhook_id is None and delivery.state == State.DELIVERED
+
+    def perform(self) -> HttpResponse:
+        deliveries.replay(self.actor, self.delivery.id)
+        return self.done("Queued it again.", self.request.path)

@@ -1,0 +1,156 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.http import HttpResponse
+from django.utils.html import format_html_join
+
+from tenancy.outbox.actions import webhooks
+from tenancy.outbox.models import Delivery, State, Webhook
+from tenancy.sites import Menu, operator_site
+from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
+from tenancy.sites.pages import FormPage
+from tenancy.sites.site import SiteRequest
+from tenancy.sites.tags import badge
+
+SECRET_NOTE = "Give it to any Standard Webhooks library to verify requests. Keep it safe: it will not be shown again."
+
+
+@admin.register(Webhook, site=operator_site)
+class WebhookAdmin(ListAdmin):
+    route = "webhooks/"
+    menu = Menu("Webhooks", "webhook", 50)
+    title = "Webhooks"
+    intro = "The hub sends each of these URLs a signed request when something changes."
+    empty = "Nothing is listening yet. Add a URL to hear when people join, benches change or a quota runs low."
+    list_display = ["receiver", "event_types", "scope", "status", "open"]
+
+    def rows(self, request: SiteRequest) -> QuerySet[Webhook]:
+        latest = Delivery.objects.filter(webhook=OuterRef("pk")).order_by("-created_at", "-id")[:1]
+        return webhooks.webhooks(request.actor).annotate(
+            latest_state=Subquery(latest.values("state")), latest_failures=Subquery(latest.values("failures"))
+        )
+
+    def buttons(self, request: SiteRequest) -> list[Button]:
+        return [Button("New webhook", "new/", primary=True)]
+
+    def receiver(self, hook: Webhook) -> str:
+        return two_lines(str(hook), hook.url)
+
+    @admin.display(description="Events")
+    def event_types(self, hook: Webhook) -> str:
+        return "All" if hook.events == "*" else format_html_join(" ", "<code>{}</code>", zip(hook.events.split()))
+
+    @admin.display(description="From")
+    def scope(self, hook: Webhook) -> str:
+        return two_lines(hook.tenant.name, "and all under it") if hook.tenant else "The whole hub"
+
+    def status(self, hook: Any) -> str:
+        if hook.paused:
+            return badge("Paused")
+        failing = hook.latest_failures and hook.latest_state != State.DELIVERED
+        return badge("Failing", "red") if failing else badge("Active", "green")
+
+    @admin.display(description="Actions")
+    def open(self, hook: Webhook) -> str:
+        return row_link("Manage", f"{hook.id}/")
+
+
+class WebhookForm(forms.Form):
+    url = forms.CharField(label="URL", widget=forms.URLInput({"placeholder": "https://app.example.com/webhooks"}))
+    name = forms.CharField(required=False)
+    events = forms.CharField(
+        initial="*",
+        help_text="Types between commas, such as member.joined, invite.*, quota.threshold or tenant.expired. * is all.",
+    )
+
+
+class NewWebhookForm(WebhookForm):
+    tenant_id = forms.CharField(
+        label="Bench", required=False, help_text="A bench's slug, to hear only from it and all under it."
+    )
+
+
+class EditWebhookForm(WebhookForm):
+    paused = forms.BooleanField(required=False, help_text="Deliveries wait, for up to 30 days, until you resume.")
+
+
+@operator_site.page
+class NewWebhook(FormPage):
+    route = "webhooks/new/"
+    name = "new_webhook"
+    title = "New webhook"
+    form_class = NewWebhookForm
+    submit = "Create webhook"
+
+    def perform(self, url: str, name: str, events: str, tenant_id: str) -> HttpResponse:
+        new = webhooks.create_webhook(self.actor, url=url, name=name, events=[events], tenant_id=tenant_id or None)
+        return self.reveal(title="The webhook is ready", label="Signing secret", secret=new.secret, note=SECRET_NOTE)
+
+
+class WebhookPage(FormPage):
+    heading = "{}"
+
+    def prepare(self) -> None:
+        self.hook = webhooks.webhook(self.actor, self.kwargs["webhook_id"])
+        self.title = self.heading.format(self.hook)
+
+
+@operator_site.page
+class EditWebhook(WebhookPage):
+    route = "webhooks/<webhook_id>/"
+    name = "webhook"
+    template_name = "outbox/webhook.html"
+    form_class = EditWebhookForm
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.intro = f"Hears from {f'{self.hook.tenant} and all under it' if self.hook.tenant else 'the whole hub'}."
+
+    def get_initial(self) -> dict[str, Any]:
+        hook = self.hook
+        return {"url": hook.url, "name": hook.name, "events": ", ".join(hook.events.split()), "paused": hook.paused}
+
+    def perform(self, events: str, **changes: Any) -> HttpResponse:
+        return self.done(f"Saved “{webhooks.update_webhook(self.actor, self.hook.id, events=[events], **changes)}”.")
+
+
+@operator_site.page
+class SendTestEvent(WebhookPage):
+    route = "webhooks/<webhook_id>/test/"
+    name = "test_webhook"
+    heading = "Send “{}” a test event?"
+    intro = "It is signed like any other, and has the type webhook.test."
+    submit = "Send test event"
+
+    def perform(self) -> HttpResponse:
+        delivery = webhooks.send_test(self.actor, self.hook.id)
+        return self.done("Queued a test event.", operator_site.url("delivery", delivery.id))
+
+
+@operator_site.page
+class RotateSecret(WebhookPage):
+    route = "webhooks/<webhook_id>/secret/"
+    name = "rotate_webhook_secret"
+    heading = "Replace the secret of “{}”?"
+    intro = "For 24 hours requests are signed with both the old secret and the new, so that you can switch with no gap."
+    submit = "Replace secret"
+
+    def perform(self) -> HttpResponse:
+        secret = webhooks.rotate_secret(self.actor, self.hook.id).secret
+        return self.reveal(title="The new secret is ready", label="Signing secret", secret=secret, note=SECRET_NOTE)
+
+
+@operator_site.page
+class DeleteWebhook(WebhookPage):
+    route = "webhooks/<webhook_id>/delete/"
+    name = "delete_webhook"
+    heading = "Delete “{}”?"
+    intro = "Its deliveries go too, including any not yet sent. This cannot be undone."
+    submit = "Delete webhook"
+    dangerous = True
+
+    def perform(self) -> HttpResponse:
+        webhooks.delete_webhook(self.actor, self.hook.id)
+        return self.done(f"Deleted “{self.hook}”.")

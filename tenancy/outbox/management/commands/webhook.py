@@ -1,0 +1,94 @@
+from typing import Annotated
+
+from django_typer.management import command
+from typer import Option
+
+from tenancy.actors import COMMAND_LINE
+from tenancy.commandline.base import HubCommand, Json
+from tenancy.outbox.actions import deliveries, webhooks
+from tenancy.outbox.presenters import delivery_data, last_error, receiver_label, webhook_data, webhook_with_secret_data
+
+Events = Annotated[list[str] | None, Option("--event", help="Such as member.joined or 'member.*'. Repeat it for more.")]
+
+
+class Command(HubCommand):
+    help = "Subscribe URLs to events, and inspect and replay deliveries."
+
+    @command()
+    def create(
+        self,
+        url: str,
+        events: Events = None,
+        bench: Annotated[str | None, Option(help="Only events of this bench and all under it.")] = None,
+        name: str = "",
+        json: Json = False,
+    ) -> None:
+        """Subscribe a URL, by default to everything, and print its signing secret, once."""
+        new = webhooks.create_webhook(COMMAND_LINE, url=url, events=events or ["*"], name=name, tenant_id=bench)
+        self.note(f"Made {new.webhook.id}.")
+        self.print_bare(new.secret, webhook_with_secret_data(*new), json)
+
+    @command("list")
+    def list_(self, json: Json = False) -> None:
+        """List webhooks."""
+        hooks = webhooks.webhooks(COMMAND_LINE).order_by("created_at")
+        rows = ({**webhook_data(hook), "bench": hook.tenant.slug if hook.tenant else None} for hook in hooks)
+        self.print_rows(rows, ["id", "name", "url", "events", "bench", "paused"], json)
+
+    @command()
+    def update(
+        self,
+        webhook_id: str,
+        url: str | None = None,
+        events: Events = None,
+        name: str | None = None,
+        paused: Annotated[bool | None, Option("--pause/--resume", help="While paused, deliveries wait.")] = None,
+        json: Json = False,
+    ) -> None:
+        """Change, pause or resume a webhook."""
+        hook = webhooks.update_webhook(
+            COMMAND_LINE, webhook_id, url=url, events=events or None, name=name, paused=paused
+        )
+        self.print_one(webhook_data(hook), json)
+
+    @command("rotate-secret")
+    def rotate_secret(self, webhook_id: str, json: Json = False) -> None:
+        """Print a new signing secret. The old one also signs for 24 hours."""
+        new = webhooks.rotate_secret(COMMAND_LINE, webhook_id)
+        self.print_bare(new.secret, webhook_with_secret_data(*new), json)
+
+    @command()
+    def delete(self, webhook_id: str) -> None:
+        """Delete a webhook and its deliveries."""
+        webhooks.delete_webhook(COMMAND_LINE, webhook_id)
+        self.note("Deleted.")
+
+    @command()
+    def test(self, webhook_id: str, json: Json = False) -> None:
+        """Queue a webhook.test event, and print its delivery's id."""
+        delivery = webhooks.send_test(COMMAND_LINE, webhook_id)
+        self.print_bare(delivery.id, delivery_data(delivery), json)
+
+    @command("deliveries")
+    def deliveries_(
+        self,
+        to: Annotated[str | None, Option(help="A webhook's id, or mail.")] = None,
+        state: Annotated[str | None, Option(help="pending, delivered or failed.")] = None,
+        limit: Annotated[int, Option(min=1, max=100_000)] = 50,
+        json: Json = False,
+    ) -> None:
+        """List deliveries, newest first."""
+        latest = deliveries.deliveries(COMMAND_LINE, to=to, state=state).order_by("-created_at", "-id")[:limit]
+        rows = ({**delivery_data(one), "to": receiver_label(one), "error": last_error(one)} for one in latest)
+        self.print_rows(rows, ["id", "createdAt", "type", "to", "state", "attempts", "error"], json)
+
+    @command()
+    def replay(self, delivery_id: str) -> None:
+        """Send one delivery again."""
+        deliveries.replay(COMMAND_LINE, delivery_id)
+        self.note("Queued.")
+
+    @command("replay-failed")
+    def replay_failed(self, to: Annotated[str, Option(help="A webhook's id, or mail.")]) -> None:
+        """Send again all that failed for one receiver."""
+        self.note(f"Queued {deliveries.replay_failed(COMMAND_LINE, to=to):,}.")

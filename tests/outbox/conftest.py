@@ -1,0 +1,48 @@
+import pytest
+
+from tests.support.receivers import MailServer, Receiver
+from workbench.delivery.worker import Worker
+
+
+@pytest.fixture
+def new_receiver(configure):
+    configure(webhook_private_hosts=("127.0.0.1/32",))
+    started = []
+
+    def start(**options):
+        started.append(Receiver(**options))
+        return started[-1]
+
+    yield start
+    for receiver in started:
+        receiver.close()
+
+
+@pytest.fixture
+def receiver(new_receiver):
+    return new_receiver()
+
+
+@pytest.fixture
+def mail_server(settings, configure):
+    """Mail goes through the outbox to a server that is not started yet."""
+    server = MailServer()
+    settings.EMAIL_BACKEND = "workbench.delivery.mail.OutboxBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+    configure(mail={"EMAIL_BACKEND": "django.core.mail.backends.smtp.EmailBackend"})
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def start_worker(transactional_db):
+    started = []
+
+    def start(jobs=()):
+        started.append(Worker(jobs))
+        started[-1].start()
+        return started[-1]
+
+    yield start
+    for worker in started:
+        worker.stop()

@@ -1,0 +1,1 @@
+"""Works the outbox: sends webhooks and mail, and runs the periodic jobs."""

@@ -1,0 +1,23 @@
+"""What workers do from time to time. Every worker runs every job, so each must be safe to run twice, and at once."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.contrib.sessions.backends.db import SessionStore
+
+from tenancy.outbox.actions import deliveries, expiry
+
+HOURLY = timedelta(hours=1)
+
+
+class Job(NamedTuple):
+    run: Callable[[], object]
+    every: timedelta
+
+
+JOBS = [
+    Job(expiry.announce_expiries, timedelta(seconds=30)),
+    Job(deliveries.prune, HOURLY),
+    Job(SessionStore.clear_expired, HOURLY),
+]
