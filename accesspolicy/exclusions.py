@@ -1,5 +1,6 @@
 """Remembers who was put out, by a digest of their address."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from django.db.models import QuerySet
@@ -10,16 +11,23 @@ from accesspolicy.models import Exclusion
 from tenancy.models import Hub, User
 
 
-def _digest(user: User) -> str:
+def _digests(addresses: Iterable[str]) -> dict[str, str]:
+    """Each address by its digest."""
     salt = Hub.objects.get_or_create()[0].salt
-    return salted_hmac("exclusion", user.email, secret=salt, algorithm="sha256").hexdigest()
+    return {salted_hmac("exclusion", text, secret=salt, algorithm="sha256").hexdigest(): text for text in addresses}
 
 
-def exclusions_of(user: User) -> QuerySet[Exclusion]:
-    return Exclusion.objects.filter(digest=_digest(user))
+def exclusions_of(*users: User) -> QuerySet[Exclusion]:
+    return Exclusion.objects.filter(digest__in=_digests(user.email for user in users))
+
+
+def excluded_among(addresses: Iterable[str], tenant_id: str) -> dict[str, datetime]:
+    """When each of these addresses that was put out of the tenant was."""
+    digests = _digests(addresses)
+    rows = Exclusion.objects.filter(digest__in=digests, tenant_id=tenant_id).values_list("digest", "since")
+    return {digests[digest]: since for digest, since in rows}
 
 
 def exclude(user: User, tenant_id: str, since: datetime | None = None) -> None:
-    Exclusion.objects.update_or_create(
-        digest=_digest(user), tenant_id=tenant_id, defaults={"since": since or timezone.now()}
-    )
+    [digest] = _digests([user.email])
+    Exclusion.objects.update_or_create(digest=digest, tenant_id=tenant_id, defaults={"since": since or timezone.now()})
