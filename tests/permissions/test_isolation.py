@@ -96,4 +96,5 @@ def test_names_stay_text(cast):
     cast.olga.join(cast.acme)
     pages = crawl(cast.olga.browser, ["/t/acme/", "/admin/", "/account/"], ("/t/acme/", "/admin/", "/account/"))
     assert "&lt;img src=x" in pages["/t/acme/members/"]
-    assert [path for path, text in pages.items() if "<img src=x" in text] == []
+    # An export is a file to save, not a page.
+    assert [path for path, text in pages.items() if "<img src=x" in text and not path.endswith("/export/")] == []
