@@ -9,8 +9,10 @@ def furnish(cast):
 
 
 def plant(cast, marker):
-    hook = create_webhook(COMMAND_LINE, url=f"https://example.com/{marker}", name=marker, tenant_id="globex").webhook
-    send_test(COMMAND_LINE, hook.id)
+    marked = {"url": f"https://example.com/{marker}", "name": marker, "events": ["tenant.expired"]}
+    create_webhook(COMMAND_LINE, **marked, tenant_id="globex")
+    # Of the whole hub: a delivery's page shows the body as it was sent, and a bench's would hold that bench's id.
+    send_test(COMMAND_LINE, create_webhook(COMMAND_LINE, **marked).webhook.id)
 
 
 API = {
