@@ -11,24 +11,28 @@ from tenancy.actors import Actor
 from tenancy.addresses import normal_address
 from tenancy.compiled import Listing
 from tenancy.errors import Invalid, found
-from tenancy.models import Membership, Status, Tenant
+from tenancy.models import Kind, Membership, Status, Tenant
 from tenancy.models.membership import MembershipQuerySet
 from tenancy.models.tenant import TenantQuerySet
 from tenancy.rows import MemberRow
 
 
-def _memberships_of(actor_id: str, agent: bool, kind: str | None = None) -> MembershipQuerySet:
+def _memberships_of(actor_id: str, agent: bool) -> MembershipQuerySet:
     active = Membership.objects.active()
-    rows = active.filter(id=actor_id) if agent else active.filter(user_id=actor_id)
-    return rows.filter(tenant__kind=kind) if kind else rows
-
-
-def own_membership_listing(actor: Actor, kind: str | None = None) -> Listing[MembershipQuerySet]:
-    return Listing(_memberships_of, actor_id=actor.id, agent=actor.kind == "agent", kind=kind)
+    return active.filter(id=actor_id) if agent else active.filter(user_id=actor_id)
 
 
 def own_memberships(actor: Actor) -> MembershipQuerySet:
-    return own_membership_listing(actor).queryset()
+    return _memberships_of(actor.id, actor.kind == "agent")
+
+
+def own_principals(actor: Actor) -> MembershipQuerySet:
+    """Without the rooms of a bench that put the actor out, or any room for a token that opens no conversations."""
+    listed = Q(tenant__kind=Kind.BENCH)
+    if actor.conversations:
+        put_out = Membership.objects.filter(user_id=actor.id).exclude(status=Status.ACTIVE)
+        listed |= ~Q(tenant__parent__in=put_out.values("tenant_id"))
+    return own_memberships(actor).filter(listed)
 
 
 def _tenants_of(actor_id: str, agent: bool) -> TenantQuerySet:

@@ -181,6 +181,9 @@ def end_membership(access: Access, member: Membership, *, keep_agent_tokens: boo
     if member.user is None:
         revoke_all(access, member.tokens.all())
     else:
+        # Coming back must not revive their place in the bench's private workbenches.
+        rooms = member.user.memberships.active().filter(tenant__parent=member.tenant_id, tenant__kind=Kind.WORKBENCH)
+        rooms.update(status=Status.REMOVED, removed_at=member.removed_at)
         exclude(member.user, member.tenant_id, member.removed_at)
         if not keep_agent_tokens:
             revoke_all(access, agent_tokens_shown_to(member))

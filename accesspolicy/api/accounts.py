@@ -78,8 +78,8 @@ class MyPrincipals(HubView):
     @endpoint()
     def get(self, query: PrincipalQuery) -> Page[PrincipalData]:
         """List your active memberships."""
-        rows = directory.own_membership_listing(self.actor, query.kind).queryset()
-        return page(rows.select_related("tenant"), query, principal_data)
+        rows = directory.own_principals(self.actor).select_related("tenant")
+        return page(rows.filter(tenant__kind=query.kind) if query.kind else rows, query, principal_data)
 
 
 class Users(HubView):

@@ -66,6 +66,6 @@ class TenantKinds(HubView):
     @endpoint()
     def post(self, body: TenantIds) -> WorkbenchTenantIds:
         """Pick out those of your own tenants that are not benches."""
-        rooms = directory.own_tenants(self.actor).filter(id__in=body.tenant_ids).exclude(kind=Kind.BENCH)
-        matches = set(rooms.values_list("id", flat=True))
+        rooms = directory.own_principals(self.actor).filter(tenant__in=body.tenant_ids).exclude(tenant__kind=Kind.BENCH)
+        matches = set(rooms.values_list("tenant_id", flat=True))
         return {"workbenchTenantIds": [id_ for id_ in dict.fromkeys(body.tenant_ids) if id_ in matches]}

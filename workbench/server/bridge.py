@@ -81,7 +81,7 @@ class Bridge:
 
 def _is_slow(path: str, environ: dict[str, Any]) -> bool:
     upload = environ.get("CONTENT_TYPE", "").startswith("multipart/")
-    return upload or path.startswith(SLOW_PREFIXES) or path.endswith(SLOW_SUFFIXES)
+    return upload or "/blobs/" in path or path.startswith(SLOW_PREFIXES) or path.endswith(SLOW_SUFFIXES)
 
 
 def _spooled(chunks: Iterable[bytes]) -> IO[bytes]:
