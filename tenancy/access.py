@@ -25,6 +25,14 @@ class Access:
     grants: tuple[RuleSet, ...]
     # This tenant or an ancestor has expired.
     expired: bool
+    # This tenant or an ancestor requires a second factor of people.
+    requires_mfa: bool = False
+
+    @property
+    def lacks_mfa(self) -> bool:
+        return self.actor.operator_lacks_mfa or (
+            self.requires_mfa and self.actor.kind == "user" and not self.actor.has_mfa
+        )
 
     @cached_property
     def tenant(self) -> Tenant:

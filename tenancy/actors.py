@@ -4,7 +4,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tenancy.errors import Forbidden
+from tenancy.links import absolute, hub_path
 from tenancy.models import User
+
+
+class MfaRequired(Forbidden):
+    def __init__(self, why: str) -> None:
+        page = absolute(hub_path("mfa_index"))
+        super().__init__("mfa_required", f"Set up two-step verification at {page}. {why}")
+        self.why = why
 
 
 class Credential(NamedTuple):
@@ -24,6 +32,10 @@ class Actor:
     operator: bool = False
     token_id: str | None = None
     conversations: bool = False
+    # A person who has an authenticator app or a passkey, as the gate found them.
+    has_mfa: bool = False
+    # An operator whose powers wait until they have one.
+    operator_lacks_mfa: bool = False
 
     is_authenticated = True
 
@@ -37,6 +49,8 @@ class Actor:
         return User.objects.get(id=self.id)
 
     def require_operator(self) -> None:
+        if self.operator_lacks_mfa:
+            raise MfaRequired("This hub requires it of its operators.")
         if not self.operator:
             raise Forbidden("operator_required", "Only an operator or a partner can do this.")
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from django.utils import timezone
 
 from tenancy.access import Access
-from tenancy.actors import COMMAND_LINE, Actor, Credential
+from tenancy.actors import COMMAND_LINE, Actor, Credential, MfaRequired
 from tenancy.errors import NotFound, Unauthenticated, found
 from tenancy.locks import lock_tenants
 from tenancy.rules import Rule, RuleSet
@@ -27,6 +27,19 @@ _IS_OPERATOR = """EXISTS (
     SELECT 1 FROM tenancy_membership o WHERE o.user_id = {user} AND o.role = 'owner' AND o.status = 'active'
     AND o.tenant_id = (SELECT id FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench'))"""
 
+_HAS_MFA = "EXISTS (SELECT 1 FROM mfa_authenticator f WHERE f.user_id = {user} AND f.type <> 'recovery_codes')"
+_OPERATORS_NEED_MFA = "EXISTS (SELECT 1 FROM tenancy_hub WHERE operators_need_mfa)"
+
+# What holds for tenant `t` because of it or an ancestor, as the sum of these flags, so that one walk finds both.
+_EXPIRED, _REQUIRES_MFA = 1, 2
+_INHERITED = f"""(
+    WITH RECURSIVE chain(parent_id, expires_at, requires_mfa) AS (
+        SELECT t.parent_id, t.expires_at, t.requires_mfa
+        UNION ALL
+        SELECT a.parent_id, a.expires_at, a.requires_mfa FROM tenancy_tenant a JOIN chain ON a.id = chain.parent_id)
+    SELECT max(CASE WHEN expires_at <= %(now)s THEN {_EXPIRED} ELSE 0 END)
+        + max(CASE WHEN requires_mfa THEN {_REQUIRES_MFA} ELSE 0 END) FROM chain)"""
+
 # Grants arrive as one text, a line each; neither a tab nor a line break can be stored in a pattern.
 _GRANTS = """(
     SELECT string_agg(g.id || '\t' || g.effect || '\t' || g.action || '\t' || g.resource, '\n')
@@ -36,19 +49,14 @@ _OWN_GRANTS = _GRANTS.format(subject="g.principal_id = m.id")
 
 _CALLER = "caller(token_id, kind, name, user_id, agent_id, tenant_id, issuer_id, conversations) AS ({caller})"
 _CALLER_COLUMNS = f"""c.token_id, c.kind, c.name, u.id, u.email, c.agent_id, c.tenant_id, c.conversations,
-    c.issuer_id IS NULL AND {_IS_OPERATOR.format(user="u.id")}"""
+    c.issuer_id IS NULL AND {_IS_OPERATOR.format(user="u.id")}, {_HAS_MFA.format(user="u.id")}, {_OPERATORS_NEED_MFA}"""
 
 _IDENTIFY = f"WITH {_CALLER} SELECT {_CALLER_COLUMNS} FROM caller c LEFT JOIN tenancy_user u ON u.id = c.user_id"
 
 _ENTER = f"""
 WITH {_CALLER}
 SELECT {_CALLER_COLUMNS}, t.id, t.name, t.kind, t.parent_id, m.id, m.role, m.agent_name, {_ROLE_GRANTS}, {_OWN_GRANTS},
-    EXISTS (
-        WITH RECURSIVE chain(parent_id, expires_at) AS (
-            SELECT t.parent_id, t.expires_at
-            UNION ALL
-            SELECT a.parent_id, a.expires_at FROM tenancy_tenant a JOIN chain ON a.id = chain.parent_id)
-        SELECT 1 FROM chain WHERE expires_at <= %(now)s)
+    {_INHERITED}
 FROM caller c
 LEFT JOIN tenancy_user u ON u.id = c.user_id
 LEFT JOIN tenancy_tenant t ON t.{{column}} = %(tenant)s
@@ -57,10 +65,12 @@ LEFT JOIN tenancy_membership m ON m.tenant_id = t.id AND m.status = 'active' AND
 
 # One row a member, then one a role, so that a role's grants are sent once however many people are asked about.
 _STANDINGS = f"""
-SELECT m.user_id, m.role, {_IS_OPERATOR.format(user="m.user_id")}, {_OWN_GRANTS} FROM tenancy_membership m
+SELECT m.user_id, m.role, {_IS_OPERATOR.format(user="m.user_id")}, {_OWN_GRANTS}, {_HAS_MFA.format(user="m.user_id")},
+    {_OPERATORS_NEED_MFA}, (SELECT {_INHERITED} FROM tenancy_tenant t WHERE t.id = %(tenant)s)
+FROM tenancy_membership m
 WHERE m.tenant_id = %(tenant)s AND m.status = 'active' AND m.user_id IN ({{users}})
 UNION ALL
-SELECT NULL, m.role, FALSE, {_ROLE_GRANTS}
+SELECT NULL, m.role, FALSE, {_ROLE_GRANTS}, FALSE, FALSE, 0
 FROM (SELECT %(tenant)s AS tenant_id, 'admin' AS role UNION ALL SELECT %(tenant)s, 'member') m"""
 
 
@@ -83,20 +93,39 @@ def _rule_sets(*texts: str | None) -> tuple[RuleSet, ...]:
 def look_up(
     credential: Credential, tenant: str | None = None, *, kinds: Collection[str] = ("bench",)
 ) -> tuple[Actor, Access | None]:
-    """The caller, and their access to the tenant with this id or slug: None if it is missing or hidden from them."""
+    """The caller, and their access to the tenant with this id or slug: None if it is missing or hidden from them.
+
+    Refuses a person who could enter but for a second factor.
+    """
+    actor, access = look_up_other(credential, tenant, kinds=kinds)
+    if access is not None and access.lacks_mfa:
+        if actor.operator_lacks_mfa:
+            actor.require_operator()
+        raise MfaRequired(f"{access.tenant_name} requires it.")
+    if actor.operator_lacks_mfa:
+        actor.operator = False
+    return actor, access
+
+
+def look_up_other(
+    credential: Credential, tenant: str | None = None, *, kinds: Collection[str] = ("bench",)
+) -> tuple[Actor, Access | None]:
+    """Like `look_up`, about someone who is not the caller: what they would have once past `lacks_mfa`."""
     column = None if tenant is None else "id" if "_" in tenant else "slug"
     params = {"source": credential.source, "key": credential.key, "tenant": tenant, "now": timezone.now()}
     rows = fetch_prepared(_statement(credential.source, column), params)
     if not rows:
         raise Unauthenticated
-    token_id, kind, token_name, user_id, email, agent_id, token_tenant_id, conversations, operator, *rest = rows[0]
+    token_id, kind, token_name, user_id, email, agent_id, token_tenant_id, conversations, *rest = rows[0]
+    operator, has_mfa, operators_need_mfa, *rest = rest
 
     if kind == "system":
         actor = COMMAND_LINE
     elif kind == "user":
         if user_id is None:
             raise Unauthenticated
-        actor = Actor(credential, kind, user_id, email, bool(operator), token_id, bool(conversations))
+        actor = Actor(credential, kind, user_id, email, bool(operator), token_id, bool(conversations), bool(has_mfa))
+        actor.operator_lacks_mfa = bool(operator and operators_need_mfa and not has_mfa)
     elif kind == "agent":
         actor = Actor(credential, kind, agent_id, token_name, False, token_id, True)
     else:
@@ -104,14 +133,15 @@ def look_up(
     if not rest:
         return actor, None
 
-    tenant_id, name, tenant_kind, parent_id, principal_id, role, agent_name, role_grants, own_grants, expired = rest
+    tenant_id, name, tenant_kind, parent_id, principal_id, role, agent_name, role_grants, own_grants, inherited = rest
     if actor.kind == "agent" and agent_name:
         actor.label = agent_name
     admitted = principal_id or actor.operator or (kind == "tenant" and token_tenant_id == tenant_id)
     if tenant_kind not in kinds or not admitted:
         return actor, None
     grants = _rule_sets(role_grants, own_grants)
-    return actor, Access(actor, tenant_id, name, parent_id, principal_id, role, grants, bool(expired))
+    expired, requires_mfa = bool(inherited & _EXPIRED), bool(inherited & _REQUIRES_MFA)
+    return actor, Access(actor, tenant_id, name, parent_id, principal_id, role, grants, expired, requires_mfa)
 
 
 def identify(credential: Credential) -> Actor:
@@ -136,16 +166,18 @@ def enter_locked(access: Access, *other_tenant_ids: str) -> Access:
         raise NotFound from None
 
 
-def standings(tenant_id: str, user_ids: Collection[str]) -> dict[str, tuple[str, tuple[RuleSet, ...]]]:
-    """The role and grants of those of these people who are active members."""
+def standings(tenant_id: str, user_ids: Collection[str]) -> dict[str, tuple[str | None, tuple[RuleSet, ...]]]:
+    """The role and grants of those of these people who are active members. No role if they lack a second factor."""
     # Padding to a power of two keeps the number of prepared statements small.
     padded = [*user_ids, *[""] * ((1 << (len(user_ids) - 1).bit_length()) - len(user_ids))]
     users = {f"user{index}": user_id for index, user_id in enumerate(padded)}
     sql = _STANDINGS.format(users=", ".join(f"%({name})s" for name in users))
     rows = fetch_prepared(sql, {"tenant": tenant_id, "now": timezone.now(), **users})
-    role_grants = {role: grants for user_id, role, _, grants in rows if user_id is None}
+    role_grants = {role: grants for user_id, role, _, grants, *_ in rows if user_id is None}
     return {
-        user_id: ("owner" if operator else role, _rule_sets(role_grants.get(role), grants))
-        for user_id, role, operator, grants in rows
+        user_id: (None, ())
+        if not has_mfa and (inherited & _REQUIRES_MFA or (operator and operators_need_mfa))
+        else ("owner" if operator else role, _rule_sets(role_grants.get(role), grants))
+        for user_id, role, operator, grants, has_mfa, operators_need_mfa, inherited in rows
         if user_id is not None
     }

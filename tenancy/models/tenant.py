@@ -15,6 +15,7 @@ class Hub(models.Model):
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     # Kept with the data and not derived from SECRET_KEY, so that address digests outlive a change of keys.
     salt = models.CharField(max_length=64, default=secrets.token_hex)
+    operators_need_mfa = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.CheckConstraint(condition=Q(id=1), name="one_hub")]
@@ -48,6 +49,8 @@ class Tenant(Record):
     color = models.CharField(max_length=16, blank=True)
     # From this instant the tenant and its subtree are read-only.
     expires_at = models.DateTimeField(null=True)
+    # People without a second factor are kept out of the tenant and its subtree.
+    requires_mfa = models.BooleanField(default=False)
     # Who made it in the landing zone, where one person may make only so many.
     landed_by = models.ForeignKey("tenancy.User", models.SET_NULL, null=True, related_name="+")
 
@@ -62,6 +65,7 @@ class Tenant(Record):
         indexes = [
             models.Index(fields=["parent", "created_at", "id"], name="tenant_children"),
             models.Index(fields=["created_at", "id"], name="tenant_order"),
+            models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="tenant_expiry"),
         ]
 
     def __str__(self) -> str:

@@ -11,9 +11,10 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpResponseBase, HttpResponsePermanentRedirect
+from django.shortcuts import render
 from django.urls import get_script_prefix, set_script_prefix
 
-from tenancy.actors import Credential
+from tenancy.actors import Credential, MfaRequired
 from tenancy.gate import look_up
 
 # Only ever a hint for where `/` leads.
@@ -22,9 +23,19 @@ LAST_BENCH_COOKIE = "last_bench"
 _BENCH_PATH = re.compile(r"/t/([a-z0-9_-]{1,63})(/.*)?", re.DOTALL)
 
 
+def _ask_for_mfa(request: Any, refusal: MfaRequired) -> HttpResponseBase:
+    return render(request, "signin/mfa_required.html", {"title": "One more step", "why": refusal.why}, status=403)
+
+
 class BenchMiddleware:
     def __init__(self, get_response: Callable[[Any], HttpResponseBase]) -> None:
         self.get_response = get_response
+
+    def process_exception(self, request: Any, exception: Exception) -> HttpResponseBase | None:
+        """For the pages that meet the gate in their view, such as the operator's."""
+        if isinstance(exception, MfaRequired) and not request.path.startswith("/api/"):
+            return _ask_for_mfa(request, exception)
+        return None
 
     def __call__(self, request: Any) -> HttpResponseBase:
         match = _BENCH_PATH.fullmatch(request.path_info)
@@ -35,7 +46,10 @@ class BenchMiddleware:
             return HttpResponsePermanentRedirect(f"/t/{slug}/")
         if not request.user.is_authenticated:
             return redirect_to_login(request.get_full_path())
-        request.access = look_up(Credential("user", request.user.pk), slug)[1]
+        try:
+            request.access = look_up(Credential("user", request.user.pk), slug)[1]
+        except MfaRequired as refusal:
+            return _ask_for_mfa(request, refusal)
         if request.access is None:
             raise Http404
         request.path_info, request.urlconf = rest, settings.BENCH_URLCONF
