@@ -6,7 +6,7 @@ from typing import Protocol
 from tenancy.access import Access
 from tenancy.actors import Credential
 from tenancy.errors import Forbidden
-from tenancy.gate import look_up, standings
+from tenancy.gate import look_up_other, standings
 from tenancy.models import Membership
 from tenancy.rules import Decision, Reason, RuleSet, decide
 
@@ -19,6 +19,7 @@ REASONS: dict[Reason, str] = {
     "no_match": "No grant and no built-in rule allows it.",
     "not_a_member": "They are not an active member.",
     "tenant_expired": "The bench has expired, so only reading is allowed.",
+    "mfa_required": "They must first set up two-step verification.",
 }
 
 
@@ -34,8 +35,12 @@ def check(access: Access, questions: Sequence[Question]) -> list[Decision]:
     if subjects - {access.actor.user_id}:
         _require_may_ask_about_others(access)
     known = standings(access.tenant_id, subjects) if subjects else {}
+    lacking_mfa = {user_id for user_id, (role, _) in known.items() if role is None}
     decisions = []
     for question in questions:
+        if question.user_id in lacking_mfa:
+            decisions.append(Decision(False, "mfa_required"))
+            continue
         role, grants = (
             (access.role, access.grants) if question.user_id is None else known.get(question.user_id, (None, ()))
         )
@@ -47,7 +52,9 @@ def check_member(access: Access, member: Membership, action: str, resource: str)
     """The same question about a membership, which may be an agent's."""
     _require_may_ask_about_others(access)
     credential = Credential("user", member.user_id) if member.user_id else Credential("agent", member.id)
-    theirs = look_up(credential, access.tenant_id)[1]
+    theirs = look_up_other(credential, access.tenant_id)[1]
+    if theirs and theirs.principal_id and theirs.lacks_mfa:
+        return Decision(False, "mfa_required")
     role, grants = (theirs.role, theirs.grants) if theirs and theirs.principal_id else (None, ())
     return _answer(access, role, grants, resource, action)
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 EXACT_BONUS = 1000
 
-Reason = Literal["owner", "grant", "built_in", "no_match", "not_a_member", "tenant_expired"]
+Reason = Literal["owner", "grant", "built_in", "no_match", "not_a_member", "tenant_expired", "mfa_required"]
 
 
 class Pattern:

@@ -13,7 +13,7 @@ from tenancy import audit
 from tenancy.access import Access
 from tenancy.actors import Actor, Credential
 from tenancy.errors import Conflict, Forbidden, Unauthenticated, found
-from tenancy.gate import look_up
+from tenancy.gate import look_up_other
 from tenancy.locks import lock_tenants
 from tenancy.models import Membership, Role, Status, User
 from tenancy.models.membership import outranks
@@ -67,7 +67,7 @@ def _highest_role_maker_may_give(invite: Invite) -> str | None:
     if invite.maker_kind not in ("user", "agent"):
         return Role.OWNER
     try:
-        access = look_up(Credential(invite.maker_kind, invite.maker_id), invite.tenant_id)[1]
+        access = look_up_other(Credential(invite.maker_kind, invite.maker_id), invite.tenant_id)[1]
     except Unauthenticated:
         return None
     return access.role if access and access.may("manage", "invites") else None
