@@ -28,6 +28,7 @@ class Question(Protocol):
     action: str
     # None asks about the caller.
     user_id: str | None
+    explain: bool
 
 
 def check(access: Access, questions: Sequence[Question]) -> list[Decision]:
@@ -44,7 +45,7 @@ def check(access: Access, questions: Sequence[Question]) -> list[Decision]:
         role, grants = (
             (access.role, access.grants) if question.user_id is None else known.get(question.user_id, (None, ()))
         )
-        decisions.append(_answer(access, role, grants, question.resource, question.action))
+        decisions.append(_answer(access, role, grants, question.resource, question.action, question.explain))
     return decisions
 
 
@@ -56,7 +57,7 @@ def check_member(access: Access, member: Membership, action: str, resource: str)
     if theirs and theirs.principal_id and theirs.lacks_mfa:
         return Decision(False, "mfa_required")
     role, grants = (theirs.role, theirs.grants) if theirs and theirs.principal_id else (None, ())
-    return _answer(access, role, grants, resource, action)
+    return _answer(access, role, grants, resource, action, explain=True)
 
 
 def _require_may_ask_about_others(access: Access) -> None:
@@ -64,6 +65,8 @@ def _require_may_ask_about_others(access: Access) -> None:
         raise Forbidden("forbidden", "Only an owner or admin can ask about someone else.")
 
 
-def _answer(access: Access, role: str | None, grants: Iterable[RuleSet], resource: str, action: str) -> Decision:
-    decision = decide(role, grants, resource, action)
+def _answer(
+    access: Access, role: str | None, grants: Iterable[RuleSet], resource: str, action: str, explain: bool
+) -> Decision:
+    decision = decide(role, grants, resource, action, explain)
     return Decision(False, "tenant_expired") if access.expired and decision.allowed and action != "read" else decision

@@ -184,7 +184,8 @@ def _rule_data(rule: Rule) -> RuleData:
 
 def explained(access: Access, decision: Decision) -> DecisionData:
     # Stored grants stay hidden from those who may not list them.
-    rules = [_rule_data(rule) for rule in decision.rules if rule.grant_id is None or access.can_see("grants")]
+    hidden = decision.reason == "grant" and not access.can_see("grants")
+    rules = [] if hidden else [_rule_data(rule) for rule in decision.rules]
     return {
         "allowed": decision.allowed,
         "reason": decision.reason,

@@ -1,11 +1,13 @@
 """The one evaluator: may a role, with these grants, take this action on this resource?"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Literal
 
 EXACT_BONUS = 1000
+MAX_BEATEN = 20
 
 Reason = Literal["owner", "grant", "built_in", "no_match", "not_a_member", "tenant_expired", "mfa_required"]
 
@@ -24,6 +26,8 @@ class Pattern:
     def matches(self, text: str) -> bool:
         if self.exact:
             return text == self.text
+        if not self.score:
+            return True
         first, *middle, last = self._pieces
         start, end = len(first), len(text) - len(last)
         if start > end or not text.startswith(first) or not text.endswith(last):
@@ -51,22 +55,29 @@ class Rule:
         self.precedence = (self.resource.score, self.action.score, effect == "deny", grant_id or "")
 
 
+_precedence = attrgetter("precedence")
+
+
 class RuleSet:
     """Rules indexed by the literal start of their resource, so that a check reads few of them."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._by_start: dict[str, list[Rule]] = defaultdict(list)
-        for rule in rules:
+        for rule in sorted(rules, key=_precedence, reverse=True):
             self._by_start[rule.resource.text.partition("*")[0]].append(rule)
         self._start_lengths = sorted({len(start) for start in self._by_start})
 
-    def matching(self, resource: str, action: str) -> Iterator[Rule]:
+    def collect(self, found: list[Rule], resource: str, action: str, count: int) -> None:
+        """Adds matching rules to `found`, the `count` best of them for certain."""
         for length in self._start_lengths:
             if length > len(resource):
                 return
+            enough = len(found) + count
             for rule in self._by_start.get(resource[:length], ()):
                 if rule.action.matches(action) and rule.resource.matches(resource):
-                    yield rule
+                    found.append(rule)
+                    if len(found) == enough:
+                        break
 
 
 _BUILT_IN = {
@@ -79,20 +90,24 @@ _BUILT_IN = {
 class Decision:
     allowed: bool
     reason: Reason
-    # The rules that matched: the deciding one, then those that it beat.
-    rules: list[Rule] | tuple[()] = ()
+    # The deciding rule, then, when explaining, the best of those that it beat.
+    rules: Sequence[Rule] = ()
 
 
-def decide(role: str | None, grants: Iterable[RuleSet], resource: str, action: str) -> Decision:
+def decide(role: str | None, grants: Iterable[RuleSet], resource: str, action: str, explain: bool = False) -> Decision:
     if role is None:
         return Decision(False, "not_a_member")
     if role == "owner":
         return Decision(True, "owner")
-    reason: Reason = "grant"
-    rules = [rule for rule_set in grants for rule in rule_set.matching(resource, action)]
+    count = 1 + MAX_BEATEN * explain
+    rules: list[Rule] = []
+    for rule_set in grants:
+        rule_set.collect(rules, resource, action, count)
+    reason: Reason = "grant" if rules else "built_in"
     if not rules:
-        reason, rules = "built_in", list(_BUILT_IN[role].matching(resource, action))
+        _BUILT_IN[role].collect(rules, resource, action, count)
     if not rules:
         return Decision(False, "no_match")
-    rules.sort(key=lambda rule: rule.precedence, reverse=True)
+    if len(rules) > 1:
+        rules = sorted(rules, key=_precedence, reverse=True)[:count]
     return Decision(rules[0].effect == "allow", reason, rules)

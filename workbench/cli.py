@@ -10,6 +10,8 @@ from django.db import OperationalError
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workbench.settings")
     os.environ.setdefault("TYPER_STANDARD_TRACEBACK", "1")
+    if any("\udc80" <= character <= "\udcff" for argument in sys.argv for character in argument):
+        sys.exit("An argument is not valid text. Check that the terminal and the locale use UTF-8.")
     try:
         execute_from_command_line(sys.argv)
     except OperationalError as error:

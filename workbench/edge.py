@@ -38,7 +38,10 @@ class EdgeMiddleware:
             )
         if "\x00" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             raise Invalid("invalid_text", "A URL cannot contain the character U+0000.")
-        if request.path.startswith("/api/auth/") and request.content_type == "application/json":
+        if "\\" in request.META.get("HTTP_COOKIE", "") and "\x00" in "".join(request.COOKIES.values()):
+            raise Invalid("invalid_text", "A cookie cannot contain the character U+0000.")
+        if request.path.startswith("/api/auth/") and not request.path.endswith("/provider/redirect"):
+            # allauth reads JSON whatever the content type says. Only the redirect to a provider is a form.
             try:
                 loads(request.body or b"{}")
             except RequestDataTooBig:

@@ -112,6 +112,12 @@ def update_policy(
         policy.allowed_domains = clean_domains(allowed_domains)
     if policy.self_signup == SelfSignup.ALLOWED_DOMAINS and not policy.allowed_domains:
         raise Invalid("domains_required", "List at least one domain, such as example.com.", field="allowedDomains")
+    if allowed_domains and policy.allowed_domains and access.is_root and not policy.self_signup:
+        raise Invalid(
+            "self_signup_required",
+            "Set selfSignup to allowed-domains too: until it is set, the server's settings decide and not this list.",
+            field="selfSignup",
+        )
     policy.save()
     after = _describe(access, policy)
     audit.record_change(access, "access_policy.updated", access.tenant, before, {**after, "notice": before["notice"]})

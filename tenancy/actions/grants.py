@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from tenancy import audit
 from tenancy.access import Access
-from tenancy.cleaning import clean_choice, clean_line
+from tenancy.cleaning import clean_choice, clean_expiry, clean_line
 from tenancy.errors import Conflict, Invalid, found
 from tenancy.gate import enter_locked
 from tenancy.models import Effect, Grant, Membership, Role, Status
@@ -15,7 +15,7 @@ from tenancy.models.grant import MAX_PATTERN_LENGTH
 from tenancy.presenters import grant_data
 
 # Every request of a member reads that member's grants, so one bench must not be able to make them endless.
-MAX_GRANTS_PER_SUBJECT = 5000
+MAX_GRANTS_PER_SUBJECT = 2000
 
 
 def grants_of(access: Access) -> QuerySet[Grant]:
@@ -56,7 +56,7 @@ def create_grant(
         resource=clean_line(resource, field="resource", max_length=MAX_PATTERN_LENGTH),
         action=clean_line(action, field="action", max_length=MAX_PATTERN_LENGTH),
         effect=clean_choice(effect, Effect.values, field="effect"),
-        expires_at=expires_at,
+        expires_at=clean_expiry(expires_at),
     )
     audit.record(access, "grant.created", grant, after=grant_data(grant))
     return grant

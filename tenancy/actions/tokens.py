@@ -8,12 +8,13 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from tenancy import audit
+from tenancy import audit, directory
 from tenancy.access import Access
 from tenancy.actions.tenants import require_root
 from tenancy.actors import Actor
 from tenancy.cleaning import clean_expiry, clean_line
 from tenancy.errors import Conflict, Forbidden, Invalid, Unauthenticated, found
+from tenancy.gate import enter_locked
 from tenancy.models import Membership, Status, Token, TokenKind, User
 from tenancy.models.token import digest_of
 
@@ -81,7 +82,9 @@ def create_partner_token(actor: Actor, *, name: str, expires_at: datetime | None
 
 @transaction.atomic
 def create_agent_token(access: Access, agent: Membership, *, name: str, expires_at: datetime | None = None) -> NewToken:
+    access = enter_locked(access)
     access.require_change("tokens")
+    agent = directory.member(access, agent.id)
     if agent.user_id is not None:
         raise Invalid("not_an_agent", "That member is a person. People make their own tokens.", field="principalId")
     access.require_rank(agent.role)

@@ -15,13 +15,16 @@ from tenancy.errors import Invalid, Refusal
 from tenancy.gate import access_to
 from tenancy.rest.encoding import dumps
 
+# typer exports only this subclass of its click's UsageError.
+UsageError: Any = BadParameter.__base__
+
 
 def _parse_time(text: str) -> datetime:
     try:
         moment = datetime.fromisoformat(text)
-    except ValueError:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
         raise BadParameter("write a date such as 2030-01-31, or a time such as 2030-01-31T12:00:00Z") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -59,6 +62,14 @@ class HubCommand(TyperCommand):
             return super().execute(*args, **options)  # type: ignore[no-untyped-call]
         except Refusal as refusal:
             raise CommandError(refusal.detail) from None
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> Any:
+        # django-typer would print the whole help to stdout, where a script expects the result.
+        if isinstance(error, UsageError) and self._called_from_command_line:
+            error = SystemExit(f"{error.format_message()} See --help.")
+            super().__exit__(SystemExit, error, traceback)  # type: ignore[no-untyped-call]
+            raise error
+        return super().__exit__(kind, error, traceback)  # type: ignore[no-untyped-call]
 
     def enter(self, bench: str) -> Access:
         access = access_to(COMMAND_LINE, bench)

@@ -38,6 +38,8 @@ def test_refusals_are_one_line(deployment):
     assert "WORKBENCH_SIGNUP" in one_line_refusal(deployment.attempt("serve", WORKBENCH_SIGNUP="maybe"))
     assert "WORKBENCH_BASE_URL" in one_line_refusal(deployment.attempt("serve", "--host", "0.0.0.0"))
     assert "nope" in one_line_refusal(deployment.attempt("member", "list", "nope"))
+    assert "bench" in one_line_refusal(deployment.attempt("member", "list"))
+    assert "UTF-8" in one_line_refusal(deployment.attempt("member", "list", b"\xff"))
     with socket.create_server(("127.0.0.1", 0), reuse_port=True) as taken:
         assert "--port" in one_line_refusal(deployment.attempt("dev", "--port", str(taken.getsockname()[1])))
     nobody_home = f"postgres://hub@127.0.0.1:{free_port()}/hub"
@@ -59,6 +61,11 @@ def test_bodies_slow_senders_and_revocation_on_two_workers(committed_cast, twin)
     assert chunked.json()["name"] == "Chunked"
     for body in (b" " * 2**21, iter([b" " * 2**16] * 32)):
         assert client.patch("/api/tenants/acme", content=body, headers=as_json).json()["code"] == "too_large"
+
+    for odd in ("application/json; charset=rot13", "application/json; a*=bogus''%ff"):
+        assert client.get("/api/tenants?q=a", headers={"Content-Type": odd}).status_code == 400
+    assert client.get("/", headers={"Cookie": 'sessionid="aaaaaaaaa\\000a"'}).status_code == 400
+    assert client.post("/api/auth/app/v1/auth/login", content=b"9" * 5000).status_code == 400
 
     stalled = [socket.create_connection(("127.0.0.1", hub.port)) for _ in range(40)]
     for connection in stalled:

@@ -96,3 +96,8 @@ def test_joining_a_bench(cast, configure):
     assert roles(cast.nia.api) == {}
     assert cast.nia.browser.post("/join/acme/")["Location"] == "/t/acme/"
     assert roles(cast.nia.api) == {"acme": "member"}
+
+
+def test_a_list_of_domains_that_would_not_apply_to_the_root_is_refused(cast):
+    response = cast.olga.api.patch("tenants/workbench/access-policy", {"allowedDomains": CORP})
+    assert refusal(response) == (400, "self_signup_required")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from accesspolicy.actions.creation import create_bench
 from tenancy.actors import COMMAND_LINE
-from tenancy.models import Tenant
+from tenancy.models import Grant, Tenant
 from tenancy.rules import Pattern
 from tests.support.api import refusal
 
@@ -146,3 +146,14 @@ def test_the_pages_and_the_commands(cast, command):
     ]
     command("grant", "delete", "acme", denial["id"])
     assert [row["for"] for row in command("grant", "list", "acme", "--json")] == ["Bot"]
+
+
+def test_an_explanation_names_the_best_twenty_that_were_beaten(cast):
+    patterns = ["x" * length + "*" for length in range(30)]
+    Grant.objects.bulk_create(
+        Grant(tenant=cast.acme, role="admin", effect="allow", action=p, resource="*") for p in patterns
+    )
+    answer = cast.ada.api.post(
+        CHECK, {"action": "x" * 30, "resource": "r", "userId": cast.ben.id, "explain": True}, 200
+    )
+    assert [rule["action"] for rule in [answer["grant"], *answer["beaten"]]] == patterns[:8:-1]

@@ -6,7 +6,9 @@ from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
-from tenancy.errors import Refusal, TooLarge
+from django.utils.http import parse_header_parameters
+
+from tenancy.errors import Invalid, Refusal, TooLarge
 from tenancy.rest.encoding import MAX_JSON_BYTES
 from workbench.server.protocol import Receive
 
@@ -23,6 +25,7 @@ class TooSlow(Refusal):
 
 async def read_body(environ: dict[str, Any], receive: Receive) -> IO[bytes] | None:
     """Sets the true `CONTENT_LENGTH`, without which Django reads a chunked body as empty. None if the client left."""
+    _check_content_type(environ.get("CONTENT_TYPE", ""))
     declared = environ.get("CONTENT_LENGTH", "")
     if declared in ("", "0") and "HTTP_TRANSFER_ENCODING" not in environ and environ["SERVER_PROTOCOL"] < "HTTP/2":
         return BytesIO()
@@ -52,6 +55,16 @@ async def read_body(environ: dict[str, Any], receive: Receive) -> IO[bytes] | No
     environ["CONTENT_LENGTH"] = str(size)
     body.seek(0)
     return body
+
+
+def _check_content_type(header: str) -> None:
+    # Django decodes the request with whatever codec this names, before any middleware could catch the error.
+    if ";" not in header:
+        return
+    with contextlib.suppress(LookupError, ValueError):
+        if parse_header_parameters(header)[1].get("charset", "utf-8").lower() in ("utf-8", "utf8", "us-ascii"):
+            return
+    raise Invalid("invalid_content_type", "Send the body in UTF-8, and say so in a well-formed Content-Type.")
 
 
 async def _discard(receive: Receive) -> None:
