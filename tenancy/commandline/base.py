@@ -24,7 +24,7 @@ def _parse_time(text: str) -> datetime:
         moment = datetime.fromisoformat(text)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
-        raise BadParameter("write a date such as 2030-01-31, or a time such as 2030-01-31T12:00:00Z") from None
+        raise BadParameter("write a date such as 2030-01-31, or a time such as 2030-01-31T12:00:00Z.") from None
 
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -47,9 +47,8 @@ def _cell(value: Any) -> str:
     return str(value)
 
 
+# No docstring: django-typer would show it in place of each command's help.
 class HubCommand(TyperCommand):
-    """Acts as an operator named "Command line"."""
-
     # The checks load every page, which a command has no use for. `serve` runs them.
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {"verbosity", "version", "settings", "pythonpath", "skip_checks"}
