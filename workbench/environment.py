@@ -2,19 +2,22 @@
 
 import io
 import os
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from charset_normalizer import from_path
 from django.core.exceptions import ImproperlyConfigured
-from dotenv.parser import parse_stream
+from dotenv.parser import Binding, parse_stream
 
+from tenancy.decoding import decode
 from tenancy.errors import Refusal
 
 T = TypeVar("T")
 
 _SWITCHES = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
+_CURLY_QUOTE = re.compile(r"[\u2018-\u201f]")
+_MANGLED_PATH = re.compile(r"[A-Za-z]:.*[\a\b\f\n\r\t\v]")
 
 
 class BadSetting(SystemExit):
@@ -25,17 +28,34 @@ def fail(name: str, fix: str) -> NoReturn:
     raise BadSetting(f"{name}: {fix}")
 
 
+def _fault_in(line: Binding) -> str | None:
+    if line.error or (line.key is not None and (line.value is None or not line.key.isidentifier())):
+        return "write it as NAME=value, or start it with #."
+    if _CURLY_QUOTE.match(line.value or ""):
+        return "use straight quotes, not a word processor's."
+    if _MANGLED_PATH.match(line.value or ""):
+        return "put a Windows path in single quotes, since a backslash escapes within double ones."
+    return None
+
+
 def _read_file(path: Path) -> dict[str, str]:
     # django-environ's own reader skips a line such as `KEY = value`, which could silently leave a hub open.
     if not path.is_file():
         return {}
+    try:
+        text = decode(path.read_bytes()).text
+    except OSError as error:
+        fail(str(path), f"cannot be read: {error.strerror}.")
+    except ValueError:
+        fail(str(path), "save it as UTF-8 text.")
     values = {}
-    for line in parse_stream(io.StringIO(str(from_path(path).best() or fail(str(path), "save it as UTF-8 text.")))):
-        if line.error or (line.key is not None and (line.value is None or not line.key.isidentifier())):
+    for line in parse_stream(io.StringIO(text, newline=None)):
+        if fault := _fault_in(line):
             blank_lines = line.original.string[: -len(line.original.string.lstrip())].count("\n")
-            fail(f"{path}, line {line.original.line + blank_lines}", "write it as NAME=value, or start it with #.")
+            fail(f"{path}, line {line.original.line + blank_lines}", fault)
         if line.key and line.value is not None:
-            values[line.key] = line.value
+            # A name in the wrong case would otherwise be ignored without a word.
+            values[line.key.upper()] = line.value
     return values
 
 
