@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.core.mail import send_mail
+from django.core.mail import send_mass_mail
 from django.db import transaction
-from django.template.loader import render_to_string
+from django.template.loader import get_template
 from django.utils import timezone
 
 from accesspolicy.models import Invite
@@ -69,14 +69,26 @@ def draft_invite(
 def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = False) -> None:
     if send and not all(draft.invite.email for draft in drafts):
         raise Invalid("email_required", "Enter the address to send the invite to.", field="email")
-    Invite.objects.bulk_create([draft.invite for draft in drafts])
-    for draft in drafts:
-        invite = draft.invite
-        after = {"role": invite.role, "maxUses": invite.max_uses, "expiresAt": invite.expires_at}
-        audit.record(access, "invite.created", invite, after=after)
-        if send:
-            body = render_to_string("invites/mail.txt", {"access": access, "invite": invite, "url": draft.url})
-            send_mail(f"Join {access.tenant_name} on Workbench", body, None, [invite.email])
+    invites = Invite.objects.bulk_create(draft.invite for draft in drafts)
+    audit.record_many(
+        access,
+        "invite.created",
+        [
+            (invite, {"role": invite.role, "maxUses": invite.max_uses, "expiresAt": invite.expires_at})
+            for invite in invites
+        ],
+    )
+    if send:
+        template, subject = get_template("invites/mail.txt"), f"Join {access.tenant_name} on Workbench"
+        send_mass_mail(
+            (
+                subject,
+                template.render({"access": access, "invite": new.invite, "url": new.url}),
+                None,
+                [new.invite.email],
+            )
+            for new in drafts
+        )
 
 
 def create_invite(access: Access, *, send: bool = False, **terms: Any) -> NewInvite:

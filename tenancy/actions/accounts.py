@@ -1,6 +1,10 @@
 """Finds, makes and renames accounts."""
 
+import secrets
+from collections.abc import Mapping
+
 from allauth.account.models import EmailAddress
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -26,29 +30,44 @@ def account_by_address(actor: Actor, email: str) -> User:
     return user
 
 
-def evict_unproven_claims(address: str, *, keep: User | None = None) -> None:
-    """Deletes an unverified self-signup for the address, and with it its password, sessions and second factors."""
-    claimants = User.objects.filter(email=address).exclude(id=keep.id if keep else "")
-    claimants.exclude(id__in=User.objects.known().filter(email=address)).delete()
-    # A pending change to this address would otherwise receive its password resets.
-    EmailAddress.objects.filter(email=address, verified=False, primary=False).exclude(user=keep).delete()
+def evict_unproven_claims(*addresses: str, keep: User | None = None) -> None:
+    """Deletes unverified self-signups for the addresses, and with them their passwords, sessions and second factors."""
+    claimants = User.objects.filter(email__in=addresses).exclude(id=keep.id if keep else "")
+    claimants.exclude(id__in=User.objects.known().filter(email__in=addresses)).delete()
+    # A pending change to one of these addresses would otherwise receive its password resets.
+    EmailAddress.objects.filter(email__in=addresses, verified=False, primary=False).exclude(user=keep).delete()
 
 
 @transaction.atomic
-def create_account(actor: Actor, *, email: str, name: str = "", email_verified: bool = False) -> User:
+def create_accounts(actor: Actor, names_by_email: Mapping[str, str], *, email_verified: bool = False) -> list[User]:
+    """Accounts with no password, which their people set by resetting it."""
     actor.require_operator()
     require_root(actor)
-    address, name = clean_address(email), clean_person_name(name)
+    names = {clean_address(email): clean_person_name(name) for email, name in names_by_email.items()}
     lock_hub()
-    evict_unproven_claims(address)
-    if User.objects.filter(email=address).exists():
-        raise Conflict("email_taken", f"{address} already has an account.", field="email")
-    user = User(email=address, name=name, vouched_for=True, provisioned=actor.kind == "partner")
-    user.set_unusable_password()
-    user.save()
-    EmailAddress.objects.create(user=user, email=address, primary=True, verified=email_verified)
-    audit.record(actor, "user.created", user, after={"name": name, "emailVerified": email_verified})
-    return user
+    evict_unproven_claims(*names)
+    if taken := User.objects.filter(email__in=names).values_list("email", flat=True)[:1]:
+        raise Conflict("email_taken", f"{taken[0]} already has an account.", field="email")
+    users = User.objects.bulk_create(
+        User(email=address, name=name, password=_no_password(), vouched_for=True, provisioned=actor.kind == "partner")
+        for address, name in names.items()
+    )
+    EmailAddress.objects.bulk_create(
+        EmailAddress(user_id=user.id, email=user.email, primary=True, verified=email_verified) for user in users
+    )
+    audit.record_many(
+        actor, "user.created", [(user, {"name": user.name, "emailVerified": email_verified}) for user in users]
+    )
+    return users
+
+
+def _no_password() -> str:
+    # What `set_unusable_password` stores, without drawing it one character at a time.
+    return UNUSABLE_PASSWORD_PREFIX + secrets.token_hex(20)
+
+
+def create_account(actor: Actor, *, email: str, name: str = "", email_verified: bool = False) -> User:
+    return create_accounts(actor, {email: name}, email_verified=email_verified)[0]
 
 
 @transaction.atomic
