@@ -1,12 +1,12 @@
 from django.urls import path
 
-from accesspolicy import views
+from accesspolicy import converters, views  # noqa: F401
 from accesspolicy.api import accounts, invites, members, tenants, who_can_join
 
 # Under /api/tenants/<tenant>/
 tenant_routes = [
     path("members", members.Members.as_view()),
-    path("members/<principal_id>", members.Member.as_view()),
+    path("members/<principal:principal_id>", members.Member.as_view()),
     path("members/<principal_id>/child-memberships", members.ChildMemberships.as_view()),
     path("transfer-ownership", members.OwnershipTransfer.as_view()),
     path("agents", members.Agents.as_view()),

@@ -5,6 +5,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponse
 
+from accesspolicy import converters  # noqa: F401
 from accesspolicy.actions import members
 from tenancy import directory
 from tenancy.access import Access
@@ -53,6 +54,8 @@ class MemberAdmin(ListAdmin):
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         access, buttons = request.access, []
+        if directory.sees_addresses(access):
+            buttons.append(Button("Export CSV", "export/"))
         if access.can_change("members") and (access.actor.operator or members.people_from_parent(access).exists()):
             buttons.append(Button("Add directly", "add/"))
         if access.can_change("invites"):
@@ -165,7 +168,7 @@ class MemberForm(forms.Form):
 
 @bench_site.page
 class ManageMember(RolePage, MemberPage):
-    route = "members/<principal_id>/"
+    route = "members/<principal:principal_id>/"
     name = "member"
     template_name = "bench/member.html"
     form_class = MemberForm

@@ -7,9 +7,12 @@ from django.utils.html import format_html, format_html_join
 from django.utils.text import camel_case_to_spaces
 
 from tenancy import audit
+from tenancy.audit_csv import bench_audit_csv, hub_audit_csv
+from tenancy.downloads import Download
 from tenancy.models import AuditEvent, Tenant
 from tenancy.sites import Menu, bench_site, operator_site
-from tenancy.sites.lists import ListAdmin, two_lines
+from tenancy.sites.downloads import DownloadPage
+from tenancy.sites.lists import Button, ListAdmin, two_lines
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import when
 
@@ -34,6 +37,9 @@ class AuditAdmin(ListAdmin):
     empty = "Changes will be recorded here as they happen."
     list_display = ["event", "by", "details", "time"]
     search_hint = "Search by person, event or target"
+
+    def buttons(self, request: SiteRequest) -> list[Button]:
+        return [Button("Export CSV", "export/")]
 
     def searched(self, events: QuerySet[AuditEvent], request: SiteRequest) -> QuerySet[AuditEvent]:
         text = request.GET.get("q", "").strip()
@@ -83,3 +89,22 @@ class HubAuditAdmin(AuditAdmin):
 
     def where(self, event: Any) -> str:
         return event.tenant_name or ("A deleted bench" if event.tenant_id else "The hub")
+
+
+@bench_site.page
+class ExportBenchAudit(DownloadPage):
+    route = "audit/export/"
+    name = "export_audit"
+    shows = "audit"
+
+    def download(self) -> Download:
+        return bench_audit_csv(self.access)
+
+
+@operator_site.page
+class ExportHubAudit(DownloadPage):
+    route = "audit/export/"
+    name = "export_audit"
+
+    def download(self) -> Download:
+        return hub_audit_csv(self.actor)

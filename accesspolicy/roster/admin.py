@@ -1,0 +1,166 @@
+from functools import partial
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from accesspolicy.roster import uploads
+from accesspolicy.roster.bench_export import bench_export
+from accesspolicy.roster.importing import import_people
+from accesspolicy.roster.members_csv import members_csv
+from accesspolicy.roster.planning import Options, Outcome, Report, plan_import, require_may_import
+from accesspolicy.roster.presenters import report_csv, tally
+from accesspolicy.roster.reading.limits import MAX_FILE_MIB, MAX_ROWS
+from accesspolicy.roster.reading.people import read_people
+from tenancy.downloads import Download
+from tenancy.rest.encoding import json_response
+from tenancy.sites import Menu, bench_site
+from tenancy.sites.downloads import DownloadPage
+from tenancy.sites.pages import FormPage, Page
+from tenancy.sites.site import SiteRequest
+
+ROWS_SHOWN = 200
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(
+        max_length=255,
+        widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx,.xls,.ods", "class": "wb-file"}),
+        help_text=f"CSV or XLSX, with up to {MAX_ROWS:,} people and {MAX_FILE_MIB} MiB.",
+    )
+    accounts = forms.BooleanField(
+        label="Make accounts and add them now, instead of inviting them",
+        required=False,
+        help_text="Only operators can. People choose a password through “Forgot your password?”.",
+    )
+    include_invited = forms.BooleanField(
+        label="Include people who already have an invite",
+        required=False,
+        help_text="For when their links were lost. The earlier links keep working.",
+    )
+
+
+def _shown(report: Report) -> dict[str, Any]:
+    errors_first = sorted(report.rows, key=lambda row: row.outcome != Outcome.ERROR)
+    counts = report.counts
+    return {
+        "report": report,
+        "tally": tally(report),
+        "rows": errors_first[:ROWS_SHOWN],
+        "errors": counts[Outcome.ERROR],
+        "new": counts[Outcome.INVITE] + counts[Outcome.ADD],
+    }
+
+
+class ImportPage(Page):
+    changes = "members"
+
+    @classmethod
+    def visible(cls, request: SiteRequest) -> bool:
+        return super().visible(request) and request.access.can_see("invites")
+
+
+@bench_site.page
+class ImportPeople(ImportPage, FormPage):
+    route = "members/import/"
+    name = "import_people"
+    menu = Menu("People", "group", 119, section="Settings", tab="Import")
+    title = "People"
+    intro = "Invite many people at once from a spreadsheet. You see what will happen before anything does."
+    template_name = "roster/upload.html"
+    form_class = UploadForm
+    submit = "Preview"
+
+    def prepare(self) -> None:
+        self.read_only = self.access.expired
+
+    def get_form(self, form_class: Any = None) -> Any:
+        form = super().get_form(form_class)
+        if not self.actor.operator:
+            del form.fields["accounts"]
+        return form
+
+    def perform(self, file: "UploadedFile[bytes]", **choices: bool) -> HttpResponse:
+        options = Options(**choices)
+        require_may_import(self.access, options)
+        upload = uploads.keep_upload(self.access, file.name or "", read_people(file), options)
+        return redirect(bench_site.url("preview_import", upload.id))
+
+
+class ConfirmForm(forms.Form):
+    skip_errors = forms.BooleanField(required=False)
+    send = forms.BooleanField(required=False)
+
+
+@bench_site.page
+class PreviewImport(ImportPage, FormPage):
+    route = "members/import/<upload_id>/"
+    name = "preview_import"
+    template_name = "roster/preview.html"
+    form_class = ConfirmForm
+
+    def prepare(self) -> None:
+        self.upload = uploads.own_upload(self.access, self.kwargs["upload_id"])
+        self.choices = Options(**self.upload.options)
+        self.title = f"Import {self.upload.filename}?"
+
+    def get_initial(self) -> dict[str, Any]:
+        return {"send": not settings.HUB.mail_to_terminal}
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        if "report" not in kwargs:
+            kwargs |= _shown(plan_import(self.access, uploads.people_in(self.upload), self.choices))
+        return super().get_context_data(**kwargs)
+
+    def perform(self, skip_errors: bool, send: bool) -> HttpResponse:
+        report = import_people(
+            self.access,
+            uploads.people_in(self.upload),
+            Options(**{**self.upload.options, "send": send}),
+            skip_errors=skip_errors,
+            progress=partial(uploads.note_progress, self.access, self.upload.id),
+        )
+        uploads.discard_upload(self.access, self.upload.id)
+        # The links travel in this one response, so that they are never stored.
+        result = report_csv(report)
+        self.template_name, self.title = "roster/result.html", f"Imported {self.upload.filename}"
+        context = {**_shown(report), "sent": send, "filename": result.filename, "csv": "".join(result.pieces)}
+        return self.render_to_response(self.get_context_data(**context))
+
+
+@bench_site.page
+class ImportProgress(ImportPage):
+    route = "members/import/<upload_id>/progress/"
+    name = "import_progress"
+
+    def prepare(self) -> None:
+        self.upload = uploads.own_upload(self.access, self.kwargs["upload_id"])
+
+    def get(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
+        return json_response({"percent": self.upload.percent_done})
+
+
+@bench_site.page
+class ExportMembers(DownloadPage):
+    route = "members/export/"
+    name = "export_members"
+    changes = "members"
+
+    def download(self) -> Download:
+        return members_csv(self.access)
+
+
+@bench_site.page
+class ExportBench(DownloadPage):
+    route = "settings/export/"
+    name = "export_bench"
+
+    @classmethod
+    def visible(cls, request: SiteRequest) -> bool:
+        return request.access.is_owner
+
+    def download(self) -> Download:
+        return bench_export(self.access)

@@ -1,0 +1,51 @@
+"""Everything that a bench stores, as one JSON document.
+
+Each app contributes through `export_sections(access)` in its own `export` module, and leaves out its own secrets.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.utils import timezone
+
+from tenancy.access import Access
+from tenancy.downloads import Download, batches
+from tenancy.presenters import tenant_data
+from tenancy.rest.encoding import dumps
+
+Sections = dict[str, Iterable[Mapping[str, Any]]]
+
+# A message can be 64 KiB, so few are held at a time.
+ROWS_AT_ONCE = 200
+
+
+def bench_export(access: Access) -> Download:
+    access.require_owner()
+    bench = access.tenant
+    head = {"exportedAt": timezone.now(), "tenant": {**tenant_data(bench), "expiresAt": bench.expires_at}}
+    return Download(f"{bench.slug}.json", "application/json", _pieces(head, _sections(access)))
+
+
+def _sections(access: Access) -> Sections:
+    sections: Sections = {}
+    for app in settings.HUB_APPS:
+        if find_spec(f"{app}.export"):
+            own = import_module(f"{app}.export").export_sections(access)
+            if taken := own.keys() & sections.keys():
+                raise ImproperlyConfigured(f"{app}.export repeats another app's sections: {', '.join(sorted(taken))}.")
+            sections |= own
+    return sections
+
+
+def _pieces(head: Mapping[str, Any], sections: Sections) -> Iterator[str]:
+    yield dumps(head).decode().removesuffix("}")
+    for name, rows in sections.items():
+        yield f",\n{dumps(name).decode()}:["
+        for number, batch in enumerate(batches(rows, ROWS_AT_ONCE)):
+            yield (",\n" if number else "\n") + b",\n".join(map(dumps, batch)).decode()
+        yield "]"
+    yield "}\n"

@@ -1,0 +1,12 @@
+from typing import Any
+
+from tenancy.commandline.base import HubCommand
+
+
+class FileCommand(HubCommand):
+    """Prints UTF-8 whatever the locale: the output is a file to keep, and an import's links are printed only once."""
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        if hasattr(self.stdout, "reconfigure"):
+            self.stdout.reconfigure(encoding="utf-8", newline="")
+        return super().execute(*args, **options)

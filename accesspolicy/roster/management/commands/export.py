@@ -1,0 +1,37 @@
+from typing import Annotated
+
+from django_typer.management import command
+from typer import Argument
+
+from accesspolicy.roster.bench_export import bench_export
+from accesspolicy.roster.management.base import FileCommand
+from accesspolicy.roster.members_csv import members_csv
+from tenancy.actors import COMMAND_LINE
+from tenancy.audit_csv import bench_audit_csv, hub_audit_csv
+from tenancy.commandline.base import Bench
+from tenancy.downloads import Download
+
+
+class Command(FileCommand):
+    help = "Print a bench's members, its audit log, or all that it stores."
+
+    @command()
+    def members(self, bench: Bench) -> None:
+        """Print the members as CSV, which `import-members` reads."""
+        self._print(members_csv(self.enter(bench)))
+
+    @command()
+    def audit(
+        self, bench: Annotated[str | None, Argument(help="A bench's slug or id; the whole hub if left out.")] = None
+    ) -> None:
+        """Print the audit log as CSV."""
+        self._print(hub_audit_csv(COMMAND_LINE) if bench is None else bench_audit_csv(self.enter(bench)))
+
+    @command("bench")
+    def whole_bench(self, bench: Bench) -> None:
+        """Print all that a bench stores as JSON, except secrets and conversations."""
+        self._print(bench_export(self.enter(bench)))
+
+    def _print(self, download: Download) -> None:
+        for piece in download.pieces:
+            self.stdout.write(piece, ending="")

@@ -1,0 +1,164 @@
+"""Decides what an import does with each row, and changes nothing."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from accesspolicy.actions.invites import InviteJudge, InviteState, invites_of, unspent
+from accesspolicy.exclusions import excluded_among
+from accesspolicy.roster.reading.people import Entry, People
+from tenancy.access import Access
+from tenancy.addresses import normal_address
+from tenancy.cleaning import clean_choice, clean_person_name
+from tenancy.downloads import batches
+from tenancy.errors import Invalid, Refusal
+from tenancy.models import Membership, Role, Status, User
+
+BATCH = 2000
+_ROLES = Role.values
+
+_REMOVED = "Was removed from this bench. To bring them back, invite them on their own."
+_STANDING: dict[str, str] = {
+    Status.ACTIVE: "Already a member.",
+    Status.SUSPENDED: "Already a member, and suspended.",
+    Status.REMOVED: _REMOVED,
+}
+
+
+class Outcome(StrEnum):
+    INVITE = "invite"
+    ADD = "add"
+    SKIP = "skip"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class Options:
+    # Accounts and memberships instead of invites.
+    accounts: bool = False
+    send: bool = False
+    # A pending invite is no reason to skip someone: their link may have been lost.
+    include_invited: bool = False
+
+
+@dataclass(slots=True)
+class RowResult:
+    line: int
+    email: str
+    name: str
+    role: str
+    outcome: Outcome
+    message: str = ""
+    # An invite's link, which is known only to the run that makes it.
+    url: str | None = None
+
+    @property
+    def is_new(self) -> bool:
+        return self.outcome in (Outcome.INVITE, Outcome.ADD)
+
+    def set_aside(self, outcome: Outcome, message: str) -> None:
+        self.outcome, self.message = outcome, message
+
+
+@dataclass
+class Report:
+    rows: list[RowResult]
+    notes: list[str]
+    applied: bool = False
+    # It ended early, and the rows that it did not reach are errors.
+    stopped: bool = False
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counts = Counter(row.outcome for row in self.rows)
+        return {outcome.value: counts[outcome] for outcome in Outcome}
+
+
+def require_may_import(access: Access, options: Options) -> None:
+    # The result tells which addresses are members, which takes leave to manage them.
+    access.require_change("members")
+    access.require_see("members")
+    access.require_change("invites")
+    access.require_see("invites")
+    if options.accounts:
+        access.actor.require_operator()
+
+
+def plan_import(access: Access, people: People, options: Options) -> Report:
+    require_may_import(access, options)
+    outcome = Outcome.ADD if options.accounts else Outcome.INVITE
+    rows = [_checked(entry, outcome) for entry in people.entries]
+    _set_aside_repeats(rows)
+    for batch in new_rows(rows):
+        settle(access, batch, options)
+    return Report(rows, people.notes)
+
+
+def new_rows(rows: Sequence[RowResult]) -> Iterator[list[RowResult]]:
+    return batches((row for row in rows if row.is_new), BATCH)
+
+
+def _checked(entry: Entry, outcome: Outcome) -> RowResult:
+    address = normal_address(entry.email)
+    row = RowResult(entry.line, address or entry.email, entry.name, entry.role, outcome)
+    if entry.left_out:
+        row.set_aside(Outcome.SKIP, entry.left_out)
+    elif entry.fault or address is None:
+        row.set_aside(Outcome.ERROR, entry.fault or _what_is_wrong_with(entry.email))
+    else:
+        try:
+            row.name = clean_person_name(entry.name)
+            clean_choice(entry.role, _ROLES, field="role")
+        except Invalid as refusal:
+            row.set_aside(Outcome.ERROR, refusal.detail)
+    return row
+
+
+def _what_is_wrong_with(address: str) -> str:
+    if not address:
+        return "The email address is missing."
+    if address.count("@") > 1:
+        return "This is more than one address. Give each a row of its own."
+    return "This is not an email address. Write one such as ada@example.com."
+
+
+def _set_aside_repeats(rows: Sequence[RowResult]) -> None:
+    firsts: dict[str, RowResult] = {}
+    for row in rows:
+        first = firsts.setdefault(row.email, row) if row.is_new else row
+        if first is row:
+            continue
+        if first.role == row.role:
+            row.set_aside(Outcome.SKIP, f"Repeats line {first.line:,}.")
+            continue
+        # Neither counts, or skipping the bad rows would give whichever role came first.
+        for one, other in ((row, first), (first, row)):
+            one.set_aside(Outcome.ERROR, f"Line {other.line:,} gives this address another role. Keep one of them.")
+
+
+def settle(access: Access, rows: Sequence[RowResult], options: Options) -> None:
+    """Sets aside the rows that the bench's present state has no place for."""
+    reasons = _reasons_to_skip(access, [row.email for row in rows], options)
+    for row in rows:
+        if row.email in reasons:
+            row.set_aside(Outcome.SKIP, reasons[row.email])
+            continue
+        try:
+            access.require_rank(row.role)
+        except Refusal as refusal:
+            row.set_aside(Outcome.ERROR, refusal.detail)
+
+
+def _reasons_to_skip(access: Access, addresses: list[str], options: Options) -> dict[str, str]:
+    reasons = {}
+    if not options.include_invited:
+        judge = InviteJudge()
+        for invite in unspent(invites_of(access)).filter(email__in=addresses):
+            if judge.state(invite) == InviteState.PENDING:
+                reasons[invite.email] = "Already invited."
+    # An old file must not undo a removal.
+    reasons |= dict.fromkeys(excluded_among(addresses, access.tenant_id), _REMOVED)
+    accounts = dict(User.objects.filter(email__in=addresses).values_list("id", "email"))
+    members = Membership.objects.filter(tenant_id=access.tenant_id, user_id__in=accounts)
+    return reasons | {accounts[user]: _STANDING[status] for user, status in members.values_list("user_id", "status")}

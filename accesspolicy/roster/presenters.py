@@ -1,0 +1,62 @@
+"""An import's result, as JSON, as a CSV file and in a sentence."""
+
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from accesspolicy.roster.planning import Outcome, Report, RowResult
+from tenancy.downloads import Download, csv_download
+
+_DONE = {"invite": "invited", "add": "added", "skip": "skipped", "error": "with errors"}
+_PLANNED = {"invite": "to invite", "add": "to add", "skip": "to skip", "error": "with errors"}
+
+
+class ImportRowData(TypedDict):
+    line: int
+    email: str
+    name: str
+    role: str
+    outcome: Outcome
+    message: str
+    url: NotRequired[str]
+
+
+class ImportData(TypedDict):
+    applied: bool
+    counts: dict[str, int]
+    notes: list[str]
+    rows: list[ImportRowData]
+
+
+def _row_data(row: RowResult) -> ImportRowData:
+    data: ImportRowData = {
+        "line": row.line,
+        "email": row.email,
+        "name": row.name,
+        "role": row.role,
+        "outcome": row.outcome,
+        "message": row.message,
+    }
+    if row.url:
+        data["url"] = row.url
+    return data
+
+
+def import_data(report: Report) -> ImportData:
+    rows = [_row_data(row) for row in report.rows]
+    return {"applied": report.applied, "counts": report.counts, "notes": report.notes, "rows": rows}
+
+
+def report_csv(report: Report) -> Download:
+    columns = ["line", "email", "name", "role", "outcome", "message", "url"]
+    return csv_download("import-result.csv", columns, ([getattr(row, name) for name in columns] for row in report.rows))
+
+
+def tally(report: Report) -> dict[str, int]:
+    """The counts that are not zero, by their words."""
+    words = _DONE if report.applied else _PLANNED
+    return {words[outcome]: count for outcome, count in report.counts.items() if count}
+
+
+def summary(report: Report) -> str:
+    return (", ".join(f"{count:,} {words}" for words, count in tally(report).items()) or "The file lists nobody") + "."

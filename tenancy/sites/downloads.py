@@ -1,0 +1,16 @@
+"""A page that is a file to save."""
+
+from typing import Any
+
+from tenancy.downloads import Download
+from tenancy.sites.pages import Page
+
+
+class DownloadPage(Page):
+    """End its route in `export/`, which the server runs on its slow threads."""
+
+    def download(self) -> Download:
+        raise NotImplementedError
+
+    def get(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        return self.download().response()
