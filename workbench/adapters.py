@@ -6,6 +6,7 @@ from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.models import EmailAddress
 from allauth.account.stages import LoginStage
 from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.mfa.adapter import DefaultMFAAdapter
 from django import forms
 from django.contrib import messages
 from django.db import transaction
@@ -13,18 +14,24 @@ from django.http import HttpRequest, JsonResponse
 from django.shortcuts import redirect
 
 from accesspolicy.actions.signup import form_is_open, provision, sign_up
-from accesspolicy.visitors import arrival_of, note_sign_in
+from accesspolicy.visitors import arrival_of, note_sign_in, remember
 from tenancy import audit
 from tenancy.actions.accounts import evict_unproven_claims
 from tenancy.actors import acting_as
 from tenancy.addresses import clean_address, normal_address
+from tenancy.encryption import seal, unseal
 from tenancy.errors import Refusal
 from tenancy.links import absolute, hub_path
 from tenancy.locks import lock_hub
 from tenancy.models import Membership, User
 
 # The page that follows already shows these.
-_NEEDLESS_MESSAGES = ("logged_in.txt", "logged_out.txt")
+_NEEDLESS_MESSAGES = ("logged_in.txt", "logged_out.txt", "login_code_sent.txt", "recovery_codes_generated.txt")
+_WAYS = {
+    "reauthenticate_by_code": "Email me a code",
+    "mfa_reauthenticate": "Use your app or a recovery code",
+    "mfa_reauthenticate:webauthn": "Use a passkey",
+}
 
 
 def _is_headless(request: HttpRequest) -> bool:
@@ -42,9 +49,42 @@ class NormalAddressStage(LoginStage):
         return None, True
 
 
+class ArrivalStage(LoginStage):
+    """An app sends its invite in a header, which the request that brings its second factor may lack."""
+
+    key = "arrival"
+
+    def handle(self) -> tuple[None, bool]:
+        remember(self.request, arrival_of(self.request))
+        return None, True
+
+
+class MfaAdapter(DefaultMFAAdapter):
+    error_messages = {
+        **DefaultMFAAdapter.error_messages,
+        # Otherwise someone could claim another's address, and their second factor would keep its owner out for good.
+        "add_email_blocked": "Turn off two-step verification while you change your address, then turn it on again.",
+        "incorrect_code": "That code is wrong, or was already used.",
+        "unverified_email": "First verify your new email address, or cancel the change.",
+    }
+
+    def encrypt(self, text: str) -> str:
+        return seal(text)
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return unseal(encrypted_text)
+
+    def generate_authenticator_name(self, user: User, type: str) -> str:
+        return "Passkey"
+
+
 class AccountAdapter(DefaultAccountAdapter):
     def get_login_stages(self) -> list[str]:
-        return [f"{__name__}.NormalAddressStage", *super().get_login_stages()]
+        return [f"{__name__}.NormalAddressStage", f"{__name__}.ArrivalStage", *super().get_login_stages()]
+
+    def get_reauthentication_methods(self, user: User) -> list[dict[str, Any]]:
+        methods = super().get_reauthentication_methods(user)
+        return [{**method, "description": _WAYS.get(method["id"], method["description"])} for method in methods]
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return form_is_open(arrival_of(request))

@@ -19,6 +19,7 @@ from tenancy.cleaning import clean_slug
 from tenancy.outbox.destinations import clean_allowance
 from workbench.environment import Environment, fail
 from workbench.extra_apps import extra_apps
+from workbench.oidc_settings import OidcProvider, oidc_providers
 
 PROJECT_DIR = Path(__file__).resolve().parent.parent
 IN_CHECKOUT = (PROJECT_DIR / "manage.py").is_file() and (PROJECT_DIR / "templates").is_dir()
@@ -42,6 +43,7 @@ class HubConfig:
     extra_apps: tuple[str, ...]
     from_email: str
     mail_to_terminal: bool
+    oidc_providers: tuple[OidcProvider, ...]
     worker_in_server: bool
     webhook_private_hosts: tuple[str, ...]
     database: dict[str, Any] = field(repr=False)
@@ -115,6 +117,7 @@ def load_config(env: Environment) -> HubConfig:
         debug=env.switch("DEBUG"),
         from_email=env.text("DEFAULT_FROM_EMAIL", f"Workbench <workbench@{'localhost' if local else origin.hostname}>"),
         mail_to_terminal=mail["EMAIL_BACKEND"] == TERMINAL_MAIL,
+        oidc_providers=oidc_providers(env, is_loopback),
         worker_in_server=env.switch("WORKBENCH_WORKER_IN_SERVER", default=True),
         webhook_private_hosts=env.parsed(
             "WORKBENCH_WEBHOOK_PRIVATE_HOSTS",

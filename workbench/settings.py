@@ -25,6 +25,7 @@ HUB_APPS = [
     "sharing.chat",
     "tenancy.catalog",
     "tenancy.outbox",
+    "tenancy.signin",
     "accesspolicy.roster",
     *HUB.extra_apps,
 ]
@@ -45,6 +46,10 @@ INSTALLED_APPS = [
     "allauth.account",
     "allauth.headless",
     "allauth.mfa",
+    "tenancy.signin.session_app.SessionListConfig",
+    # Always, since its rows point at accounts and outlive a provider. The provider's own app is the heavy part.
+    "allauth.socialaccount",
+    *(["allauth.socialaccount.providers.openid_connect"] if HUB.oidc_providers else []),
     "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
@@ -61,6 +66,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "workbench.error_pages.RefusalMiddleware",
+    *(["workbench.oidc_adapter.ProviderOutageMiddleware"] if HUB.oidc_providers else []),
     "tenancy.sites.mounting.BenchMiddleware",
 ]
 
@@ -130,6 +136,18 @@ ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_EMAIL_NOTIFICATIONS = True
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Workbench] "
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if HUB.https else "http"
+
+MFA_ADAPTER = "workbench.adapters.MfaAdapter"
+MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
+MFA_PASSKEY_LOGIN_ENABLED = True
+MFA_ALLOW_UNVERIFIED_EMAIL = HUB.allow_unverified_emails
+MFA_TOTP_ISSUER = "Workbench"
+# A code still counts if it was typed as it changed.
+MFA_TOTP_TOLERANCE = 1
+
+SOCIALACCOUNT_ADAPTER = "workbench.oidc_adapter.OidcAdapter"
+SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
+SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [provider.for_allauth() for provider in HUB.oidc_providers]}}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["tenancy.rest.authentication.HubAuthentication"],

@@ -6,6 +6,11 @@ from workbench.environment import BadSetting, Environment
 PUBLIC = {"WORKBENCH_BASE_URL": "https://hub.example.com", "EMAIL_URL": "smtp://mail.example.com"}
 
 
+def oidc(name):
+    given = {"ISSUER": "https://id.example.com", "CLIENT_ID": "hub", "CLIENT_SECRET": "hunter2"}
+    return {f"WORKBENCH_OIDC_{name}_{key}": value for key, value in given.items()}
+
+
 @pytest.fixture
 def load(tmp_path):
     return lambda **values: load_config(Environment({"WORKBENCH_DATA_DIR": str(tmp_path / "data"), **values}))
@@ -54,6 +59,11 @@ def test_values_are_read_as_people_write_them(load):
         ({"CACHE_URL": "locmemcache://"}, "CACHE_URL"),
         ({"WORKBENCH_WEBHOOK_PRIVATE_HOSTS": "app:8080"}, "WORKBENCH_WEBHOOK_PRIVATE_HOSTS"),
         ({"WORKBENCH_WEBHOOK_PRIVATE_HOSTS": "10.0.0.0/33"}, "WORKBENCH_WEBHOOK_PRIVATE_HOSTS"),
+        ({"WORKBENCH_OIDC_CORP_ISSUER": "https://id.example.com"}, "WORKBENCH_OIDC_CORP_CLIENT_ID"),
+        ({"WORKBENCH_OIDC_CORP_ISSUER": "http://id.example.com"}, "WORKBENCH_OIDC_CORP_ISSUER"),
+        ({"WORKBENCH_OIDC_CORP_CLIENT_SECRET": "hunter2"}, "WORKBENCH_OIDC_CORP_ISSUER"),
+        ({"WORKBENCH_OIDC_CLIENT_SECRET": "hunter2"}, "<PROVIDER>"),
+        (oidc("A") | oidc("B"), "CLIENT_ID"),
         ({"WORKBENCH_PORT": "http"}, "WORKBENCH_PORT"),
         ({"WORKBENCH_DATA_DIR": "/dev/null/data"}, "WORKBENCH_DATA_DIR"),
     ],

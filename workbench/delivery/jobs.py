@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.contrib.sessions.backends.db import SessionStore
 
 from tenancy.outbox.actions import deliveries, expiry
+from tenancy.signin import actions as signin
 
 HOURLY = timedelta(hours=1)
 
@@ -20,4 +21,5 @@ JOBS = [
     Job(expiry.announce_expiries, timedelta(seconds=30)),
     Job(deliveries.prune, HOURLY),
     Job(SessionStore.clear_expired, HOURLY),
+    Job(signin.prune, HOURLY),
 ]

@@ -1,0 +1,1 @@
+"""Second factors, sessions, and the rule that requires a second factor."""
