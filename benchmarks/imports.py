@@ -104,7 +104,7 @@ def accounts(bench):
 
 def api(bench):
     content = workbook(People=table(bench.slug, bench.count))
-    token = bench.hub.run("token", "create-partner", "Benchmark")
+    token = bench.hub.run("token", "create", "--partner", "--name", "Benchmark")
     with serving(bench.hub, "invites, XLSX, by the API"), bench.hub.client(token) as client:
         answer = client.post(f"/api/tenants/{bench.slug}/members/import", files={"file": content}, timeout=300)
     assert answer.json()["counts"]["invite"] == bench.stored("accesspolicy_invite") == bench.count

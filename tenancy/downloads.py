@@ -1,4 +1,4 @@
-"""Files that are written a piece at a time: CSV that is safe in a spreadsheet, and the response that carries one."""
+"""Files that are written a piece at a time: JSON, CSV that is safe in a spreadsheet, and their response."""
 
 import csv
 import io
@@ -11,9 +11,12 @@ from typing import NamedTuple, TypeVar
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
+from tenancy.rest.encoding import dumps
+
 T = TypeVar("T")
 
-ROWS_AT_ONCE = 2000
+# Few, since one row may be a long message.
+ROWS_AT_ONCE = 200
 
 # Where a spreadsheet would see a formula begin. Many regions' Excel starts a new cell at a semicolon, quoted or not.
 _CELL_START = r"(?:^|(?<=;))"
@@ -46,6 +49,14 @@ class Download(NamedTuple):
         disposition = content_disposition_header(as_attachment=True, filename=self.filename)
         headers = {"Content-Disposition": disposition, "Cache-Control": "no-store"}
         return StreamingHttpResponse(self.pieces, content_type=self.content_type, headers=headers)
+
+
+def json_list(rows: Iterable[object]) -> Iterator[str]:
+    """A JSON array with a row to a line."""
+    yield "["
+    for number, batch in enumerate(batches(rows)):
+        yield (",\n" if number else "\n") + b",\n".join(map(dumps, batch)).decode()
+    yield "]"
 
 
 def csv_download(filename: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> Download:

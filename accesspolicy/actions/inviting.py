@@ -14,6 +14,7 @@ from accesspolicy.models import Invite
 from tenancy import audit
 from tenancy.access import Access
 from tenancy.addresses import clean_address
+from tenancy.bulk import insert_all
 from tenancy.cleaning import clean_choice, clean_expiry
 from tenancy.errors import Invalid
 from tenancy.links import absolute
@@ -69,7 +70,8 @@ def draft_invite(
 def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = False) -> None:
     if send and not all(draft.invite.email for draft in drafts):
         raise Invalid("email_required", "Enter the address to send the invite to.", field="email")
-    invites = Invite.objects.bulk_create(draft.invite for draft in drafts)
+    invites = [draft.invite for draft in drafts]
+    insert_all(invites)
     audit.record_many(
         access,
         "invite.created",

@@ -13,14 +13,11 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
 
 from tenancy.access import Access
-from tenancy.downloads import Download, batches
+from tenancy.downloads import Download, json_list
 from tenancy.presenters import tenant_data
 from tenancy.rest.encoding import dumps
 
 Sections = dict[str, Iterable[Mapping[str, Any]]]
-
-# A message can be 64 KiB, so few are held at a time.
-ROWS_AT_ONCE = 200
 
 
 def bench_export(access: Access) -> Download:
@@ -44,8 +41,6 @@ def _sections(access: Access) -> Sections:
 def _pieces(head: Mapping[str, Any], sections: Sections) -> Iterator[str]:
     yield dumps(head).decode().removesuffix("}")
     for name, rows in sections.items():
-        yield f",\n{dumps(name).decode()}:["
-        for number, batch in enumerate(batches(rows, ROWS_AT_ONCE)):
-            yield (",\n" if number else "\n") + b",\n".join(map(dumps, batch)).decode()
-        yield "]"
+        yield f",\n{dumps(name).decode()}:"
+        yield from json_list(rows)
     yield "}\n"

@@ -1,11 +1,14 @@
 """An import's result, as JSON, as a CSV file and in a sentence."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NotRequired
 
 from typing_extensions import TypedDict
 
 from accesspolicy.roster.planning import Outcome, Report, RowResult
-from tenancy.downloads import Download, csv_download
+from tenancy.downloads import Download, csv_download, json_list
+from tenancy.rest.encoding import dumps
 
 _DONE = {"invite": "invited", "add": "added", "skip": "skipped", "error": "with errors"}
 _PLANNED = {"invite": "to invite", "add": "to add", "skip": "to skip", "error": "with errors"}
@@ -45,6 +48,13 @@ def _row_data(row: RowResult) -> ImportRowData:
 def import_data(report: Report) -> ImportData:
     rows = [_row_data(row) for row in report.rows]
     return {"applied": report.applied, "counts": report.counts, "notes": report.notes, "rows": rows}
+
+
+def import_json(report: Report) -> Iterator[str]:
+    """`import_data` in pieces, since a long result is several times its size as one text."""
+    yield dumps(import_data(replace(report, rows=[])) | {"counts": report.counts}).decode().removesuffix("[]}")
+    yield from json_list(map(_row_data, report.rows))
+    yield "}\n"
 
 
 def report_csv(report: Report) -> Download:

@@ -12,6 +12,7 @@ from tenancy import audit
 from tenancy.actions.tenants import require_root
 from tenancy.actors import Actor
 from tenancy.addresses import clean_address
+from tenancy.bulk import insert_all
 from tenancy.cleaning import clean_person_name
 from tenancy.errors import Conflict, Invalid
 from tenancy.locks import lock_hub
@@ -48,12 +49,13 @@ def create_accounts(actor: Actor, names_by_email: Mapping[str, str], *, email_ve
     evict_unproven_claims(*names)
     if taken := User.objects.filter(email__in=names).values_list("email", flat=True)[:1]:
         raise Conflict("email_taken", f"{taken[0]} already has an account.", field="email")
-    users = User.objects.bulk_create(
+    users = [
         User(email=address, name=name, password=_no_password(), vouched_for=True, provisioned=actor.kind == "partner")
         for address, name in names.items()
-    )
-    EmailAddress.objects.bulk_create(
-        EmailAddress(user_id=user.id, email=user.email, primary=True, verified=email_verified) for user in users
+    ]
+    insert_all(users)
+    insert_all(
+        [EmailAddress(user_id=user.id, email=user.email, primary=True, verified=email_verified) for user in users]
     )
     audit.record_many(
         actor, "user.created", [(user, {"name": user.name, "emailVerified": email_verified}) for user in users]

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from tenancy.commandline.base import HubCommand
@@ -10,3 +11,7 @@ class FileCommand(HubCommand):
         if hasattr(self.stdout, "reconfigure"):
             self.stdout.reconfigure(encoding="utf-8", newline="")
         return super().execute(*args, **options)
+
+    def print_pieces(self, pieces: Iterable[str]) -> None:
+        for piece in pieces:
+            self.stdout.write(piece, ending="")

@@ -17,7 +17,9 @@ _SAMPLE_LINES, _SAMPLE_LINE_LENGTH = 30, 1000
 
 def text_rows(text: str) -> Iterator[Row]:
     # Old Windows programs end a file with this mark.
-    source = io.StringIO(text.removesuffix("\x1a"), newline=None)
+    content = text.removesuffix("\x1a").encode()
+    # A StringIO would hold four bytes for each character.
+    source = io.TextIOWrapper(io.BytesIO(content), "utf-8")
     separator = _separator(source)
     source.seek(0)
     pending: list[str] = []

@@ -9,7 +9,6 @@ from accesspolicy.roster.members_csv import members_csv
 from tenancy.actors import COMMAND_LINE
 from tenancy.audit_csv import bench_audit_csv, hub_audit_csv
 from tenancy.commandline.base import Bench
-from tenancy.downloads import Download
 
 
 class Command(FileCommand):
@@ -18,20 +17,17 @@ class Command(FileCommand):
     @command()
     def members(self, bench: Bench) -> None:
         """Print the members as CSV, which `import-members` reads."""
-        self._print(members_csv(self.enter(bench)))
+        self.print_pieces(members_csv(self.enter(bench)).pieces)
 
     @command()
     def audit(
         self, bench: Annotated[str | None, Argument(help="A bench's slug or id; the whole hub if left out.")] = None
     ) -> None:
         """Print the audit log as CSV."""
-        self._print(hub_audit_csv(COMMAND_LINE) if bench is None else bench_audit_csv(self.enter(bench)))
+        log = hub_audit_csv(COMMAND_LINE) if bench is None else bench_audit_csv(self.enter(bench))
+        self.print_pieces(log.pieces)
 
     @command("bench")
     def whole_bench(self, bench: Bench) -> None:
         """Print all that a bench stores as JSON, except secrets and conversations."""
-        self._print(bench_export(self.enter(bench)))
-
-    def _print(self, download: Download) -> None:
-        for piece in download.pieces:
-            self.stdout.write(piece, ending="")
+        self.print_pieces(bench_export(self.enter(bench)).pieces)

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +9,13 @@ from typer import Argument, Option
 from accesspolicy.roster.importing import RowsHaveErrors, import_people, require_no_errors
 from accesspolicy.roster.management.base import FileCommand
 from accesspolicy.roster.planning import Options, Report, plan_import
-from accesspolicy.roster.presenters import import_data, summary
+from accesspolicy.roster.presenters import import_json, summary
 from accesspolicy.roster.reading.people import People, read_people
 from tenancy.access import Access
 from tenancy.commandline.base import Bench, Json
 from tenancy.errors import Conflict, Invalid
+
+WIDEST_COLUMN = 40
 
 
 class Command(FileCommand):
@@ -54,17 +57,22 @@ class Command(FileCommand):
             raise Conflict("import_stopped", "The import stopped early. Import the file again to finish.")
 
     def _print(self, report: Report, json: bool) -> None:
-        if json:
-            self.print_json(import_data(report))
-        elif report.rows:
-            columns = ["line", "email", "name", "role", "outcome", "detail"]
-            lines = (
-                (str(row.line), row.email, row.name, row.role, row.outcome, row.url or row.message)
-                for row in report.rows
-            )
-            self.print_rows((dict(zip(columns, map(_printable, line), strict=True)) for line in lines), columns, json)
+        self.print_pieces(import_json(report) if json else _table(report))
         for note in report.notes:
             self.note(_printable(note))
+
+
+def _table(report: Report) -> Iterator[str]:
+    """A line at a time, since there may be 100,000."""
+
+    def lines() -> Iterator[tuple[str, ...]]:
+        yield "line", "email", "name", "role", "outcome", ""
+        for row in report.rows:
+            yield str(row.line), row.email, row.name, row.role, row.outcome, row.url or row.message
+
+    widths = [min(max(len(line[column]) for line in lines()), WIDEST_COLUMN) for column in range(5)]
+    for line in lines():
+        yield _printable("  ".join(map(str.ljust, line, [*widths, 0])).rstrip()) + "\n"
 
 
 def _printable(text: str) -> str:
