@@ -1,0 +1,3 @@
+from tenancy.catalog.admin import lists, pages
+
+__all__ = ["lists", "pages"]

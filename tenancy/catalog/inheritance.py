@@ -1,0 +1,72 @@
+"""Which row of a name is in force in a tenant. Each answer is one statement, at any depth, and nothing is copied."""
+
+from typing import TypeVar
+
+from django.db import connection
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
+
+from tenancy.access import Access
+from tenancy.catalog.models import Inheritable
+from tenancy.errors import found
+from tenancy.tree import _UP
+
+Row = TypeVar("Row", bound=Inheritable)
+
+_REACHING = "FROM chain JOIN {table} r ON r.tenant_id = chain.id AND (r.inherit OR chain.distance = 0)"
+_NEAREST = f"{_UP} SELECT r.* {_REACHING} WHERE r.name = %s AND chain.distance >= %s ORDER BY chain.distance LIMIT 1"
+_NEAREST_OF_EACH_NAME = f"""{_UP} SELECT id FROM (
+    SELECT r.id, row_number() OVER (PARTITION BY r.name ORDER BY chain.distance) AS place {_REACHING}
+) ranked WHERE place = 1"""
+
+# Goes down until a bench passes on a provider of its own under that name.
+_CREDENTIAL_BELOW = """
+WITH RECURSIVE below(id) AS (
+    SELECT id FROM tenancy_tenant WHERE id = %(tenant)s
+    UNION ALL
+    SELECT t.id FROM tenancy_tenant t JOIN below ON t.parent_id = below.id WHERE t.kind = 'bench'
+    AND NOT EXISTS (SELECT 1 FROM catalog_provider p WHERE p.tenant_id = t.id AND p.name = %(name)s AND p.inherit)
+)
+SELECT 1 FROM below JOIN catalog_credential c ON c.tenant_id = below.id
+WHERE c.provider = %(name)s AND c.secret <> '' AND c.tenant_id <> %(tenant)s
+AND NOT EXISTS (SELECT 1 FROM catalog_provider p WHERE p.tenant_id = c.tenant_id AND p.name = %(name)s) LIMIT 1"""
+
+
+def _nearest(model: type[Row], tenant_id: str, name: str, *, from_distance: int) -> Row | None:
+    sql = _NEAREST.format(table=model._meta.db_table)
+    return next(iter(model._default_manager.raw(sql, [tenant_id, name, from_distance])), None)
+
+
+def _unless_disabled(row: Row | None) -> Row | None:
+    return None if row is None or row.disabled else row
+
+
+def in_force(model: type[Row], tenant_id: str, name: str) -> Row | None:
+    return _unless_disabled(_nearest(model, tenant_id, name, from_distance=0))
+
+
+def from_above(model: type[Row], tenant_id: str, name: str) -> Row | None:
+    """What the tenant would inherit if it had no row of this name."""
+    return _unless_disabled(_nearest(model, tenant_id, name, from_distance=1))
+
+
+def has_credential_below_using(tenant_id: str, provider: str) -> bool:
+    """Whether a descendant's secret goes to whatever this tenant passes down under the provider's name."""
+    with connection.cursor() as cursor:
+        cursor.execute(_CREDENTIAL_BELOW, {"tenant": tenant_id, "name": provider})
+        return cursor.fetchone() is not None
+
+
+def visible_rows(access: Access, model: type[Row], *, include_disabled: bool = False) -> QuerySet[Row]:
+    """What is in force. `include_disabled` adds the bench's own disabled rows, never an ancestor's."""
+    access.require_see(model.resource)
+    nearest = RawSQL(_NEAREST_OF_EACH_NAME.format(table=model._meta.db_table), [access.tenant_id])
+    rows = model._default_manager.filter(id__in=nearest)
+    enabled = rows.filter(disabled=False)
+    return enabled | rows.filter(tenant_id=access.tenant_id) if include_disabled else enabled
+
+
+def visible_row(access: Access, model: type[Row], name: str, *, include_disabled: bool = False) -> Row:
+    access.require_see(model.resource)
+    row = found(_nearest(model, access.tenant_id, name, from_distance=0))
+    return row if include_disabled and row.tenant_id == access.tenant_id else found(_unless_disabled(row))
