@@ -2,6 +2,8 @@ import json
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from accesspolicy.actions.creation import create_bench
@@ -94,8 +96,10 @@ def test_round_trips_at_the_greatest_depth(cast, django_assert_num_queries):
             assert origins(cast, bench.slug, kind) == [cast.root.id]
         with django_assert_num_queries(2):
             cast.partner.get(f"tenants/{bench.slug}/{kind}/llm", 200)
-    # The gate, three reads, and two audit events inside a savepoint.
-    with django_assert_num_queries(8):
+    with CaptureQueriesContext(connection) as near:
+        cast.partner.post("tenants/acme/credentials/llm/resolve", status=200)
+    assert sum("catalog_" in query["sql"] for query in near) == 3
+    with django_assert_num_queries(len(near)):
         cast.partner.post(f"tenants/{bench.slug}/credentials/llm/resolve", status=200)
 
 

@@ -109,10 +109,11 @@ class Tree(RuleBasedStateMachine):
         return refusal is None
 
     @initialize()
-    def start_with_a_branch_and_a_provider(self):
+    def start_with_a_branch_that_holds_a_secret(self):
         for place in range(3):
             self.create(place)
         self.write_provider(1, "a", "one", disabled=False, inherit=True, by_admin=False)
+        self.write_credential(2, "a", "a", new_secret=True, disabled=False, inherit=True, by_admin=False)
 
     @rule(place=places)
     def create(self, place):

@@ -14,6 +14,8 @@ _CODE = {"spellcheck": "false", "autocomplete": "off", "data-code": True}
 class ObjectField(forms.CharField):
     """A JSON object, or nothing."""
 
+    empty_values = [None, ""]
+
     def __init__(self, name: str, help_text: str) -> None:
         super().__init__(required=False, help_text=help_text, widget=forms.Textarea({**_CODE, "rows": 6}))
         self.name = name
