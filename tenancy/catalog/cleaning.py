@@ -51,9 +51,9 @@ def clean_secret(text: str) -> str:
     return text
 
 
-def _has_huge_number(value: Any) -> bool:
+def has_huge_number(value: Any) -> bool:
     if isinstance(value, dict | list):
-        return any(map(_has_huge_number, value.values() if isinstance(value, dict) else value))
+        return any(map(has_huge_number, value.values() if isinstance(value, dict) else value))
     return isinstance(value, int | float) and abs(value) >= 2**63
 
 
@@ -62,7 +62,7 @@ def clean_object(value: Any, *, field: str) -> dict[str, Any]:
         raise Invalid(f"invalid_{field}", f'The {field} must be a JSON object, such as {{"key": 1}}.', field=field)
     if len(dumps(value)) > MAX_VALUE_BYTES:
         raise TooLarge("too_large", f"The {field} is at most 64 KiB.", field=field)
-    if _has_huge_number(value):
+    if has_huge_number(value):
         raise Invalid(f"invalid_{field}", "A number beyond 64 bits would be rounded. Write it as text.", field=field)
     return value
 

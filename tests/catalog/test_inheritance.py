@@ -98,7 +98,7 @@ def test_round_trips_at_the_greatest_depth(cast, django_assert_num_queries):
             cast.partner.get(f"tenants/{bench.slug}/{kind}/llm", 200)
     with CaptureQueriesContext(connection) as near:
         cast.partner.post("tenants/acme/credentials/llm/resolve", status=200)
-    assert sum("catalog_" in query["sql"] for query in near) == 3
+    assert sum("catalog_" in str(query["sql"]) for query in near) == 3
     with django_assert_num_queries(len(near)):
         cast.partner.post(f"tenants/{bench.slug}/credentials/llm/resolve", status=200)
 
