@@ -36,6 +36,7 @@ def invite(request: HttpRequest, token: str) -> HttpResponse:
         invites.require_pending(invite)
         if isinstance(user, User):
             invites.require_address_fits(invite, user.email)
+            invites.require_not_put_out_of_owner(user, invite)
     except Refusal as refusal:
         return _dead_end(request, "This invite does not work", refusal)
     if not user.is_authenticated:

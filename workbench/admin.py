@@ -9,6 +9,8 @@ from accesspolicy.actions.creation import may_create_bench
 from accesspolicy.actions.invites import invites_of, unspent
 from accesspolicy.actions.policy import policy_of, verdict_on
 from accesspolicy.actions.signup import why_not_admitted
+from sharing.chat.listing import describe_one
+from sharing.gate import conversations, guest_rooms
 from tenancy import audit, directory
 from tenancy.actions.accounts import accounts
 from tenancy.actions.tokens import partner_tokens
@@ -51,7 +53,10 @@ class Overview(Page):
         )
 
     def figures(self) -> list[Figure]:
-        access, figures = self.access, []
+        access = self.access
+        figures = [
+            Figure("Workbenches", sum(not room.dm for room in conversations(access)), bench_site.url("workbenches"))
+        ]
         if access.can_see("members"):
             count = directory.members(access, status="active").count()
             figures.append(Figure("Members", count, bench_site.url("tenancy_membership_changelist")))
@@ -122,6 +127,7 @@ class YourBenches(Page):
         may_join_root = root and verdict_on(user, root).admits and not membership_of(user, root.id)
         return super().get_context_data(
             memberships=memberships.order_by("tenant__name"),
+            guest_rooms=[describe_one(room) for room in guest_rooms(self.actor)],
             refusal=why_not_admitted(user),
             joinable=root if may_join_root else None,
             may_create=may_create_bench(self.actor),

@@ -3,11 +3,12 @@
 from enum import StrEnum
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from accesspolicy.actions.admission import admit, membership_of, require_not_put_out
 from accesspolicy.models import Invite, InviteUse
+from accesspolicy.rooms import managing_role
 from accesspolicy.signup_gate import Verdict
 from tenancy import audit
 from tenancy.access import Access
@@ -15,7 +16,7 @@ from tenancy.actors import Actor, Credential
 from tenancy.errors import Conflict, Forbidden, Unauthenticated, found
 from tenancy.gate import look_up_other
 from tenancy.locks import lock_tenants
-from tenancy.models import Membership, Role, Status, User
+from tenancy.models import Kind, Membership, Role, Status, Tenant, User
 from tenancy.models.membership import outranks
 from tenancy.models.token import digest_of
 
@@ -66,11 +67,18 @@ def _highest_role_maker_may_give(invite: Invite) -> str | None:
     # A partner's invites outlive the token that made them, which is rotated as a matter of course.
     if invite.maker_kind not in ("user", "agent"):
         return Role.OWNER
+    tenant = invite.tenant
+    bench_id = tenant.id if tenant.kind == Kind.BENCH else tenant.parent_id
     try:
-        access = look_up_other(Credential(invite.maker_kind, invite.maker_id), invite.tenant_id)[1]
+        access = look_up_other(Credential(invite.maker_kind, invite.maker_id), bench_id)[1]
     except Unauthenticated:
         return None
-    return access.role if access and access.may("manage", "invites") else None
+    if access is None:
+        return None
+    if tenant.kind == Kind.BENCH:
+        return access.role if access.may("manage", "invites") else None
+    roles = tenant.memberships.active().filter(user_id=invite.maker_id).values_list("role", flat=True)
+    return managing_role(access, tenant.id, roles.first())
 
 
 def require_pending(invite: Invite) -> None:
@@ -82,6 +90,12 @@ def require_pending(invite: Invite) -> None:
 def require_address_fits(invite: Invite, address: str) -> None:
     if invite.email and invite.email != address:
         raise Forbidden("invite_email_mismatch", "This invite is for another email address.", field="email")
+
+
+def require_not_put_out_of_owner(user: User, invite: Invite) -> None:
+    """A workbench's invite is no way back in for someone whom its bench removed or suspended."""
+    if invite.tenant.kind != Kind.BENCH:
+        require_not_put_out(user, found(invite.tenant.parent_id))
 
 
 def _revoke(access: Access, invite: Invite) -> None:
@@ -99,7 +113,8 @@ def revoke_invite(access: Access, invite_id: str) -> None:
 def revoke_orphaned_invites(access: Access, maker: Membership) -> None:
     """Makes the death of a demoted maker's invites final, so that restoring the maker revives none."""
     judge = InviteJudge()
-    for invite in unspent(Invite.objects.filter(tenant_id=maker.tenant_id, maker_id=maker.user_id or maker.id)):
+    here = Tenant.objects.filter(Q(id=maker.tenant_id) | Q(parent_id=maker.tenant_id, kind=Kind.WORKBENCH))
+    for invite in unspent(Invite.objects.filter(tenant__in=here, maker_id=maker.user_id or maker.id)):
         if judge.state(invite) == InviteState.REVOKED:
             _revoke(access, invite)
 
@@ -117,6 +132,7 @@ def accept_invite(actor: Actor, invite: Invite) -> Membership:
     user = actor.person()
     lock_tenants(invite.tenant_id)
     invite = found(Invite.objects.filter(id=invite.id).first())
+    require_not_put_out_of_owner(user, invite)
     member = membership_of(user, invite.tenant_id)
     if member is not None and has_accepted(user, invite):
         # A second acceptance changes nothing; in particular it does not undo a demotion.

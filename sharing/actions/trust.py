@@ -1,0 +1,73 @@
+"""Trust between benches. Each side holds its own row, and it is mutual once both rows say `bilateral`."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from sharing.actions.shares import end_shares, require_connections
+from sharing.models import Direction, Share, Trust
+from tenancy import audit
+from tenancy.access import Access
+from tenancy.cleaning import clean_choice
+from tenancy.errors import Invalid, found
+from tenancy.gate import enter_locked
+from tenancy.models import Tenant
+
+
+def connections(access: Access) -> QuerySet[Any]:
+    """The bench's own rows, each with whether the other side has `offered`, and the offers that it has not answered."""
+    require_connections(access)
+    reverse = Trust.objects.filter(tenant=OuterRef("target"), target=OuterRef("tenant"))
+    unanswered = Q(target_id=access.tenant_id, direction=Direction.BILATERAL) & ~Exists(reverse)
+    rows = Trust.objects.filter(Q(tenant_id=access.tenant_id) | unanswered).select_related("tenant", "target")
+    return rows.annotate(offered=Exists(reverse.filter(direction=Direction.BILATERAL)))
+
+
+def own_trust(access: Access, target: str) -> Any:
+    return found(
+        connections(access).filter(tenant_id=access.tenant_id, target__in=Tenant.objects.named(target)).first()
+    )
+
+
+def shares_between(trust: Trust) -> QuerySet[Share]:
+    return Share.objects.filter(
+        Q(workbench__tenant__parent=trust.tenant_id, receiver_id=trust.target_id)
+        | Q(workbench__tenant__parent=trust.target_id, receiver_id=trust.tenant_id)
+    )
+
+
+@transaction.atomic
+def set_trust(
+    access: Access, *, target: str, direction: str = Direction.BILATERAL, keep_shares: bool = False
+) -> tuple[Any, bool]:
+    """The row, and whether it is new. Stepping down from `bilateral` ends shares as withdrawing does."""
+    require_connections(access)
+    direction = clean_choice(direction, Direction.values, field="direction")
+    named = Tenant.objects.benches().named(target.strip().lower()).exclude(id=access.tenant_id)
+    access = enter_locked(access, *named.values_list("id", flat=True))
+    bench = named.first()
+    if bench is None:
+        raise Invalid("unknown_tenant", "No other bench has that slug or id.", field="targetTenantId")
+    trust = Trust.objects.filter(tenant_id=access.tenant_id, target=bench).first()
+    before = trust.direction if trust else None
+    access.require_change("federation", reducing=before == Direction.BILATERAL)
+    trust = trust or Trust(tenant_id=access.tenant_id, target=bench)
+    trust.direction = direction
+    trust.save()
+    audit.record_change(access, "trust.changed", trust, {"direction": before}, {"direction": direction})
+    if before == Direction.BILATERAL != direction and not keep_shares:
+        end_shares(access, shares_between(trust))
+    return own_trust(access, bench.id), before is None
+
+
+@transaction.atomic
+def withdraw_trust(access: Access, target: str, *, keep_shares: bool = False) -> None:
+    access = enter_locked(access, own_trust(access, target).target_id)
+    trust = own_trust(access, target)
+    audit.record(
+        access, "trust.withdrawn", trust, before={"direction": trust.direction}, after={"keptShares": keep_shares}
+    )
+    if not keep_shares:
+        end_shares(access, shares_between(trust))
+    trust.delete()

@@ -1,0 +1,3 @@
+from sharing.admin import connections, workbenches
+
+__all__ = ["connections", "workbenches"]

@@ -1,0 +1,54 @@
+from accesspolicy.actions.invites import InviteJudge
+from accesspolicy.api.invites import NewInvite
+from accesspolicy.presenters import InviteData, NewInviteData, invite_data, new_invite_data
+from sharing.actions import participants
+from sharing.api.base import OwnRoomView
+from sharing.presenters import ParticipantData, participant_data
+from tenancy.api.permissions import RoleName
+from tenancy.rest.inputs import Body
+from tenancy.rest.paging import Page, PageQuery, page
+from tenancy.rest.views import endpoint
+
+
+class NewParticipant(Body):
+    principal_id: str
+    role: RoleName = "member"
+
+
+class Participants(OwnRoomView):
+    @endpoint()
+    def get(self, workbench_id: str, query: PageQuery) -> Page[ParticipantData]:
+        """List participants."""
+        return page(participants.participants(self.room), query, participant_data)
+
+    @endpoint(status=201)
+    def post(self, workbench_id: str, body: NewParticipant) -> ParticipantData:
+        """Add a member of the owning bench, or raise their role."""
+        return participant_data(participants.add_participant(self.room, **dict(body)))
+
+
+class OneParticipant(OwnRoomView):
+    @endpoint()
+    def delete(self, workbench_id: str, principal_id: str) -> None:
+        """Remove a participant, or leave."""
+        participants.remove_participant(self.room, principal_id)
+
+
+class WorkbenchInvites(OwnRoomView):
+    @endpoint()
+    def get(self, workbench_id: str, query: PageQuery) -> Page[InviteData]:
+        """List a workbench's invites, newest first."""
+        judge, rows = InviteJudge(), participants.invites_of(self.room)
+        return page(rows, query, lambda invite: invite_data(invite, judge.state(invite)), newest_first=True)
+
+    @endpoint(status=201)
+    def post(self, workbench_id: str, body: NewInvite) -> NewInviteData:
+        """Invite a guest to this workbench alone."""
+        return new_invite_data(participants.create_invite(self.room, **dict(body)))
+
+
+class WorkbenchInvite(OwnRoomView):
+    @endpoint()
+    def delete(self, workbench_id: str, invite_id: str) -> None:
+        """Revoke a workbench's invite."""
+        participants.revoke_invite(self.room, invite_id)

@@ -1,0 +1,3 @@
+from sharing.chat.admin import conversation, workbenches
+
+__all__ = ["conversation", "workbenches"]

@@ -1,0 +1,90 @@
+"""The list of conversations, and a workbench's settings."""
+
+from typing import Any
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+
+from accesspolicy.actions.invites import unspent
+from sharing.actions import participants, shares
+from sharing.actions.workbenches import may_create_workbench
+from sharing.admin.base import RoomPage
+from sharing.admin.workbenches import WorkbenchForm
+from sharing.chat.listing import liveliest
+from sharing.chat.settings import settings_of, update_settings
+from sharing.gate import conversations, managed_rooms
+from sharing.presenters import participant_data, share_data
+from tenancy.sites import Menu, bench_site
+from tenancy.sites.pages import Page
+
+PAGE_LENGTH = 100
+
+
+@bench_site.page
+class Workbenches(Page):
+    route = "workbenches/"
+    name = "workbenches"
+    menu = Menu("Workbenches", "forum", 10)
+    title = "Workbenches"
+    template_name = "chat/list.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        rooms = conversations(self.access)
+        closed = [room for room in managed_rooms(self.access) if not room.readable]
+        page = Paginator(range(max(len(rooms), len(closed))), PAGE_LENGTH).get_page(self.request.GET.get("p"))
+        span = ((page.number - 1) * PAGE_LENGTH, page.number * PAGE_LENGTH)
+        shown = liveliest(rooms, *span)
+        return super().get_context_data(
+            workbenches=[room for room in shown if not room["dm"]],
+            dms=[room for room in shown if room["dm"]],
+            closed=liveliest(closed, *span),
+            page=page,
+            may_create=may_create_workbench(self.access),
+        )
+
+
+class SettingsForm(WorkbenchForm):
+    purpose = forms.CharField(required=False, help_text="Shown under the name, to this bench only.")
+    pinned = forms.BooleanField(label="Pin it to the top of everyone's list", required=False)
+    field_order = ["name", "purpose"]
+
+
+@bench_site.page
+class WorkbenchSettings(RoomPage):
+    route = "workbenches/<workbench_id>/settings/"
+    name = "workbench_settings"
+    template_name = "chat/settings.html"
+    form_class = SettingsForm
+    for_managers = False
+
+    def prepare(self) -> None:
+        super().prepare()
+        room = self.room
+        self.title, self.read_only = self.get_initial()["name"], room.rank is None
+        self.back = ("Conversation", bench_site.url("conversation", room.id))
+        if not room.readable:
+            self.back = ("Workbenches", bench_site.url("workbenches"))
+            self.intro = "You manage this workbench, but only its participants can read it."
+
+    def get_initial(self) -> dict[str, Any]:
+        return dict(settings_of(self.room))
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        room = self.room
+        may_share = room.rank and self.access.may("manage", "federation") and self.access.can_see("federation")
+        people = Paginator(participants.participants(room).order_by("created_at"), PAGE_LENGTH)
+        page = people.get_page(self.request.GET.get("p"))
+        return super().get_context_data(
+            **kwargs,
+            room=room,
+            page=page,
+            participants=[participant_data(member) for member in page],
+            invites=unspent(participants.invites_of(room)).order_by("created_at") if room.rank else [],
+            may_share=may_share,
+            shares=[share_data(share) for share in shares.shares_of(room).order_by("created_at")] if may_share else [],
+        )
+
+    def perform(self, **data: Any) -> HttpResponse:
+        update_settings(self.room, **data)
+        return self.done("Saved.", self.request.path)

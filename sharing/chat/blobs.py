@@ -1,0 +1,85 @@
+"""Uploaded files, kept in Django's default storage."""
+
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import FileResponse
+from typing_extensions import TypedDict
+
+from sharing.chat.models import Blob
+from sharing.gate import Conversation
+from sharing.models import Workbench
+from tenancy.errors import Invalid, NotFound, TooLarge, found
+
+MAX_BLOB_BYTES = 25 * 1024 * 1024
+# The only types that are served as themselves. None of them can carry a script.
+IMAGE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
+
+
+class BlobData(TypedDict):
+    id: str
+    name: str
+    contentType: str
+    size: int
+
+
+def blob_data(blob: Blob) -> BlobData:
+    return {"id": blob.id, "name": blob.name, "contentType": blob.content_type, "size": blob.size}
+
+
+def blobs_of(conversation: Conversation) -> QuerySet[Blob]:
+    rows = Blob.objects.filter(workbench_id=conversation.id)
+    return rows if conversation.owned else rows.exclude(use=Blob.Use.THREAD)
+
+
+def upload(conversation: Conversation, file: "UploadedFile[Any]") -> Blob:
+    conversation.require_write()
+    if (file.size or 0) > MAX_BLOB_BYTES:
+        raise TooLarge("too_large", "An upload is at most 25 MiB.", field="file")
+    content_type = (file.content_type or "").lower()[:255]
+    if not (content_type and content_type.isprintable()):
+        content_type = "application/octet-stream"
+    blob = Blob.objects.create(name=file.name or "file", content_type=content_type, size=file.size or 0)
+    try:
+        # Outside any transaction, since the storage may be far away.
+        default_storage.save(blob.path, file)
+        with transaction.atomic():
+            blob.workbench = found(Workbench.objects.select_for_update(no_key=True).filter(pk=conversation.id).first())
+            blob.save(update_fields=["workbench"])
+    except Exception:
+        discard(blob)
+        raise
+    return blob
+
+
+def discard(blob: Blob) -> None:
+    default_storage.delete(blob.path)
+    blob.delete()
+
+
+def attach(conversation: Conversation, blob_id: str, *, in_thread: bool) -> Blob:
+    blob = blobs_of(conversation).filter(id=blob_id).select_for_update().first()
+    if blob is None:
+        raise Invalid("unknown_blob", "Upload the file to this conversation first.", field="parts")
+    if blob.use != Blob.Use.ROOM:
+        blob.use = Blob.Use.THREAD if in_thread else Blob.Use.ROOM
+        blob.save(update_fields=["use"])
+    return blob
+
+
+def download(conversation: Conversation, blob_id: str) -> FileResponse:
+    blob = found(blobs_of(conversation).filter(id=blob_id).first())
+    try:
+        file = default_storage.open(blob.path)
+    except FileNotFoundError:
+        raise NotFound from None
+    return FileResponse(
+        file,
+        as_attachment=True,
+        filename=blob.name,
+        content_type=blob.content_type if blob.content_type in IMAGE_TYPES else "application/octet-stream",
+        headers={"Cache-Control": "private, no-store", "Content-Security-Policy": "sandbox; default-src 'none'"},
+    )

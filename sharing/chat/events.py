@@ -1,0 +1,92 @@
+"""Appends to a room's log, and tells the workers that hold its streams."""
+
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from typing import Any, NotRequired
+
+from django.db import connection, transaction
+from django.utils import timezone
+from typing_extensions import TypedDict
+
+from sharing.chat.models import Event, Typing
+from sharing.gate import Conversation, Path, Room
+from tenancy.errors import found
+from tenancy.sql import fetch_prepared
+
+CHANNEL = "workbench_chat"
+TYPING_LIFETIME = timedelta(seconds=5)
+
+# Called with a room's id, on the committing thread. Like NOTIFY, it only spares the wait for the next poll.
+wake_ups: list[Callable[[str], None]] = []
+
+_NEXT_EVENT = """
+UPDATE sharing_workbench SET last_event = last_event + 1 WHERE tenant_id = %(room)s RETURNING last_event, NULL"""
+_NEXT_MESSAGE = """
+UPDATE sharing_workbench SET last_event = last_event + 1, message_count = message_count + 1, last_message_at = %(now)s
+WHERE tenant_id = %(room)s RETURNING last_event, message_count"""
+_NEXT_TYPING = """
+UPDATE sharing_workbench SET last_typing = last_typing + 1 WHERE tenant_id = %(room)s RETURNING last_typing"""
+_NAME = """
+SELECT COALESCE(u.name, m.agent_name) FROM tenancy_membership m LEFT JOIN tenancy_user u ON u.id = m.user_id
+WHERE m.id = %s"""
+
+
+class Sender(TypedDict):
+    principalId: str
+    name: str
+    guest: NotRequired[bool]
+    tenantId: NotRequired[str]
+    tenantName: NotRequired[str]
+    tenantMonogram: NotRequired[str]
+    tenantColor: NotRequired[str]
+
+
+def sender_of(conversation: Conversation) -> Sender:
+    """Stored with what they write, so that it outlasts their membership."""
+    access = conversation.access
+    (name,) = _one(_NAME, [access.principal_id])
+    sender: Sender = {"principalId": found(access.principal_id), "name": name or "Unnamed member"}
+    if conversation.path == Path.GUEST:
+        sender["guest"] = True
+    if conversation.path == Path.SHARED:
+        icon = access.tenant.icon
+        sender["tenantId"], sender["tenantName"] = access.tenant_id, access.tenant_name
+        sender["tenantMonogram"], sender["tenantColor"] = icon["monogram"], icon["color"]
+    return sender
+
+
+def _one(sql: str, params: Any) -> tuple[Any, ...]:
+    return found(next(iter(fetch_prepared(sql, params)), None))
+
+
+def _announce(room_id: str) -> None:
+    if connection.vendor == "postgresql":
+        fetch_prepared("SELECT pg_notify(%s, %s)", [CHANNEL, room_id])
+    transaction.on_commit(lambda: [wake_up(room_id) for wake_up in wake_ups], robust=True)
+
+
+def next_event(room: Room, kind: str, *, counted: bool = False) -> Event:
+    """Takes the room's lock, and its next number. `counted` marks a message that others have yet to read."""
+    number, position = _one(_NEXT_MESSAGE if counted else _NEXT_EVENT, {"room": room.id, "now": timezone.now()})
+    return Event(workbench_id=room.id, number=number, position=position, kind=kind, person=room.access.actor.id)
+
+
+def publish(event: Event, data: Mapping[str, Any]) -> Event:
+    event.data = data
+    event.save(force_insert=True)
+    _announce(event.workbench_id)
+    return event
+
+
+@transaction.atomic
+def announce_typing(conversation: Conversation) -> None:
+    conversation.require_write()
+    sender = sender_of(conversation)
+    (number,) = _one(_NEXT_TYPING, {"room": conversation.id})
+    Typing.objects.bulk_create(
+        [Typing(workbench_id=conversation.id, person=conversation.person, number=number, sender=sender)],
+        update_conflicts=True,
+        unique_fields=["workbench", "person"],
+        update_fields=["number", "sender", "created_at"],
+    )
+    _announce(conversation.id)

@@ -1,0 +1,106 @@
+"""Nothing here has a foreign key to an event, so that deleting a room deletes its events in one statement."""
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.db.models import Q
+
+from sharing.models import Workbench
+from tenancy.ids import IdField, KeyField
+from tenancy.models import Record
+
+MAX_KEY_LENGTH = 100
+
+
+class EventKind(models.TextChoices):
+    MESSAGE = "chat.message"
+    SETTINGS = "chat.settings"
+    BLOCK_RESPONSE = "chat.block-response"
+
+
+class Event(Record):
+    """An entry in a room's log, from which both its messages and its stream are read."""
+
+    id = IdField("msg")
+    workbench = models.ForeignKey(Workbench, models.CASCADE, related_name="+", db_index=False)
+    number = models.BigIntegerField()
+    kind = models.CharField(max_length=19, choices=EventKind)
+    data = models.JSONField(encoder=DjangoJSONEncoder)
+    # The message whose thread this is in. Only the owning bench sees such an event.
+    thread_id = KeyField(max_length=32, null=True)
+    # How many messages outside threads the room had, this one included. Empty for any other event.
+    position = models.BigIntegerField(null=True)
+    person = KeyField(max_length=32)
+    client_id = KeyField(max_length=MAX_KEY_LENGTH, null=True)
+    reply_count = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workbench", "number"], name="one_event_each"),
+            models.UniqueConstraint(
+                fields=["workbench", "person", "client_id"],
+                condition=Q(client_id__isnull=False),
+                name="one_message_a_client_id",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["thread_id", "number"], condition=Q(thread_id__isnull=False), name="event_replies"),
+            models.Index(fields=["workbench", "number"], condition=Q(reply_count__gt=0), name="event_threads"),
+        ]
+
+
+class Typing(Record):
+    """Carries "is typing" to the other workers. Nothing reads it after a few seconds."""
+
+    workbench = models.ForeignKey(Workbench, models.CASCADE, related_name="+", db_index=False)
+    person = KeyField(max_length=32)
+    number = models.BigIntegerField()
+    sender = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workbench", "person"], name="one_typing_each")]
+
+
+class ReadState(models.Model):
+    workbench = models.ForeignKey(Workbench, models.CASCADE, related_name="+")
+    person = KeyField(max_length=32)
+    last_seen_id = KeyField(max_length=32, null=True)
+    position = models.BigIntegerField(default=0)
+    # Their own messages after that position, which are not unread.
+    posted_since = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "workbench"], name="one_read_state_each")]
+
+
+class Answer(Record):
+    """One person's response to a poll or a question."""
+
+    id = IdField("ans")
+    workbench = models.ForeignKey(Workbench, models.CASCADE, related_name="+")
+    message_id = KeyField(max_length=32)
+    block_id = KeyField(max_length=MAX_KEY_LENGTH)
+    person = KeyField(max_length=32)
+    sender = models.JSONField()
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["message_id", "block_id", "person"], name="one_answer_each")]
+
+
+class Blob(Record):
+    class Use(models.TextChoices):
+        UNPOSTED = "unposted"
+        THREAD = "thread"
+        ROOM = "room"
+
+    id = IdField("blb")
+    # The row outlives its room, and comes before its file, so that pruning always finds a file that nothing needs.
+    workbench = models.ForeignKey(Workbench, models.SET_NULL, null=True, related_name="+")
+    name = models.CharField(max_length=255)
+    content_type = models.CharField(max_length=255)
+    size = models.PositiveIntegerField()
+    use = models.CharField(max_length=8, choices=Use, default=Use.UNPOSTED)
+
+    @property
+    def path(self) -> str:
+        return f"blobs/{self.id[-2:]}/{self.id}"

@@ -1,0 +1,39 @@
+"""Deletes what no conversation needs any more."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from sharing.chat.blobs import discard
+from sharing.chat.events import TYPING_LIFETIME
+from sharing.chat.models import Blob, ReadState, Typing
+from tenancy.models import Kind, Membership, Tenant, User
+
+# Time for an upload to reach the storage, and then to be posted.
+UPLOAD_GRACE = timedelta(hours=1)
+UNPOSTED_LIFETIME = timedelta(days=7)
+
+
+def prune() -> int:
+    """The number of rows deleted."""
+    now = timezone.now()
+    people = Membership.objects.filter(tenant=OuterRef("pk"), user__isnull=False)
+    has_account = Exists(User.objects.filter(id=OuterRef("person")))
+    is_agent = Exists(Membership.objects.filter(id=OuterRef("person")))
+    with transaction.atomic():
+        count = sum(
+            rows.delete()[0]
+            for rows in (
+                Tenant.objects.filter(~Exists(people), kind=Kind.DM),
+                ReadState.objects.filter(~has_account, ~is_agent),
+                Typing.objects.filter(created_at__lt=now - TYPING_LIFETIME),
+            )
+        )
+    # Taken from its room first, so that nobody posts it while its file goes.
+    Blob.objects.filter(use=Blob.Use.UNPOSTED, created_at__lt=now - UNPOSTED_LIFETIME).update(workbench=None)
+    for blob in Blob.objects.filter(workbench=None, created_at__lt=now - UPLOAD_GRACE):
+        discard(blob)
+        count += 1
+    return count

@@ -1,0 +1,90 @@
+"""Reads what a stream has yet to be sent. These run on threads."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from sharing.chat.events import TYPING_LIFETIME
+from sharing.chat.messages import message_data
+from sharing.chat.models import Event, EventKind, Typing
+from sharing.chat.stream.passes import Pass, reopen
+from sharing.sql import as_rows, rows_from
+from tenancy.rest.encoding import dumps
+from tenancy.sql import fetch_prepared
+
+BATCH = 50
+
+
+class Position(NamedTuple):
+    event: int
+    typing: int
+
+
+@dataclass
+class Batch:
+    """What follows a position, as the owning bench sees it and as its visitors do."""
+
+    end: Position
+    for_owners: bytes
+    for_visitors: bytes
+    more: bool
+
+
+def _frame(kind: str, data: Mapping[str, Any], number: int | None = None) -> bytes:
+    # JSON escapes line breaks, so nothing that a person types can end the frame.
+    frame = b"event: %s\ndata: %s\n\n" % (kind.encode(), dumps(data))
+    return frame if number is None else b"id: %d\n%s" % (number, frame)
+
+
+def _frames(event: Event) -> tuple[bytes, bytes]:
+    data = message_data(event, with_threads=False) if event.kind == EventKind.MESSAGE else event.data
+    frame = _frame(event.kind, data, event.number)
+    if event.kind == EventKind.SETTINGS:
+        listed = {key: value for key, value in data.items() if key != "purpose"}
+        return frame, _frame(event.kind, listed, event.number)
+    return frame, b"" if event.thread_id else frame
+
+
+def heads(room_ids: Iterable[str]) -> dict[str, Position]:
+    """Where each room's log now ends."""
+    sql = f"SELECT tenant_id, last_event, last_typing FROM sharing_workbench WHERE tenant_id IN ({rows_from('%s', 1)})"
+    return {id_: Position(*head) for id_, *head in fetch_prepared(sql, [as_rows([id_] for id_ in room_ids)])}
+
+
+def read_batch(room_id: str, start: Position, head: Position) -> Batch:
+    last = min(head.event, start.event + BATCH)
+    frames: list[tuple[bytes, bytes]] = []
+    if head.typing > start.typing:
+        recent = Typing.objects.filter(workbench_id=room_id, created_at__gt=timezone.now() - TYPING_LIFETIME)
+        senders = recent.filter(number__gt=start.typing, number__lte=head.typing).values_list("sender", flat=True)
+        frames += [(frame := _frame("chat.typing", {"sender": sender}), frame) for sender in senders]
+    if last > start.event:
+        events = Event.objects.filter(workbench_id=room_id, number__gt=start.event, number__lte=last)
+        frames += map(_frames, events.order_by("number"))
+    for_owners, for_visitors = (b"".join(pair[side] for pair in frames) for side in (0, 1))
+    return Batch(Position(last, head.typing), for_owners, for_visitors, last < head.event)
+
+
+class Delivery(NamedTuple):
+    end: Position
+    # None if the holder has lost access.
+    frames: bytes | None
+    more: bool
+
+
+def collect(room_id: str, readers: Collection[tuple[Pass, Position]]) -> dict[tuple[Pass, Position], Delivery]:
+    """What each reader that is behind should be sent."""
+    head = heads([room_id]).get(room_id)
+    starts = {start for _, start in readers}
+    batches = {start: read_batch(room_id, start, head) for start in starts if head and start != head}
+    # Only after reading, so that any revocation that came before these events is seen.
+    opened = {held: reopen(held) for held in {held for held, start in readers if start in batches}}
+    deliveries = {}
+    for held, start in readers:
+        if batch := batches.get(start):
+            conversation = opened[held]
+            frames = None if conversation is None else batch.for_owners if conversation.owned else batch.for_visitors
+            deliveries[held, start] = Delivery(batch.end, frames, batch.more)
+    return deliveries

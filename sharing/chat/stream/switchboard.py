@@ -1,0 +1,184 @@
+"""One worker's open streams. However many there are, they use three threads and four database connections."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from django.db import Error as DatabaseError
+from django.db import connection, reset_queries
+
+from sharing.chat.events import wake_ups
+from sharing.chat.stream.listening import listen
+from sharing.chat.stream.passes import Pass, reopen, stamps
+from sharing.chat.stream.reading import Position, collect, heads
+
+POLL_SECONDS = 0.2
+SWEEP_SECONDS = 1.0
+# Streams are swept a few at a time, so that deliveries never wait long for the interpreter or the database.
+SWEEP_CHUNK = 250
+
+logger = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False, slots=True)
+class Subscriber:
+    held: Pass
+    position: Position
+    stamp: int | None = None
+    # What it is to be sent. It is given no more until that has gone, so a slow reader costs one batch.
+    outbox: bytes = b""
+    behind: bool = False
+    closed: bool = False
+    stirred: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def close(self) -> None:
+        self.closed = True
+        self.stirred.set()
+
+
+@dataclass(slots=True)
+class Audience:
+    subscribers: set[Subscriber] = field(default_factory=set)
+    head: Position | None = None
+    pending: bool = False
+    delivering: bool = False
+
+
+def _guarded(work: Callable[..., Result], *arguments: Any) -> Result | None:
+    """None on a failure. Nothing is then sent and no position moves, so the next try loses nothing."""
+    try:
+        return work(*arguments)
+    except DatabaseError:
+        connection.close()
+    except Exception:
+        logger.exception("Could not serve streams")
+    finally:
+        reset_queries()
+    return None
+
+
+def _revoked(subscribers: list[Subscriber]) -> list[Subscriber]:
+    lost = []
+    for subscriber, stamp in zip(subscribers, stamps([each.held for each in subscribers]), strict=True):
+        if stamp != subscriber.stamp:
+            if reopen(subscriber.held):
+                subscriber.stamp = stamp
+            else:
+                lost.append(subscriber)
+    return lost
+
+
+class Switchboard:
+    def __init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.audiences: dict[str, Audience] = {}
+        self.delivery_threads = ThreadPoolExecutor(2, "stream")
+        self.sweep_thread = ThreadPoolExecutor(1, "stream-sweep")
+        self.tasks: set[asyncio.Task[None]] = set()
+        self.started = self.stopped = False
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = self.loop.create_task(work)
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
+
+    async def _run(self, threads: ThreadPoolExecutor, work: Callable[..., Result], *arguments: Any) -> Result | None:
+        return await self.loop.run_in_executor(threads, _guarded, work, *arguments)
+
+    def _start(self) -> None:
+        self.started = True
+        wake_ups.append(self._wake_from_thread)
+        for work in (self._poll(), self._sweep(), listen(self.wake)):
+            self._spawn(work)
+
+    def stop(self) -> None:
+        """Ends every stream, and any that opens later. Clients resume on another worker."""
+        self.stopped = True
+        for task in self.tasks:
+            task.cancel()
+        for subscriber in self._everyone():
+            subscriber.close()
+
+    def _everyone(self) -> list[Subscriber]:
+        return [subscriber for audience in self.audiences.values() for subscriber in audience.subscribers]
+
+    def subscribe(self, held: Pass, position: Position) -> Subscriber:
+        subscriber = Subscriber(held, position, closed=self.stopped)
+        if not (self.started or self.stopped):
+            self._start()
+        self.audiences.setdefault(held.room_id, Audience()).subscribers.add(subscriber)
+        self.wake(held.room_id)
+        return subscriber
+
+    def unsubscribe(self, subscriber: Subscriber) -> None:
+        audience = self.audiences[subscriber.held.room_id]
+        audience.subscribers.remove(subscriber)
+        if not audience.subscribers:
+            del self.audiences[subscriber.held.room_id]
+
+    def sent(self, subscriber: Subscriber) -> None:
+        subscriber.outbox = b""
+        if subscriber.behind:
+            self.wake(subscriber.held.room_id)
+
+    def _wake_from_thread(self, room_id: str) -> None:
+        if room_id in self.audiences:
+            self.loop.call_soon_threadsafe(self.wake, room_id)
+
+    def wake(self, room_id: str) -> None:
+        if (audience := self.audiences.get(room_id)) and not self.stopped:
+            audience.pending = True
+            if not audience.delivering:
+                audience.delivering = True
+                self._spawn(self._deliver(room_id, audience))
+
+    async def _deliver(self, room_id: str, audience: Audience) -> None:
+        while audience.pending:
+            audience.pending = False
+            for subscriber in audience.subscribers:
+                subscriber.behind = bool(subscriber.outbox)
+            ready = {each: (each.held, each.position) for each in audience.subscribers if not each.outbox}
+            deliveries = await self._run(self.delivery_threads, collect, room_id, set(ready.values()))
+            if deliveries is None:
+                # Makes the next poll try again.
+                audience.head = None
+                break
+            for subscriber, reader in ready.items():
+                if (delivery := deliveries.get(reader)) is None:
+                    continue
+                subscriber.position, frames, subscriber.behind = delivery
+                if frames is None:
+                    subscriber.close()
+                elif frames:
+                    subscriber.outbox = frames
+                    subscriber.stirred.set()
+                else:
+                    audience.pending |= subscriber.behind
+        audience.delivering = False
+
+    async def _poll(self) -> None:
+        """Finds what no wake-up told of: on SQLite, behind a connection pooler, or after the database was away."""
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            if not self.audiences:
+                continue
+            for room_id, head in (await self._run(self.delivery_threads, heads, list(self.audiences)) or {}).items():
+                if (audience := self.audiences.get(room_id)) and audience.head != head:
+                    audience.head = head
+                    if any(subscriber.position != head for subscriber in audience.subscribers):
+                        self.wake(room_id)
+
+    async def _sweep(self) -> None:
+        """Closes quiet streams whose access has gone."""
+        while True:
+            began, everyone = time.monotonic(), self._everyone()
+            for start in range(0, len(everyone), SWEEP_CHUNK):
+                chunk = everyone[start : start + SWEEP_CHUNK]
+                for subscriber in await self._run(self.sweep_thread, _revoked, chunk) or ():
+                    subscriber.close()
+            await asyncio.sleep(began + SWEEP_SECONDS - time.monotonic())
