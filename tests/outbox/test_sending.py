@@ -9,6 +9,7 @@ from datetime import timedelta
 
 import pytest
 import time_machine
+from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.core.mail import EmailMultiAlternatives, send_mail
 from django.db import connection, transaction
@@ -191,6 +192,19 @@ def test_the_old_secret_signs_for_a_day_after_a_rotation(db, receiver):
         assert receiver.requests[1].verified(secret)
         with pytest.raises(WebhookVerificationError):
             receiver.requests[1].verified(first.secret)
+
+
+def test_secrets_and_waiting_mail_survive_a_change_of_keys(receiver, mail_server, start_worker, configure, command):
+    secret = subscribe(receiver.url).secret
+    announce("a.b", "", {})
+    send_mail("Hello", "Text", None, ["a@example.com"])
+    configure(encryption_keys=("new" * 20, *settings.HUB.encryption_keys))
+    command("rotate-keys")
+    configure(encryption_keys=("new" * 20,))
+    mail_server.start()
+    start_worker()
+    assert receiver.wait_for(1)[0].verified(secret)["type"] == "a.b"
+    assert eventually(lambda: mail_server.messages)[0]["Subject"] == "Hello"
 
 
 @pytest.mark.postgres

@@ -3,6 +3,7 @@ import re
 import pytest
 from allauth.mfa.models import Authenticator
 from allauth.usersessions.models import UserSession
+from django.conf import settings
 from django.contrib.auth.hashers import Argon2PasswordHasher
 from django.contrib.sessions.models import Session
 from django.core import mail
@@ -53,6 +54,17 @@ def test_an_app_and_its_recovery_codes(committed_cast):
     assert signed_in(new_session(cy))
     logged = set(AuditEvent.objects.filter(target_id=cy.id).values_list("action", flat=True))
     assert {"user.mfa_added", "user.mfa_removed"} <= logged
+
+
+def test_factors_survive_a_change_of_keys(cast, configure, command):
+    secret, recovery_codes = enrol(new_session(cast.cy))
+    configure(encryption_keys=("new" * 20, *settings.HUB.encryption_keys))
+    command("rotate-keys")
+    configure(encryption_keys=("new" * 20,))
+    for proof in (code(secret, step=1), recovery_codes[0]):
+        client = new_session(cast.cy)
+        client.post(SECOND_STEP, {"code": proof})
+        assert signed_in(client)
 
 
 def test_a_password_reset_does_not_skip_the_second_step(cast, command):
