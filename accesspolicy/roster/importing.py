@@ -4,10 +4,11 @@ The whole file is checked before anything is written. It is then written a batch
 keeps the bench locked for long. Each batch asks again under the lock, so two runs at once invite nobody twice.
 """
 
+import time
 from collections.abc import Callable, Sequence
 
 from django.core.mail import send_mass_mail
-from django.db import OperationalError, transaction
+from django.db import OperationalError, connection, transaction
 from django.template.loader import get_template
 
 from accesspolicy.actions.admission import admit
@@ -30,6 +31,9 @@ from tenancy.gate import enter_locked
 from tenancy.links import absolute, hub_path
 from tenancy.locks import lock_hub
 from tenancy.models import User
+
+# SQLite keeps no queue for its write lock: others retry ten times a second, and would never find it free.
+SQLITE_PAUSE_SECONDS = 0.11
 
 Progress = Callable[[int, int], None]
 
@@ -62,6 +66,8 @@ def import_people(
         try:
             if progress:
                 progress(done, total)
+            if number and connection.vendor == "sqlite":
+                time.sleep(SQLITE_PAUSE_SECONDS)
             _write(access, batch, options)
         except (Refusal, OperationalError, KeyboardInterrupt) as failure:
             if not number:
