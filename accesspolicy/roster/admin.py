@@ -1,3 +1,5 @@
+import base64
+import zlib
 from functools import partial
 from typing import Any
 
@@ -53,6 +55,14 @@ def _shown(report: Report) -> dict[str, Any]:
         "errors": counts[Outcome.ERROR],
         "new": counts[Outcome.INVITE] + counts[Outcome.ADD],
     }
+
+
+def _packed(download: Download) -> str:
+    """Small enough to travel in a page, whose script unpacks it."""
+    packer = zlib.compressobj(1)
+    return base64.b64encode(
+        b"".join(packer.compress(piece.encode()) for piece in download.pieces) + packer.flush()
+    ).decode()
 
 
 class ImportPage(Page):
@@ -127,7 +137,7 @@ class PreviewImport(ImportPage, FormPage):
         # The links travel in this one response, so that they are never stored.
         result = report_csv(report)
         self.template_name, self.title = "roster/result.html", f"Imported {self.upload.filename}"
-        context = {**_shown(report), "sent": send, "filename": result.filename, "csv": "".join(result.pieces)}
+        context = {**_shown(report), "sent": send, "filename": result.filename, "packed": _packed(result)}
         return self.render_to_response(self.get_context_data(**context))
 
 

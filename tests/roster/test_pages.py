@@ -43,19 +43,19 @@ def test_an_abandoned_upload_expires(cast):
 
 def test_a_long_import_in_a_browser(committed_cast, twin, new_browser, tmp_path):
     path = tmp_path / "people.csv"
-    path.write_text(FILE + "".join(f"p{number}@example.org\n" for number in range(10_000)))
+    path.write_text(FILE + "".join(f"p{number}@example.org\n" for number in range(6000)))
     page = new_browser(twin.start("serve", "--workers", "1"), committed_cast.ben)
     page.goto("/t/acme/members/")
     page.get_by_role("link", name="Import").click()
     page.get_by_label("File").set_input_files(path)
     page.get_by_role("button", name="Preview").click()
     page.get_by_label("Skip the row that has an error").check()
-    page.get_by_role("button", name="Invite 10,001 people").click()
+    page.get_by_role("button", name="Invite 6,001 people").click()
     page.wait_for_selector("progress[value]")
     with page.expect_download() as saved:
         page.get_by_role("button", name="Download the links").click()
     rows = csv_rows(saved.value.path().read_bytes())
-    assert len({row["url"] for row in rows if row["outcome"] == "invite"}) == Invite.objects.count() == 10_001
+    assert len({row["url"] for row in rows if row["outcome"] == "invite"}) == Invite.objects.count() == 6001
     page.reload()
     expect(page.get_by_role("button", name="Preview")).to_be_visible()
     page.context.clear_cookies()

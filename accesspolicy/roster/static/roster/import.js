@@ -40,9 +40,11 @@ async function runImport(form) {
   }
 }
 
-function save(button) {
+async function save(button) {
+  const packed = new Blob([Uint8Array.from(atob(button.dataset.saves), (char) => char.charCodeAt(0))]);
+  const unpacked = await new Response(packed.stream().pipeThrough(new DecompressionStream("deflate"))).blob();
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([document.getElementById(button.dataset.saves).value], { type: "text/csv" }));
+  link.href = URL.createObjectURL(new Blob([unpacked], { type: "text/csv" }));
   link.download = button.dataset.filename;
   link.click();
 }
