@@ -7,6 +7,7 @@ from django.db import transaction
 from accesspolicy.actions.policy import verdict_on
 from accesspolicy.exclusions import exclusions_of
 from accesspolicy.signup_gate import Verdict
+from accesspolicy.usage.room import require_seats
 from tenancy import audit
 from tenancy.access import Access
 from tenancy.actors import COMMAND_LINE, Actor
@@ -35,9 +36,15 @@ def require_not_put_out(user: User, tenant_id: str, *, welcomed_at: datetime | N
         raise Forbidden("member_removed", "You were removed from here. Ask an owner or admin for a new invite.")
 
 
-def activate(member: Membership) -> None:
-    """Saves a new, removed or suspended membership as active. The tenant is locked."""
-    found(look_up(COMMAND_LINE.credential, member.tenant_id, kinds=Kind.values)[1]).require_unexpired()
+def activate(member: Membership, *, takeover: bool = False) -> None:
+    """Saves a new, removed or suspended membership as active. The tenant is locked.
+
+    A takeover is part of removing someone, which neither an expiry nor a lack of seats may stop.
+    """
+    if not takeover:
+        found(look_up(COMMAND_LINE.credential, member.tenant_id, kinds=Kind.values)[1]).require_unexpired()
+        if member.user_id is not None:
+            require_seats(member.tenant_id, [member.user_id])
     member.status, member.removed_at = Status.ACTIVE, None
     member.save()
     if member.user is not None:
@@ -55,7 +62,7 @@ def admit(
     member = membership_of(user, tenant_id) or Membership(user=user, tenant_id=tenant_id, status=Status.REMOVED)
     if member.status != Status.ACTIVE:
         member.role = role
-        activate(member)
+        activate(member, takeover=via == "takeover")
         audit.record(by, "member.joined", member, after={"role": role, "via": via}, tenant_id=tenant_id)
     elif outranks(role, member.role):
         before, member.role = {"role": member.role}, role

@@ -9,6 +9,8 @@ from accesspolicy.actions.admission import admit, require_not_put_out
 from accesspolicy.actions.policy import policy_of, verdict_on
 from accesspolicy.models import TenancyCreation
 from accesspolicy.signup_gate import Verdict
+from accesspolicy.usage.actions.plans import apply_default_plan
+from accesspolicy.usage.room import require_room_for_bench
 from tenancy import audit, tree
 from tenancy.access import Access
 from tenancy.actions.tenants import insert_tenant_unguarded, no_root
@@ -114,11 +116,15 @@ def create_bench(actor: Actor, *, name: str, slug: str | None = None, parent: st
     under = guarded_parent(actor, parent)
     owner_or_nobody = None if actor.kind in ("partner", "system") else actor.person()
     require_depth(len(tree.chain(under.id)))
+    require_room_for_bench(under.id)
     bench = insert_tenant_unguarded(name=name, slug=slug, parent_id=under.id, landed_by_id=lander(actor, under))
     for log in (under.id, bench.id):
         audit.record(actor, "tenant.created", bench, after={"name": bench.name, "slug": bench.slug}, tenant_id=log)
     if owner_or_nobody:
         admit(actor, owner_or_nobody, bench.id, Role.OWNER, via="created")
+    if bench.landed_by_id:
+        apply_default_plan(bench.id)
+        bench.refresh_from_db(fields=["expires_at"])
     return bench
 
 

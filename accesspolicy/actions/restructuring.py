@@ -3,11 +3,12 @@
 from django.db import transaction
 
 from accesspolicy.actions.creation import guarded_parent, lander, require_depth
+from accesspolicy.usage.room import end_leases, moving
 from tenancy import audit, tree
 from tenancy.access import Access
 from tenancy.errors import Conflict, Forbidden
 from tenancy.gate import access_to, enter_locked
-from tenancy.locks import lock_hub
+from tenancy.locks import lock_hub, lock_tenants
 from tenancy.models import Tenant
 
 
@@ -31,15 +32,13 @@ def move_bench(access: Access, *, parent: str) -> Tenant:
         return bench
     new_parent = guarded_parent(actor, parent)
     require_depth(len(new_chain) + tree.height(bench.id))
-    left_behind = [ancestor for ancestor in tree.chain(bench.parent_id) if ancestor not in new_chain]
     if not actor.operator:
         access.require_unexpired()
-        if any(ancestor.expires_at for ancestor in left_behind):
-            raise Forbidden("operator_required", "This move would escape an expiry. Ask the hub's operator.")
 
     before, after = {"parentId": bench.parent_id}, {"parentId": new_parent.id}
-    bench.parent, bench.landed_by_id = new_parent, bench.landed_by_id or lander(actor, new_parent)
-    bench.save(update_fields=["parent", "landed_by"])
+    with moving(actor, bench.id, new_parent.id):
+        bench.parent, bench.landed_by_id = new_parent, bench.landed_by_id or lander(actor, new_parent)
+        bench.save(update_fields=["parent", "landed_by"])
     for log in (bench.id, old_parent.tenant_id, new_parent.id):
         audit.record(access, "tenant.moved", bench, before=before, after=after, tenant_id=log)
     return bench
@@ -62,5 +61,9 @@ def delete_bench(access: Access) -> None:
     audit.record(
         access, "tenant.deleted", bench, before={"name": bench.name, "slug": bench.slug}, tenant_id=bench.parent_id
     )
-    bench.children.all().delete()
+    rooms = bench.children.all()
+    # Rows before the chain, or joining one of the rooms just now could deadlock with this.
+    lock_tenants(*rooms.values_list("id", flat=True))
+    end_leases(bench.id)
+    rooms.delete()
     bench.delete()

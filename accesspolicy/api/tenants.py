@@ -27,13 +27,17 @@ class TenantChanges(Body):
 
 class TenantQuery(PageQuery):
     q: str = ""
+    external_account_id: str | None = None
 
 
 class Tenants(HubView):
     @endpoint()
     def get(self, query: TenantQuery) -> Page[TenantData]:
         """List your benches; all of them for an operator or partner."""
-        return page(directory.visible_benches(self.actor, query.q), query, tenant_data)
+        benches = directory.visible_benches(self.actor, query.q)
+        if query.external_account_id is not None:
+            benches = benches.filter(external_account__external_id=query.external_account_id)
+        return page(benches, query, tenant_data)
 
     @endpoint(status=201)
     def post(self, body: NewTenant) -> TenantData:

@@ -1,0 +1,47 @@
+"""Counts metered use."""
+
+from typing import NamedTuple
+
+from accesspolicy.usage import clock
+from accesspolicy.usage.actions.leases import key_reused
+from accesspolicy.usage.ledger import insert_rows
+from accesspolicy.usage.limits import METER_PREFIX
+from accesspolicy.usage.pools import open_pool
+from accesspolicy.usage.schema import NAME, NAME_RULE
+from accesspolicy.usage.standing import Standing
+from tenancy.access import Access
+from tenancy.errors import Invalid
+from tenancy.sql import fetch_prepared
+
+_COUNTED = "SELECT amount FROM usage_meterkey WHERE tenant_id = %s AND meter = %s AND key = %s AND counted > %s"
+_REMEMBER = """
+INSERT INTO usage_meterkey (tenant_id, meter, key, amount, counted) VALUES {}
+ON CONFLICT (tenant_id, meter, key) DO UPDATE SET amount = excluded.amount, counted = excluded.counted RETURNING 1"""
+
+
+class Reading(NamedTuple):
+    used: int
+    max: int | None
+
+
+def count_use(access: Access, meter: str, amount: int, *, key: str | None = None) -> Reading:
+    """Returns the limit with the least room or, if there is none, what the tenant's own subtree has used."""
+    access.actor.require_operator()
+    if not NAME.fullmatch(meter):
+        raise Invalid("invalid_name", f"That cannot be a meter: {NAME_RULE}.", field="name")
+    tenant_id, path = access.tenant_id, METER_PREFIX + meter
+    with open_pool(tenant_id) as pool:
+        earlier = fetch_prepared(_COUNTED, [tenant_id, meter, key, pool.now - clock.MEMORY]) if key else []
+        if not earlier:
+            pool.chain.require_in_service()
+        elif earlier[0][0] != amount:
+            raise key_reused()
+        added = 0 if earlier else amount
+        pool.reached += [gauge.taking(added) for gauge in pool.standing.of_allowances(pool.chain, [path])]
+        if not earlier:
+            pool.ledger.charge(pool.chain.ids, pool.id, path, amount)
+            insert_rows(_REMEMBER, [(tenant_id, meter, key, amount, pool.now)] if key else [])
+        if not pool.reached:
+            return Reading(Standing([tenant_id], pool.now).used(tenant_id, path) + added, None)
+        tightest = min(pool.reached, key=lambda gauge: gauge.room)
+        return Reading(tightest.used, tightest.max)

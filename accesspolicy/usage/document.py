@@ -1,0 +1,213 @@
+"""A policy list: reading one from outside, changing a part of it, and telling two apart."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any, NotRequired, Self, TypeVar
+
+from pydantic import Field
+from pydantic.alias_generators import to_camel
+from typing_extensions import TypedDict
+
+from accesspolicy.usage.protojson import Count, Message, timestamp
+from accesspolicy.usage.schema import ENTITLEMENTS, USAGE_POLICY, Entitlements, UsagePolicy
+from tenancy.errors import Invalid
+from tenancy.rest.encoding import loads
+from tenancy.rest.inputs import Time, validated
+
+MAX_POLICIES = 64
+
+Known = TypeVar("Known", UsagePolicy, Entitlements)
+# Nested camelCase keys, with numbers as numbers and nothing for what is not set.
+Settings = dict[str, Any]
+
+
+class ExpirationPolicy(Message):
+    expires_at: Time | None = None
+
+
+class PolicyEntry(Message):
+    policy: str = ""
+    value: str = ""
+    expiration_policy: ExpirationPolicy | None = None
+
+
+PolicyEntries = Annotated[list[PolicyEntry], Field(max_length=MAX_POLICIES)]
+
+
+class PolicyList(Message):
+    policies: PolicyEntries
+    revision: Count = 0
+
+
+class ExpirationData(TypedDict):
+    expiresAt: str
+
+
+class EntryData(TypedDict):
+    policy: NotRequired[str]
+    value: NotRequired[str]
+    expirationPolicy: NotRequired[ExpirationData]
+
+
+class Change(TypedDict):
+    setting: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True)
+class Document:
+    """Entries as they are stored and read back. One of them is always a usage policy."""
+
+    entries: Sequence[EntryData] = ({"policy": USAGE_POLICY, "value": "{}"},)
+
+    @classmethod
+    def parse(cls, given: Sequence[PolicyEntry]) -> Self:
+        entries: list[EntryData] = []
+        for index, entry in enumerate(given):
+            path = f"policies[{index}]"
+            if entry.expiration_policy is None:
+                entries.append(_stored(entry, path, entries))
+                continue
+            if entry.policy or entry.value:
+                raise _bad(path, "an entry holds either policy and value, or expirationPolicy")
+            entries = [kept for kept in entries if "expirationPolicy" not in kept]
+            entries += _expiration(entry.expiration_policy.expires_at)
+        if not any(entry.get("policy") == USAGE_POLICY for entry in entries):
+            entries = [*cls().entries, *entries]
+        return cls(entries)
+
+    def __post_init__(self) -> None:
+        # What reads back must be possible to write back.
+        if len(self.entries) > MAX_POLICIES:
+            raise _bad("policies", f"a list holds at most {MAX_POLICIES} entries, its usage policy among them")
+
+    def value_of(self, policy: str) -> str:
+        return next((entry["value"] for entry in self.entries if entry.get("policy") == policy), "{}")
+
+    @property
+    def usage(self) -> Settings:
+        return _settings(UsagePolicy.model_validate_json(self.value_of(USAGE_POLICY)))
+
+    @property
+    def entitlements(self) -> Settings:
+        return _settings(Entitlements.model_validate_json(self.value_of(ENTITLEMENTS)))
+
+    @property
+    def expires_at(self) -> datetime | None:
+        times = (entry["expirationPolicy"]["expiresAt"] for entry in self.entries if "expirationPolicy" in entry)
+        return next(map(datetime.fromisoformat, times), None)
+
+    def with_usage(self, settings: Any) -> "Document":
+        return self._with_value(USAGE_POLICY, validated(UsagePolicy, settings).text())
+
+    def with_entitlements(self, settings: Any) -> "Document":
+        text = validated(Entitlements, settings).text()
+        return self if text == self.value_of(ENTITLEMENTS) else self._with_value(ENTITLEMENTS, text)
+
+    def with_expiry(self, moment: datetime | None) -> "Document":
+        if moment == self.expires_at:
+            return self
+        return Document([*(entry for entry in self.entries if "expirationPolicy" not in entry), *_expiration(moment)])
+
+    def patched(self, *, usage: Any = None, entitlements: Any = None) -> "Document":
+        """With JSON merge patches applied."""
+        document = self if usage is None else self.with_usage(_merged(self.usage, usage, camel=True))
+        if entitlements is None:
+            return document
+        return document.with_entitlements(_merged(self.entitlements, entitlements, camel=False))
+
+    def rebased(self, base: "Document", onto: "Document") -> "Document":
+        """`onto`, with whatever this document changed of `base`."""
+        return (
+            onto.with_usage(_three_way(base.usage, self.usage, onto.usage))
+            .with_entitlements(_three_way(base.entitlements, self.entitlements, onto.entitlements))
+            .with_expiry(_three_way(base.expires_at, self.expires_at, onto.expires_at))
+        )
+
+    def _with_value(self, policy: str, value: str) -> "Document":
+        new: EntryData = {"policy": policy, "value": value}
+        entries = [new if entry.get("policy") == policy else entry for entry in self.entries]
+        return Document(entries if new in entries else [*entries, new])
+
+    def flat(self) -> dict[str, Any]:
+        """Every setting by its path, and the values of each unknown type by its name."""
+        flat = dict(_flatten(self.usage | self.entitlements))
+        if self.expires_at:
+            flat["expiresAt"] = timestamp(self.expires_at)
+        for entry in self.entries:
+            if entry.get("policy", USAGE_POLICY) not in (USAGE_POLICY, ENTITLEMENTS):
+                flat.setdefault(f"policies.{entry['policy']}", []).append(entry["value"])
+        return flat
+
+    def changes_from(self, earlier: "Document") -> list[Change]:
+        before, after = earlier.flat(), self.flat()
+        return [
+            {"setting": path, "before": before.get(path), "after": after.get(path)}
+            for path in after | before
+            if before.get(path) != after.get(path)
+        ]
+
+
+def _bad(path: str, problem: str) -> Invalid:
+    return Invalid("invalid", f"{path}: {problem}.", field=path)
+
+
+def _expiration(moment: datetime | None) -> list[EntryData]:
+    return [{"expirationPolicy": {"expiresAt": timestamp(moment.astimezone(UTC))}}] if moment else []
+
+
+def _stored(entry: PolicyEntry, path: str, earlier: list[EntryData]) -> EntryData:
+    if not entry.policy:
+        raise _bad(f"{path}.policy", "name the type of the policy")
+    if entry.policy not in (USAGE_POLICY, ENTITLEMENTS):
+        return {"policy": entry.policy, "value": entry.value}
+    if any(other.get("policy") == entry.policy for other in earlier):
+        raise _bad(path, f"a list holds only one {entry.policy}")
+    if entry.policy == USAGE_POLICY:
+        return {"policy": entry.policy, "value": _inside(UsagePolicy, entry.value, f"{path}.value").text()}
+    return {"policy": entry.policy, "value": _inside(Entitlements, entry.value, f"{path}.value").text()}
+
+
+def _inside(model: type[Known], value: str, path: str) -> Known:
+    try:
+        return validated(model, loads(value.encode()))
+    except Invalid as refusal:
+        if refusal.field is None:
+            raise _bad(path, 'write a JSON object inside a string, such as "{}"') from None
+        raise Invalid(refusal.code, f"{path}.{refusal.detail}", field=f"{path}.{refusal.field}") from None
+
+
+def _settings(policy: UsagePolicy | Entitlements) -> Settings:
+    return policy.model_dump(by_alias=True, exclude_defaults=True)
+
+
+def _merged(target: Any, patch: Any, *, camel: bool) -> Any:
+    """Nulls stay in, to be read as absent, so that a misspelt key is refused even when it only removes."""
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for key, value in patch.items():
+        key = to_camel(key) if camel and "_" in key and key.islower() else key
+        merged[key] = _merged(merged.get(key), value, camel=camel)
+    return merged
+
+
+def _three_way(base: Any, mine: Any, theirs: Any) -> Any:
+    if not any(isinstance(side, dict) for side in (base, mine, theirs)):
+        return theirs if mine == base else mine
+    base, mine, theirs = base or {}, mine or {}, theirs or {}
+    return {key: _three_way(base.get(key), mine.get(key), theirs.get(key)) for key in theirs | mine}
+
+
+def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        elif key == "perShapeLimits" and isinstance(value, list):
+            for item in value:
+                shape = f"{item['shape']['cpu']}x{item['shape']['memoryMb']}"
+                yield from _flatten(item.get("limits", {}), f"{prefix}{key}.{shape}.")
+        else:
+            yield prefix + key, value

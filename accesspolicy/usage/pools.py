@@ -1,0 +1,119 @@
+"""Opens a tenant's pool for counting, and carries running leases from one pool to another."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from accesspolicy.usage import clock
+from accesspolicy.usage.chain import lock_chain, lock_pool, read_chain
+from accesspolicy.usage.ledger import LEASE_COLUMNS, Ledger
+from accesspolicy.usage.limits import TALLIED_PER_SHOWN
+from accesspolicy.usage.models import Lease, Running, Tally
+from accesspolicy.usage.standing import Gauge, Standing, announce_thresholds
+from tenancy.errors import NotFound, Refusal
+from tenancy.sql import fetch_prepared
+
+# Rows of `Running` for shapes that no longer run are kept for the next lease, up to this many.
+_IDLE_ROWS = 64
+
+# Ordered, so that PostgreSQL walks the index and marks the entries of settled leases dead; a bitmap scan would not.
+_DUE = f"""
+SELECT * FROM (SELECT {LEASE_COLUMNS} FROM usage_lease WHERE pool = %s AND due <= %s ORDER BY due LIMIT 500) due"""
+_BY = {
+    column: f"{_DUE} UNION ALL SELECT {LEASE_COLUMNS} FROM usage_lease WHERE {column} = %s AND tenant_id = %s"
+    for column in ("id", "key")
+}
+
+
+class Pool:
+    """A tenant's chain, locked, with nothing left due in its pool. `lease` is the one that was asked for, if any."""
+
+    def __init__(self, tenant_id: str, lease_by: tuple[str, str] | None) -> None:
+        self.chain = lock_chain(tenant_id)
+        self.id = self.chain.pool
+        lock_pool(self.id)
+        # Only now, so that time never runs backwards from one holder of the lock to the next.
+        self.ledger = Ledger()
+        self.now = self.ledger.now
+        self.reached: list[Gauge] = []
+        sql, wanted = (_BY[lease_by[0]], [lease_by[1], tenant_id]) if lease_by else (_DUE, [])
+        while True:
+            leases = {row[0]: Lease(*row) for row in fetch_prepared(sql, [self.id, self.now, *wanted])}.values()
+            due = [lease for lease in leases if lease.due is not None and lease.due <= self.now]
+            if not due:
+                break
+            for lease in due:
+                self.ledger.settle(lease)
+            self.ledger.write()
+        self.lease = next(iter(leases), None)
+
+    @cached_property
+    def standing(self) -> Standing:
+        """As it was before the caller's own change."""
+        limited = [link.id for link in self.chain if link.limits.counts_use]
+        standing = Standing(limited, self.now)
+        if standing.idle_rows > _IDLE_ROWS:
+            Running.objects.filter(tenant_id__in=limited, leases=0).delete()
+        return standing
+
+    def time_gauges(self) -> list[Gauge]:
+        """Time accrues with nobody asking for it, so every operation looks whether it has passed a threshold."""
+        timed = any(path in link.limits.allowances for link in self.chain for path in TALLIED_PER_SHOWN)
+        return list(self.standing.of_allowances(self.chain, TALLIED_PER_SHOWN)) if timed else []
+
+
+@contextmanager
+def open_pool(tenant_id: str, lease_by: tuple[str, str] | None = None) -> Iterator[Pool]:
+    """Refuse before changing the ledger. A refusal still commits what was settled, so that it is settled only once."""
+    refusal = None
+    with transaction.atomic():
+        pool = Pool(tenant_id, lease_by)
+        timed = pool.time_gauges()
+        try:
+            yield pool
+        except Refusal as raised:
+            refusal, pool.reached = raised, []
+        else:
+            pool.ledger.write()
+        announce_thresholds([*timed, *pool.reached], pool.now)
+    if refusal is not None:
+        raise refusal
+
+
+def running_under(tenant_id: str) -> QuerySet[Lease]:
+    """Lapsed ones too, until they are settled."""
+    return Lease.objects.filter(due__isnull=False, charged_to__contains=tenant_id)
+
+
+def settle_due(leases: QuerySet[Lease]) -> None:
+    """Each pool in a transaction of its own."""
+    for tenant_id in set(leases.filter(due__lte=clock.now()).values_list("tenant_id", flat=True)):
+        try:
+            with open_pool(tenant_id):
+                pass
+        except NotFound:
+            continue
+
+
+def recharge(leases: Iterable[Lease]) -> None:
+    """Charges leases up to now where they were counted, and from now on where their tenants stand."""
+    ledger, chain_of = Ledger(), cache(read_chain)
+    for lease in leases:
+        ledger.stop(lease)
+        chain = chain_of(lease.tenant_id)
+        ledger.start(lease, chain.ids, chain.pool)
+    ledger.write()
+
+
+def gather_tallies(tenant_id: str) -> None:
+    """Adds up the rows of a subtree's former pools, so that a limit over many tenants is read as fast as any."""
+    ledger = Ledger()
+    this_period = Tally.objects.filter(tenant_id=tenant_id, day__gte=clock.period(ledger.now).start)
+    scattered = this_period.exclude(pool=tenant_id)
+    for day, name, amount in scattered.values_list("day", "name", "amount").iterator():
+        ledger.charge([tenant_id], tenant_id, name, amount, day)
+    scattered.delete()
+    ledger.write()

@@ -1,0 +1,123 @@
+"""A tenant's usage, as its members and its partner see it."""
+
+from collections import defaultdict
+from datetime import datetime
+
+from django.db.models import FloatField, Sum
+from django.db.models.functions import Cast
+from typing_extensions import TypedDict
+
+from accesspolicy.usage import clock
+from accesspolicy.usage.chain import Chain, read_chain
+from accesspolicy.usage.limits import (
+    BUILDS,
+    CHILD_TENANTS,
+    SEATS,
+    TALLIED_PER_SHOWN,
+    UNIT_MINUTES,
+    WALL_SECONDS,
+    Ceiling,
+)
+from accesspolicy.usage.models import Lease, Tally
+from accesspolicy.usage.pools import running_under, settle_due
+from accesspolicy.usage.room import count_benches, count_seats
+from accesspolicy.usage.schema import PLATFORMS
+from accesspolicy.usage.standing import Gauge, Standing, share_of
+from tenancy.access import Access
+
+_MEASURES = {"maxInstanceCount": "max_instance_count", "maxCpu": "max_cpu", "maxMemoryMb": "max_memory_mb"}
+
+
+class LimitData(TypedDict):
+    limit: str
+    used: int
+    max: int
+    tenantId: str
+
+
+class PeriodData(TypedDict):
+    start: datetime
+    end: datetime
+
+
+class ShapeData(TypedDict):
+    cpu: int | None
+    memoryMb: int | None
+
+
+class UsageData(TypedDict):
+    period: PeriodData
+    # Where several tenants on the chain set a limit, the one with the least room.
+    limits: list[LimitData]
+    # What this tenant's own subtree uses, limited or not, by the path that a limit would have.
+    used: dict[str, int]
+    features: list[str]
+    enabledPlatforms: list[str]
+    largestShapes: dict[str, ShapeData]
+    expiresAt: datetime | None
+    suspended: bool
+
+
+def usage_of(access: Access) -> UsageData:
+    tenant_id = access.tenant_id
+    chain = read_chain(tenant_id)
+    limited = [link.id for link in chain if link.limits.counts_use]
+    settle_due(Lease.objects.filter(pool=chain.pool) if limited else running_under(tenant_id))
+    now = clock.now()
+    standing, days = Standing({tenant_id, *limited}, now), clock.period(now)
+    tightest: dict[str, Gauge] = {}
+    for gauge in _gauges(chain, standing):
+        if gauge.path not in tightest or gauge.room < tightest[gauge.path].room:
+            tightest[gauge.path] = gauge
+    running = {
+        f"concurrencyLimits.{name}": share_of(Ceiling(name, 0, measure, ()), standing.running[tenant_id])
+        for name, measure in _MEASURES.items()
+    }
+    tallied = [UNIT_MINUTES, WALL_SECONDS, BUILDS, *sorted(standing.tallied[tenant_id])]
+    platforms = [name for name in PLATFORMS if all(name in (link.limits.platforms or PLATFORMS) for link in chain)]
+    return {
+        "period": {"start": clock.moment(days.start * clock.DAY), "end": clock.moment(days.stop * clock.DAY)},
+        "limits": [
+            {"limit": gauge.path, "used": gauge.used, "max": gauge.max, "tenantId": gauge.link.id}
+            for gauge in tightest.values()
+        ],
+        "used": running | {path: standing.used(tenant_id, path) for path in tallied},
+        "features": chain.features,
+        "enabledPlatforms": list(platforms),
+        "largestShapes": {name: shape for name in platforms if (shape := _largest(chain, name))},
+        "expiresAt": chain.expires_at,
+        "suspended": chain.suspended is not None,
+    }
+
+
+def _gauges(chain: Chain, standing: Standing) -> list[Gauge]:
+    gauges = [standing.of_ceiling(link, ceiling) for link in chain for ceiling in link.limits.ceilings]
+    gauges += standing.of_allowances(chain)
+    for link in chain:
+        if link.limits.seats is not None:
+            gauges.append(Gauge(link, SEATS, link.limits.seats, count_seats(link.id)))
+        if link.limits.child_tenants is not None:
+            gauges.append(Gauge(link, CHILD_TENANTS, link.limits.child_tenants, count_benches(link.id)))
+    return gauges
+
+
+def _largest(chain: Chain, platform: str) -> ShapeData | None:
+    shapes = [link.limits.largest[platform] for link in chain if platform in link.limits.largest]
+    if not shapes:
+        return None
+    return {
+        "cpu": min((shape.cpu for shape in shapes if shape.cpu), default=None),
+        "memoryMb": min((shape.memory_mb for shape in shapes if shape.memory_mb), default=None),
+    }
+
+
+def daily_use(tenant_id: str, days: range | None = None) -> dict[str, dict[int, float]]:
+    """What the subtree was charged, by path and then by day. A running lease is charged when it renews or ends."""
+    tallies = Tally.objects.filter(tenant_id=tenant_id)
+    if days is not None:
+        tallies = tallies.filter(day__gte=days.start, day__lt=days.stop)
+    use: defaultdict[str, dict[int, float]] = defaultdict(dict)
+    totals = tallies.values_list("name", "day").annotate(total=Sum(Cast("amount", FloatField())))
+    for path, day, total in totals.order_by("name", "day"):
+        use[path][day] = total / TALLIED_PER_SHOWN.get(path, 1)
+    return dict(use)

@@ -1,0 +1,121 @@
+"""What joining, creating, moving and deleting ask of the limits, inside their transactions.
+
+Take every lock on a tenant's row before the first of these calls: `chain` gives the order.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+from django.db.models.expressions import RawSQL
+
+from accesspolicy.usage import clock
+from accesspolicy.usage.chain import Chain, Link, lock_chain, lock_pool, lock_seats, lock_subtree
+from accesspolicy.usage.ledger import Ledger
+from accesspolicy.usage.limits import CHILD_TENANTS, SEATS
+from accesspolicy.usage.models import Lease
+from accesspolicy.usage.pools import recharge, running_under
+from accesspolicy.usage.standing import Gauge, Standing, announce_thresholds
+from tenancy import tree
+from tenancy.actors import Actor
+from tenancy.errors import Forbidden
+from tenancy.models import Membership
+from tenancy.models.membership import MembershipQuerySet
+
+# Workbenches and DMs too, whose guests take seats.
+_EVERYTHING_UNDER = """
+WITH RECURSIVE subtree(id) AS (
+    SELECT id FROM tenancy_tenant WHERE id = %s
+    UNION ALL
+    SELECT t.id FROM tenancy_tenant t JOIN subtree ON t.parent_id = subtree.id)
+SELECT id FROM subtree"""
+
+
+def _seated(tenant_id: str) -> MembershipQuerySet:
+    return Membership.objects.active().filter(user__isnull=False, tenant_id__in=RawSQL(_EVERYTHING_UNDER, [tenant_id]))
+
+
+def people_under(tenant_id: str) -> set[str]:
+    return {user_id for user_id in _seated(tenant_id).values_list("user_id", flat=True) if user_id}
+
+
+def count_seats(tenant_id: str) -> int:
+    return _seated(tenant_id).values("user_id").distinct().count()
+
+
+def count_benches(tenant_id: str) -> int:
+    return tree.descendants(tenant_id).count()
+
+
+def _whose(link: Link, chain: Chain) -> str:
+    # Whoever is refused may have no right to see the ancestors.
+    return link.name if link is chain.links[0] else "a parent bench"
+
+
+def _take_seats(chain: Chain, links: Sequence[Link], user_ids: Collection[str] | None, moved: str = "") -> list[Gauge]:
+    """For these people or, given none, for everyone under the tenant `moved`."""
+    limited = [link for link in chain if link.limits.seats is not None]
+    if not any(link in links for link in limited):
+        return []
+    lock_seats(limited[-1].id)
+    arriving, gauges = people_under(moved) if user_ids is None else set(user_ids), []
+    for link in links:
+        if link.limits.seats is not None:
+            seated = people_under(link.id)
+            gauge = Gauge(link, SEATS, link.limits.seats, len(seated))
+            gauges.append(gauge.taking(len(arriving - seated), _whose(link, chain)))
+    return gauges
+
+
+def _take_benches(chain: Chain, links: Sequence[Link], count: int) -> list[Gauge]:
+    return [
+        Gauge(link, CHILD_TENANTS, most, count_benches(link.id)).taking(count, _whose(link, chain))
+        for link in links
+        if (most := link.limits.child_tenants) is not None
+    ]
+
+
+def require_seats(tenant_id: str, user_ids: Collection[str]) -> None:
+    """Call before making these people active members. Someone already in a subtree takes no second seat there."""
+    chain = lock_chain(tenant_id)
+    announce_thresholds(_take_seats(chain, chain.links, user_ids), clock.now())
+
+
+def require_room_for_bench(parent_id: str) -> None:
+    """The hub is locked."""
+    chain = lock_chain(parent_id)
+    announce_thresholds(_take_benches(chain, chain.links, 1), clock.now())
+
+
+@contextmanager
+def moving(actor: Actor, bench_id: str, parent_id: str) -> Iterator[None]:
+    """Wraps the change of a bench's parent: refuses it beforehand, and has running use follow it afterwards."""
+    new = lock_chain(parent_id)
+    old = lock_subtree(bench_id)
+    left_behind = [link for link in old.links[1:] if link.id not in new.ids]
+    if not actor.operator and any(link.expires_at or link.suspended or link.limits.restricts for link in left_behind):
+        raise Forbidden(
+            "operator_required", "This move would escape a limit, an expiry or a suspension. Ask the hub's operator."
+        )
+    entered = [link for link in new if link.id not in old.ids]
+    reached = _take_benches(new, entered, 1 + count_benches(bench_id)) + _take_seats(new, entered, None, bench_id)
+
+    lock_pool(old.pool)
+    lock_pool(new.pool)
+    ledger = Ledger()
+    for lease in (running_under(bench_id) | Lease.objects.filter(pool=new.pool)).filter(due__lte=ledger.now):
+        ledger.settle(lease)
+    ledger.write()
+    standing = Standing([bench_id, *(link.id for link in entered if link.limits.ceilings)], ledger.now)
+    reached += standing.take_room(entered, standing.running[bench_id])
+    yield
+    recharge(running_under(bench_id))
+    announce_thresholds(reached, ledger.now)
+
+
+def end_leases(bench_id: str) -> None:
+    """Call before deleting a bench. Its ancestors keep what it used."""
+    lock_pool(lock_subtree(bench_id).pool)
+    ledger = Ledger()
+    for lease in running_under(bench_id):
+        ledger.stop(lease)
+    ledger.write()
