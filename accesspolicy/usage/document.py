@@ -113,10 +113,10 @@ class Document:
 
     def patched(self, *, usage: Any = None, entitlements: Any = None) -> "Document":
         """With JSON merge patches applied."""
-        document = self if usage is None else self.with_usage(_merged(self.usage, usage, camel=True))
-        if entitlements is None:
-            return document
-        return document.with_entitlements(_merged(self.entitlements, entitlements, camel=False))
+        document = self if usage is None else self.with_usage(_merged(self.usage, usage))
+        return (
+            document if entitlements is None else document.with_entitlements(_merged(self.entitlements, entitlements))
+        )
 
     def rebased(self, base: "Document", onto: "Document") -> "Document":
         """`onto`, with whatever this document changed of `base`."""
@@ -183,14 +183,14 @@ def _settings(policy: UsagePolicy | Entitlements) -> Settings:
     return policy.model_dump(by_alias=True, exclude_defaults=True)
 
 
-def _merged(target: Any, patch: Any, *, camel: bool) -> Any:
+def _merged(target: Any, patch: Any, *, keys_are_names: bool = False) -> Any:
     """Nulls stay in, to be read as absent, so that a misspelt key is refused even when it only removes."""
     if not isinstance(patch, dict):
         return patch
     merged = dict(target) if isinstance(target, dict) else {}
     for key, value in patch.items():
-        key = to_camel(key) if camel and "_" in key and key.islower() else key
-        merged[key] = _merged(merged.get(key), value, camel=camel)
+        key = to_camel(key) if "_" in key and key.islower() and not keys_are_names else key
+        merged[key] = _merged(merged.get(key), value, keys_are_names=key == "meters")
     return merged
 
 

@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from psycopg.types.numeric import Int8
-
 from accesspolicy.usage import clock
 from accesspolicy.usage.limits import UNIT_MINUTES, WALL_SECONDS, Machine
 from accesspolicy.usage.models import Lease
@@ -48,8 +46,8 @@ def insert_rows(sql: str, rows: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]
     returned = []
     for start in range(0, len(rows), _BATCH):
         batch = rows[start : start + _BATCH]
-        # psycopg would pick the narrowest type for each number, and prepare the statement anew for each mix.
-        values = [Int8(value) if type(value) is int else value for row in batch for value in row]
+        # As text, or psycopg would pick the narrowest type for each number, and prepare the statement anew for each mix.
+        values = [str(value) if type(value) is int else value for row in batch for value in row]
         returned += fetch_prepared(sql.format(", ".join([f"({placeholders(len(batch[0]))})"] * len(batch))), values)
     return returned
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_camel
 
@@ -46,6 +46,13 @@ def label(path: str) -> str:
         platform, cpu, memory_mb, name = match.groups()
         return f"{_LABELS[name]} on {platform}" + (f" ({cpu} CPU, {memory_mb} MB machines)" if cpu else "")
     return _LABELS.get(path.removeprefix("concurrencyLimits."), path.partition(".")[2])
+
+
+def plain(value: Any) -> str:
+    """A setting's value, in words."""
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    return "not set" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
 
 
 class Machine(NamedTuple):

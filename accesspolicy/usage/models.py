@@ -52,7 +52,7 @@ class ExternalAccount(models.Model):
     """What the partner's own system knows a bench by."""
 
     tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="external_account")
-    external_id = models.CharField(max_length=MAX_KEY_LENGTH, null=True, unique=True)
+    external_id = models.CharField(max_length=MAX_KEY_LENGTH, null=True, unique=True)  # noqa: DJ001
     labels = models.JSONField(default=list)
 
 

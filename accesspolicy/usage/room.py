@@ -5,7 +5,9 @@ Take every lock on a tenant's row before the first of these calls: `chain` gives
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from accesspolicy.usage import clock
@@ -18,7 +20,7 @@ from accesspolicy.usage.standing import Gauge, Standing, announce_thresholds
 from tenancy import tree
 from tenancy.actors import Actor
 from tenancy.errors import Forbidden
-from tenancy.models import Membership
+from tenancy.models import Kind, Membership, Status, User
 from tenancy.models.membership import MembershipQuerySet
 
 # Workbenches and DMs too, whose guests take seats.
@@ -31,11 +33,12 @@ SELECT id FROM subtree"""
 
 
 def _seated(tenant_id: str) -> MembershipQuerySet:
-    return Membership.objects.active().filter(user__isnull=False, tenant_id__in=RawSQL(_EVERYTHING_UNDER, [tenant_id]))
-
-
-def people_under(tenant_id: str) -> set[str]:
-    return {user_id for user_id in _seated(tenant_id).values_list("user_id", flat=True) if user_id}
+    people = Membership.objects.active().filter(
+        user__isnull=False, tenant_id__in=RawSQL(_EVERYTHING_UNDER, [tenant_id])
+    )
+    # Someone whom a bench put out stays listed in its rooms, but cannot enter them.
+    put_out = Membership.objects.filter(user=OuterRef("user"), tenant=OuterRef("tenant__parent"))
+    return people.filter(Q(tenant__kind=Kind.BENCH) | ~Exists(put_out.exclude(status=Status.ACTIVE)))
 
 
 def count_seats(tenant_id: str) -> int:
@@ -51,18 +54,15 @@ def _whose(link: Link, chain: Chain) -> str:
     return link.name if link is chain.links[0] else "a parent bench"
 
 
-def _take_seats(chain: Chain, links: Sequence[Link], user_ids: Collection[str] | None, moved: str = "") -> list[Gauge]:
-    """For these people or, given none, for everyone under the tenant `moved`."""
-    limited = [link for link in chain if link.limits.seats is not None]
-    if not any(link in links for link in limited):
-        return []
-    lock_seats(limited[-1].id)
-    arriving, gauges = people_under(moved) if user_ids is None else set(user_ids), []
-    for link in links:
-        if link.limits.seats is not None:
-            seated = people_under(link.id)
-            gauge = Gauge(link, SEATS, link.limits.seats, len(seated))
-            gauges.append(gauge.taking(len(arriving - seated), _whose(link, chain)))
+def _take_seats(chain: Chain, links: Sequence[Link], user_ids: Collection[str] | QuerySet[Any, Any]) -> list[Gauge]:
+    limited = [(link, link.limits.seats) for link in links if link.limits.seats is not None]
+    if limited:
+        lock_seats([link.id for link in chain if link.limits.seats is not None][-1])
+    gauges = []
+    for link, most in limited:
+        seated = _seated(link.id).filter(user_id__in=user_ids).values("user_id")
+        if newcomers := User.objects.filter(id__in=user_ids).exclude(id__in=seated).count():
+            gauges.append(Gauge(link, SEATS, most, count_seats(link.id)).taking(newcomers, _whose(link, chain)))
     return gauges
 
 
@@ -97,7 +97,8 @@ def moving(actor: Actor, bench_id: str, parent_id: str) -> Iterator[None]:
             "operator_required", "This move would escape a limit, an expiry or a suspension. Ask the hub's operator."
         )
     entered = [link for link in new if link.id not in old.ids]
-    reached = _take_benches(new, entered, 1 + count_benches(bench_id)) + _take_seats(new, entered, None, bench_id)
+    reached = _take_benches(new, entered, 1 + count_benches(bench_id))
+    reached += _take_seats(new, entered, _seated(bench_id).values("user_id"))
 
     lock_pool(old.pool)
     lock_pool(new.pool)

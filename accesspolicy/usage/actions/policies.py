@@ -13,7 +13,6 @@ from accesspolicy.usage.document import Document
 from accesspolicy.usage.limits import limits_in
 from accesspolicy.usage.models import Policy, Revision
 from accesspolicy.usage.pools import gather_tallies, recharge, running_under
-from accesspolicy.usage.protojson import MAX_INT64
 from accesspolicy.usage.schema import ENTITLEMENTS, USAGE_POLICY
 from tenancy import audit
 from tenancy.access import Access
@@ -40,7 +39,7 @@ def history_of(access: Access) -> QuerySet[Revision]:
 def document_at(access: Access, revision: int) -> Document:
     if revision == 1:
         return Document()
-    earlier = history_of(access).filter(number=min(revision, MAX_INT64)).first()
+    earlier = history_of(access).filter(number=revision).first()
     if earlier is None:
         raise Invalid("unknown_revision", f"{access.tenant_name} has no revision {revision}.", field="toRevision")
     return Document(earlier.entries)

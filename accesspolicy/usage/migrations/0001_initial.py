@@ -2,135 +2,253 @@
 
 import django.db.models.deletion
 import django.utils.timezone
-import tenancy.ids
 from django.db import migrations, models
+
+import tenancy.ids
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('tenancy', '0001_initial'),
+        ("tenancy", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='ExternalAccount',
+            name="ExternalAccount",
             fields=[
-                ('tenant', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='external_account', serialize=False, to='tenancy.tenant')),
-                ('external_id', models.CharField(max_length=255, null=True, unique=True)),
-                ('labels', models.JSONField(default=list)),
+                (
+                    "tenant",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="external_account",
+                        serialize=False,
+                        to="tenancy.tenant",
+                    ),
+                ),
+                ("external_id", models.CharField(max_length=255, null=True, unique=True)),
+                ("labels", models.JSONField(default=list)),
             ],
         ),
         migrations.CreateModel(
-            name='Policy',
+            name="Policy",
             fields=[
-                ('tenant', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='tenancy.tenant')),
-                ('revision', models.BigIntegerField(default=1)),
-                ('entries', models.JSONField(default=list)),
-                ('usage', models.TextField(default='{}')),
-                ('entitlements', models.TextField(default='{}')),
-                ('suspended_at', models.DateTimeField(null=True)),
+                (
+                    "tenant",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="tenancy.tenant",
+                    ),
+                ),
+                ("revision", models.BigIntegerField(default=1)),
+                ("entries", models.JSONField(default=list)),
+                ("usage", models.TextField(default="{}")),
+                ("entitlements", models.TextField(default="{}")),
+                ("suspended_at", models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
-            name='MeterKey',
+            name="MeterKey",
             fields=[
-                ('pk', models.CompositePrimaryKey('tenant', 'meter', 'key', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('meter', tenancy.ids.KeyField(max_length=80)),
-                ('key', models.CharField(max_length=255)),
-                ('amount', models.BigIntegerField()),
-                ('counted', models.BigIntegerField()),
-                ('tenant', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tenancy.tenant')),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "tenant", "meter", "key", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("meter", tenancy.ids.KeyField(max_length=80)),
+                ("key", models.CharField(max_length=255)),
+                ("amount", models.BigIntegerField()),
+                ("counted", models.BigIntegerField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="tenancy.tenant",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Plan',
+            name="Plan",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name='created')),
-                ('name', tenancy.ids.KeyField(max_length=63, unique=True)),
-                ('entries', models.JSONField()),
-                ('trial_days', models.PositiveIntegerField(null=True)),
-                ('default', models.BooleanField(default=False)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
+                ("name", tenancy.ids.KeyField(max_length=63, unique=True)),
+                ("entries", models.JSONField()),
+                ("trial_days", models.PositiveIntegerField(null=True)),
+                ("default", models.BooleanField(default=False)),
             ],
             options={
-                'constraints': [models.UniqueConstraint(condition=models.Q(('default', True)), fields=('default',), name='one_default_plan')],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("default", True)), fields=("default",), name="one_default_plan"
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Running',
+            name="Running",
             fields=[
-                ('pk', models.CompositePrimaryKey('tenant', 'pool', 'platform', 'cpu', 'memory_mb', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('pool', tenancy.ids.KeyField(max_length=32)),
-                ('platform', tenancy.ids.KeyField(max_length=16)),
-                ('cpu', models.IntegerField()),
-                ('memory_mb', models.IntegerField()),
-                ('leases', models.BigIntegerField()),
-                ('charged_until', models.BigIntegerField()),
-                ('tenant', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tenancy.tenant')),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "tenant",
+                        "pool",
+                        "platform",
+                        "cpu",
+                        "memory_mb",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("pool", tenancy.ids.KeyField(max_length=32)),
+                ("platform", tenancy.ids.KeyField(max_length=16)),
+                ("cpu", models.IntegerField()),
+                ("memory_mb", models.IntegerField()),
+                ("leases", models.BigIntegerField()),
+                ("charged_until", models.BigIntegerField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="tenancy.tenant",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Tally',
+            name="Tally",
             fields=[
-                ('pk', models.CompositePrimaryKey('tenant', 'day', 'name', 'pool', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('day', models.IntegerField()),
-                ('name', tenancy.ids.KeyField(max_length=80)),
-                ('pool', tenancy.ids.KeyField(max_length=32)),
-                ('amount', models.BigIntegerField()),
-                ('tenant', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tenancy.tenant')),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "tenant", "day", "name", "pool", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("day", models.IntegerField()),
+                ("name", tenancy.ids.KeyField(max_length=80)),
+                ("pool", tenancy.ids.KeyField(max_length=32)),
+                ("amount", models.BigIntegerField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="tenancy.tenant",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Threshold',
+            name="Threshold",
             fields=[
-                ('pk', models.CompositePrimaryKey('tenant', 'day', 'name', 'percent', blank=True, editable=False, primary_key=True, serialize=False)),
-                ('day', models.IntegerField()),
-                ('name', tenancy.ids.KeyField(max_length=160)),
-                ('percent', models.IntegerField()),
-                ('tenant', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tenancy.tenant')),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "tenant",
+                        "day",
+                        "name",
+                        "percent",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("day", models.IntegerField()),
+                ("name", tenancy.ids.KeyField(max_length=160)),
+                ("percent", models.IntegerField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="tenancy.tenant",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Lease',
+            name="Lease",
             fields=[
-                ('id', tenancy.ids.IdField('lse')),
-                ('key', models.CharField(max_length=255, null=True)),
-                ('kind', models.CharField(max_length=8)),
-                ('platform', models.CharField(max_length=16)),
-                ('cpu', models.IntegerField()),
-                ('memory_mb', models.IntegerField()),
-                ('ttl_seconds', models.IntegerField()),
-                ('started', models.BigIntegerField()),
-                ('expires', models.BigIntegerField()),
-                ('charged_until', models.BigIntegerField()),
-                ('due', models.BigIntegerField(null=True)),
-                ('charged_to', models.TextField()),
-                ('pool', tenancy.ids.KeyField(max_length=32)),
-                ('tenant', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tenancy.tenant')),
+                ("id", tenancy.ids.IdField("lse")),
+                ("key", models.CharField(max_length=255, null=True)),
+                ("kind", models.CharField(max_length=8)),
+                ("platform", models.CharField(max_length=16)),
+                ("cpu", models.IntegerField()),
+                ("memory_mb", models.IntegerField()),
+                ("ttl_seconds", models.IntegerField()),
+                ("started", models.BigIntegerField()),
+                ("expires", models.BigIntegerField()),
+                ("charged_until", models.BigIntegerField()),
+                ("due", models.BigIntegerField(null=True)),
+                ("charged_to", models.TextField()),
+                ("pool", tenancy.ids.KeyField(max_length=32)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="tenancy.tenant",
+                    ),
+                ),
             ],
             options={
-                'indexes': [models.Index(condition=models.Q(('due__isnull', False)), fields=['pool', 'due'], name='leases_due')],
-                'constraints': [models.UniqueConstraint(fields=('tenant', 'key'), name='one_lease_a_key')],
+                "indexes": [
+                    models.Index(condition=models.Q(("due__isnull", False)), fields=["pool", "due"], name="leases_due")
+                ],
+                "constraints": [models.UniqueConstraint(fields=("tenant", "key"), name="one_lease_a_key")],
             },
         ),
         migrations.CreateModel(
-            name='Revision',
+            name="Revision",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name='created')),
-                ('number', models.BigIntegerField()),
-                ('entries', models.JSONField()),
-                ('changes', models.JSONField()),
-                ('actor_kind', models.CharField(max_length=16)),
-                ('actor_label', models.TextField()),
-                ('note', models.TextField(blank=True)),
-                ('tenant', models.ForeignKey(editable=False, on_delete=django.db.models.deletion.CASCADE, related_name='%(app_label)s_%(class)s_set', to='tenancy.tenant')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
+                ("number", models.BigIntegerField()),
+                ("entries", models.JSONField()),
+                ("changes", models.JSONField()),
+                ("actor_kind", models.CharField(max_length=16)),
+                ("actor_label", models.TextField()),
+                ("note", models.TextField(blank=True)),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        editable=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="%(app_label)s_%(class)s_set",
+                        to="tenancy.tenant",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('tenant', 'number'), name='one_revision_each')],
+                "constraints": [models.UniqueConstraint(fields=("tenant", "number"), name="one_revision_each")],
             },
         ),
     ]

@@ -1,0 +1,3 @@
+from accesspolicy.usage.admin import limits, plans, usage
+
+__all__ = ["limits", "plans", "usage"]

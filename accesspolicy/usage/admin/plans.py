@@ -1,0 +1,104 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.utils.html import format_html
+
+from accesspolicy.usage.actions import plans
+from accesspolicy.usage.admin.forms import LimitsForm
+from accesspolicy.usage.document import Document
+from accesspolicy.usage.limits import label, plain
+from accesspolicy.usage.models import Plan
+from tenancy.sites import Menu, operator_site
+from tenancy.sites.lists import Button, ListAdmin, row_link
+from tenancy.sites.pages import FormPage
+from tenancy.sites.site import SiteRequest
+from tenancy.sites.tags import badge
+
+
+@admin.register(Plan, site=operator_site)
+class Plans(ListAdmin):
+    route = "plans/"
+    menu = Menu("Plans", "sell", 25)
+    title = "Plans"
+    intro = "Limits with a name. Apply one from a bench's Usage page; changing a plan changes no bench."
+    empty = "No plans yet. Make one for each tier that you sell."
+    ordering = ("name",)
+    list_display = ["plan", "limits", "trial", "actions_"]
+
+    def rows(self, request: SiteRequest) -> QuerySet[Plan]:
+        return plans.plans(request.actor)
+
+    def buttons(self, request: SiteRequest) -> list[Button]:
+        return [Button("New plan", "new/", primary=True)]
+
+    def plan(self, plan: Plan) -> str:
+        return format_html("<strong>{}</strong> {}", plan.name, badge("Default", "indigo") if plan.default else "")
+
+    def limits(self, plan: Plan) -> str:
+        settings = Document(plan.entries).flat().items()
+        return " · ".join(f"{label(path)}: {plain(value)}" for path, value in settings) or "None"
+
+    def trial(self, plan: Plan) -> str:
+        return f"{plan.trial_days} day{'s' * (plan.trial_days != 1)}" if plan.trial_days else "None"
+
+    @admin.display(description="Actions")
+    def actions_(self, plan: Plan) -> str:
+        return format_html("{} · {}", row_link("Edit", f"{plan}/edit/"), row_link("Delete", f"{plan}/delete/"))
+
+
+class PlanForm(LimitsForm):
+    name = forms.CharField(help_text="Lower-case letters, digits and hyphens.")
+    trial_days = forms.IntegerField(required=False, help_text="A bench expires this long after it is given the plan.")
+    default = forms.BooleanField(label="Give this plan to the benches that people make for themselves", required=False)
+
+
+@operator_site.page
+class NewPlan(FormPage):
+    route = "plans/new/"
+    name = "new_plan"
+    title = "New plan"
+    template_name = "usage/limits.html"
+    form_class = PlanForm
+    submit = "Create plan"
+    document = Document()
+
+    def get_form_kwargs(self) -> dict[str, Any]:
+        return {**super().get_form_kwargs(), "document": self.document}
+
+    def perform(self, **values: Any) -> HttpResponse:
+        return self.done(f"Created {plans.create_plan(self.actor, **values)}.")
+
+
+@operator_site.page
+class EditPlan(NewPlan):
+    route = "plans/<name>/edit/"
+    name = "edit_plan"
+    intro = "Benches that were given this plan keep their limits."
+    submit = "Save"
+
+    def prepare(self) -> None:
+        plan = plans.plan_named(self.actor, self.kwargs["name"])
+        self.title, self.document = f"Plan {plan}", Document(plan.entries)
+        self.initial = {"name": plan.name, "trial_days": plan.trial_days, "default": plan.default}
+
+    def perform(self, **values: Any) -> HttpResponse:
+        return self.done(f"Saved {plans.update_plan(self.actor, self.kwargs['name'], **values)}.")
+
+
+@operator_site.page
+class DeletePlan(FormPage):
+    route = "plans/<name>/delete/"
+    name = "delete_plan"
+    intro = "Benches that were given this plan keep their limits."
+    submit = "Delete plan"
+    dangerous = True
+
+    def prepare(self) -> None:
+        self.title = f"Delete {plans.plan_named(self.actor, self.kwargs['name'])}?"
+
+    def perform(self) -> HttpResponse:
+        plans.delete_plan(self.actor, self.kwargs["name"])
+        return self.done(f"Deleted {self.kwargs['name']}.")

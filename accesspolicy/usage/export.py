@@ -1,0 +1,33 @@
+"""What this app stores about one bench, for its export."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from accesspolicy.usage import clock
+from accesspolicy.usage.actions.policies import history_of, policies_of
+from accesspolicy.usage.models import ExternalAccount, Lease, Policy
+from accesspolicy.usage.pools import running_under, settle_due
+from accesspolicy.usage.presenters import lease_data, policies_data, revision_data
+from accesspolicy.usage.report import daily_use
+from tenancy.access import Access
+
+
+def export_sections(access: Access) -> dict[str, Iterable[Mapping[str, Any]]]:
+    tenant_id = access.tenant_id
+    settle_due(running_under(tenant_id))
+    suspended_at = Policy.objects.filter(pk=tenant_id).values_list("suspended_at", flat=True).first()
+    leases = Lease.objects.filter(tenant_id=tenant_id, expires__gt=clock.now() - clock.MEMORY).order_by("started")
+    return {
+        "policies": [{**policies_data(policies_of(access)), "suspendedAt": suspended_at}],
+        "policyHistory": (revision_data(access, row) for row in history_of(access).order_by("number").iterator()),
+        "externalAccount": [
+            {"externalAccountId": account.external_id, "labels": account.labels}
+            for account in ExternalAccount.objects.filter(pk=tenant_id)
+        ],
+        "leases": map(lease_data, leases.iterator()),
+        "dailyUse": [
+            {"day": clock.moment(day * clock.DAY).date().isoformat(), "name": path, "used": used}
+            for path, days in daily_use(tenant_id).items()
+            for day, used in days.items()
+        ],
+    }
