@@ -6,6 +6,11 @@ from accesspolicy.actions.creation import create_bench
 from accesspolicy.actions.inviting import create_invite
 from accesspolicy.actions.members import add_member, create_agent
 from accesspolicy.actions.policy import update_policy
+from accesspolicy.usage.actions.leases import MAX_TTL_SECONDS, acquire_lease
+from accesspolicy.usage.actions.meters import count_use
+from accesspolicy.usage.actions.plans import apply_plan, create_plan, plans
+from accesspolicy.usage.document import Document
+from accesspolicy.usage.limits import Machine
 from tenancy.actions.accounts import create_account
 from tenancy.actions.grants import create_grant
 from tenancy.actions.tenants import set_icon
@@ -53,4 +58,20 @@ def seed(operator: Actor) -> list[Tenant]:
     create_grant(acme, role="member", effect="allow", action="create", resource="invoice:*")
     create_grant(acme, role="admin", effect="allow", action="approve", resource="invoice:*")
     create_grant(acme, role="member", effect="deny", action="*", resource="payroll:*")
+    _start_trial(operator)
     return benches
+
+
+def _start_trial(operator: Actor) -> None:
+    name = "demo-starter"
+    if not plans(operator).filter(name=name).exists():
+        document = Document().patched(
+            usage={"concurrencyLimits": {"maxInstanceCount": 5, "maxCpu": 16}, "usageLimits": {"builds": 100}},
+            entitlements={"seats": 25, "features": ["sso"], "meters": {"api_calls": 100_000}},
+        )
+        create_plan(operator, name=name, document=document, trial_days=30)
+    globex = enter(operator, "globex")
+    for kind in ("instance", "instance", "instance", "build"):
+        acquire_lease(globex, Machine("linux/amd64", 2, 4096), kind=kind, ttl_seconds=MAX_TTL_SECONDS)
+    count_use(globex, "api_calls", 41_250)
+    apply_plan(globex, name)

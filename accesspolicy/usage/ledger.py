@@ -46,7 +46,7 @@ def insert_rows(sql: str, rows: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]
     returned = []
     for start in range(0, len(rows), _BATCH):
         batch = rows[start : start + _BATCH]
-        # As text, or psycopg would pick the narrowest type for each number, and prepare the statement anew for each mix.
+        # As text, or psycopg would pick the narrowest type for each number and prepare each mix of types anew.
         values = [str(value) if type(value) is int else value for row in batch for value in row]
         returned += fetch_prepared(sql.format(", ".join([f"({placeholders(len(batch[0]))})"] * len(batch))), values)
     return returned

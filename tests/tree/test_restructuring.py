@@ -11,6 +11,7 @@ from tenancy.gate import enter
 from tenancy.models import Tenant
 from tests.support.api import refusal
 from tests.support.racing import race
+from tests.support.usage import entitle, lease, limit_instances
 
 
 @pytest.fixture
@@ -79,6 +80,39 @@ def test_only_an_operator_moves_out_from_under_an_expiry(cast, team):
     Tenant.objects.filter(slug="team").update(expires_at=timezone.now().replace(year=2999, day=1))
     assert refusal(move(cast.ada.api, "squad", "acme")) == (403, "operator_required")
     assert move(cast.olga.api, "squad", "acme").status_code == 200
+
+
+@pytest.mark.parametrize("change", [["set", "--max-cpu", "1"], ["set", "--features", "sso"], ["suspend"]])
+def test_only_an_operator_moves_out_from_under_a_limit_or_suspension(cast, team, command, change):
+    command("policy", change[0], "team", *change[1:])
+    assert refusal(move(cast.ada.api, "squad", "acme")) == (403, "operator_required")
+    assert move(cast.olga.api, "squad", "acme").status_code == 200
+
+
+def test_an_owner_moves_within_a_limit_that_is_full(cast, team):
+    lease(cast, "squad")
+    limit_instances("acme", 1)
+    entitle("acme", seats=3, childTenants=2)
+    assert move(cast.ada.api, "squad", "acme").status_code == 200
+
+
+def test_a_move_needs_room(cast, team):
+    def refused_for():
+        problem = cast.partner.patch("tenants/team", {"parentId": "globex"}, 409)
+        return problem["code"], problem["limit"], problem["used"], problem["requested"]
+
+    for bench in ("team", "squad", "globex"):
+        lease(cast, bench)
+    limit_instances("globex", 2)
+    entitle("globex", seats=1, childTenants=1)
+    assert refused_for() == ("quota_exceeded", "childTenants", 0, 2)
+    entitle("globex", childTenants=2)
+    assert refused_for() == ("quota_exceeded", "seats", 1, 1)
+    entitle("globex", seats=2)
+    assert refused_for() == ("quota_exceeded", "concurrencyLimits.maxInstanceCount", 1, 2)
+    limit_instances("globex", 3)
+    assert move(cast.partner, "team", "globex").status_code == 200
+    lease(cast, "globex", 409)
 
 
 def test_racing_moves_form_no_cycle(committed_cast):
