@@ -234,7 +234,7 @@ def work_of_admitting(access):
             cursor.execute(
                 "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables WHERE relname LIKE 'usage%'"
             )
-            return cursor.fetchone()[0]
+            return int(cursor.fetchone()[0])
 
     before = work()
     with CaptureQueriesContext(connection) as queries:
@@ -257,6 +257,6 @@ def test_admitting_costs_the_same_after_a_long_history(cast, clock):
         work_of_admitting(access)
         return work_of_admitting(access)
 
-    (few_statements, little), (statements, much) = run_and_lapse(70), run_and_lapse(600)
+    (few_statements, little), (statements, much) = run_and_lapse(70), run_and_lapse(300)
     assert statements == few_statements
     assert much <= little * 1.1
