@@ -27,7 +27,7 @@ def export_sections(access: Access) -> dict[str, Iterable[Mapping[str, Any]]]:
         "leases": map(lease_data, leases.iterator()),
         "dailyUse": [
             {"day": clock.moment(day * clock.DAY).date().isoformat(), "name": path, "used": used}
-            for path, days in daily_use(tenant_id).items()
+            for path, days in daily_use(access).items()
             for day, used in days.items()
         ],
     }

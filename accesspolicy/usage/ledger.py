@@ -52,6 +52,10 @@ def insert_rows(sql: str, rows: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]
     return returned
 
 
+def lease_from(row: Sequence[Any]) -> Lease:
+    return Lease.from_db(None, _LEASE_FIELDS, row)
+
+
 def machine_of(lease: Lease) -> Machine:
     return Machine(lease.platform, lease.cpu, lease.memory_mb)
 

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from accesspolicy.usage import clock
 from accesspolicy.usage.chain import lock_chain, lock_pool, read_chain
-from accesspolicy.usage.ledger import LEASE_COLUMNS, Ledger
+from accesspolicy.usage.ledger import LEASE_COLUMNS, Ledger, lease_from
 from accesspolicy.usage.limits import TALLIED_PER_SHOWN
 from accesspolicy.usage.models import Lease, Running, Tally
 from accesspolicy.usage.standing import Gauge, Standing, announce_thresholds
@@ -41,7 +41,7 @@ class Pool:
         self.reached: list[Gauge] = []
         sql, wanted = (_BY[lease_by[0]], [lease_by[1], tenant_id]) if lease_by else (_DUE, [])
         while True:
-            leases = {row[0]: Lease(*row) for row in fetch_prepared(sql, [self.id, self.now, *wanted])}.values()
+            leases = [lease_from(row) for row in set(fetch_prepared(sql, [self.id, self.now, *wanted]))]
             due = [lease for lease in leases if lease.due is not None and lease.due <= self.now]
             if not due:
                 break

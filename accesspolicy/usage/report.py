@@ -49,13 +49,18 @@ class UsageData(TypedDict):
     period: PeriodData
     # Where several tenants on the chain set a limit, the one with the least room.
     limits: list[LimitData]
-    # What this tenant's own subtree uses, limited or not, by the path that a limit would have.
+    # What this tenant's own subtree uses, limited or not, by the path that a limit would have. See `sees_totals`.
     used: dict[str, int]
     features: list[str]
     enabledPlatforms: list[str]
     largestShapes: dict[str, ShapeData]
     expiresAt: datetime | None
     suspended: bool
+
+
+def sees_totals(access: Access) -> bool:
+    """Customers share a parent as plain members, and must learn nothing of one another beyond the limits they share."""
+    return access.is_owner_or_admin or access.actor.kind == "tenant" or not access.tenant.children.benches().exists()
 
 
 def usage_of(access: Access) -> UsageData:
@@ -81,7 +86,7 @@ def usage_of(access: Access) -> UsageData:
             {"limit": gauge.path, "used": gauge.used, "max": gauge.max, "tenantId": gauge.link.id}
             for gauge in tightest.values()
         ],
-        "used": running | {path: standing.used(tenant_id, path) for path in tallied},
+        "used": running | {path: standing.used(tenant_id, path) for path in tallied} if sees_totals(access) else {},
         "features": chain.features,
         "enabledPlatforms": list(platforms),
         "largestShapes": {name: shape for name in platforms if (shape := _largest(chain, name))},
@@ -111,9 +116,11 @@ def _largest(chain: Chain, platform: str) -> ShapeData | None:
     }
 
 
-def daily_use(tenant_id: str, days: range | None = None) -> dict[str, dict[int, float]]:
+def daily_use(access: Access, days: range | None = None) -> dict[str, dict[int, float]]:
     """What the subtree was charged, by path and then by day. A running lease is charged when it renews or ends."""
-    tallies = Tally.objects.filter(tenant_id=tenant_id)
+    if not sees_totals(access):
+        return {}
+    tallies = Tally.objects.filter(tenant_id=access.tenant_id)
     if days is not None:
         tallies = tallies.filter(day__gte=days.start, day__lt=days.stop)
     use: defaultdict[str, dict[int, float]] = defaultdict(dict)

@@ -170,6 +170,15 @@ def test_meters(cast, clock):
     meter(cast, -1, status=400)
 
 
+def test_a_plain_member_sees_no_totals_that_include_other_benches(cast):
+    cast.cy.join(cast.root)
+    meter(cast, 5, "globex")
+    meter(cast, 2)
+    assert cast.olga.api.get("tenants/workbench/usage", 200)["used"]["meters.calls"] == 7
+    assert cast.cy.api.get("tenants/workbench/usage", 200)["used"] == {}
+    assert cast.cy.api.get("tenants/acme/usage", 200)["used"]["meters.calls"] == 2
+
+
 def test_huge_amounts_do_not_overflow(cast):
     for bench in ("acme", "acme", "globex"):
         meter(cast, 2**63 - 1, bench)

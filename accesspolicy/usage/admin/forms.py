@@ -134,7 +134,8 @@ class LimitsForm(forms.Form):
         return {key: value for key in keys if (value := self.cleaned_data[f"{prefix}-{key}"])} or None
 
     def _read_platform(self, platform: str) -> Settings | None:
-        prefix, per_shape = _prefix(platform), []
+        prefix = _prefix(platform)
+        per_shape: list[Settings] = []
         for row, _ in self._rows(f"{prefix}-shape", "cpu", []):
             shape, limits = self._read(row, _SHAPE) or {}, self._read(row, _AT_ONCE)
             if not shape and not limits:

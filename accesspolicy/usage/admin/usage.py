@@ -65,7 +65,7 @@ class Usage(Page):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         usage, days = usage_of(self.access), clock.period(clock.now())
-        use = {path: daily for path, daily in daily_use(self.access.tenant_id, days).items() if any(daily.values())}
+        use = {path: daily for path, daily in daily_use(self.access, days).items() if any(daily.values())}
         shown = next((path for path in [self.request.GET.get("chart"), UNIT_MINUTES, *use] if path in use), None)
         return super().get_context_data(
             usage=usage,
