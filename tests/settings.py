@@ -14,6 +14,7 @@ atexit.register(shutil.rmtree, _data_dir, ignore_errors=True)
 _clean = without_hub_settings(os.environ)
 os.environ.clear()
 os.environ.update(_clean, WORKBENCH_DATA_DIR=_data_dir, DATABASE_URL=_clean.get("TEST_DATABASE_URL", ""))
+os.environ["WORKBENCH_EXTRA_APPS"] = "tests.billing"
 # Playwright runs an event loop in the test's thread, which Django would take for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 

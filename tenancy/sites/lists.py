@@ -75,6 +75,9 @@ class ListAdmin(ModelAdmin):
     def buttons(self, request: SiteRequest) -> list[Button]:
         return []
 
+    def get_choices(self, request: SiteRequest) -> Sequence[Choice]:
+        return self.choices
+
     @property
     def url_name(self) -> str:
         return f"{self.opts.app_label}_{self.opts.model_name}_changelist"
@@ -107,7 +110,7 @@ class ListAdmin(ModelAdmin):
         return paginator
 
     def changelist_view(self, request: SiteRequest, extra_context: dict[str, Any] | None = None) -> Any:
-        choices = [(choice, request.GET.get(choice.parameter, "")) for choice in self.choices]
+        choices = [(choice, request.GET.get(choice.parameter, "")) for choice in self.get_choices(request)]
         context = {
             "title": self.title,
             "intro": self.intro,

@@ -62,6 +62,11 @@ class HubSite(UnfoldAdminSite):
         """Puts a view from outside the site in its sidebar."""
         self.links.append(Entry(menu, url_name, lambda request: True))
 
+    @property
+    def lists(self) -> list[Any]:
+        """A plain `ModelAdmin` is never mounted, and the system check says so."""
+        return [admin for admin in self._registry.values() if hasattr(admin, "url_name")]
+
     def url(self, name: str, *args: str) -> str:
         return reverse(f"{self.name}:{name}", args=args)
 
@@ -69,14 +74,14 @@ class HubSite(UnfoldAdminSite):
         pages = [Entry(page.menu, f"{self.name}:{page.name}", page.visible) for page in self.pages if page.menu]
         lists = [
             Entry(admin.menu, f"{self.name}:{admin.url_name}", admin.has_view_permission)
-            for admin in self._registry.values()
+            for admin in self.lists
         ]
         return sorted([*pages, *lists, *self.links], key=lambda entry: entry.menu.order)
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
         return [
             *(path(page.route, self.admin_view(page.as_view()), name=page.name) for page in self.pages),
-            *(path(admin.route, include(admin.urls)) for admin in self._registry.values()),
+            *(path(admin.route, include(admin.urls)) for admin in self.lists),
             path("jsi18n/", self.admin_view(self.i18n_javascript, cacheable=True), name="jsi18n"),
         ]
 

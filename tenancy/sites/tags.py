@@ -87,18 +87,24 @@ def a_role(role: str) -> str:
     return "a member" if role == "member" else f"an {role}"
 
 
+def shown_value(name: Any, row: Any, model_admin: Any) -> Any:
+    """A column, or a read-only field, as a person reads it."""
+    field, _, value = lookup_field(name, row, model_admin)
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if field and field.many_to_many:
+        return ", ".join(map(str, value.all()))
+    return display_for_field(value, field, "") if field else "" if value is None else value
+
+
 @register.simple_tag
 def table(changelist: ChangeList) -> SafeString:
     """Unfold's table renders a template for each row, which alone takes longer than the rest of the page."""
     model_admin, columns = changelist.model_admin, changelist.list_display
     labels = [capfirst(str(label_for_field(column, changelist.model, model_admin))) for column in columns]
 
-    def cell(column: Any, row: Any) -> Any:
-        field, _, value = lookup_field(column, row, model_admin)
-        return display_for_field(value, field, "") if field else value
-
     def cells(row: Any) -> SafeString:
-        pairs = ((label, cell(column, row)) for label, column in zip(labels, columns, strict=True))
+        pairs = ((label, shown_value(column, row, model_admin)) for label, column in zip(labels, columns, strict=True))
         return format_html_join("", '<td data-label="{}">{}</td>', pairs)
 
     head = format_html_join("", '<th scope="col" data-label="{0}">{0}</th>', zip(labels))

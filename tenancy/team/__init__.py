@@ -1,0 +1,1 @@
+"""The rules for the models of a team's own apps, shared by `TenantAdmin` and `TenantViewSet`."""
