@@ -1,5 +1,6 @@
 """A page in each bench's admin for a team's own model."""
 
+import re
 from typing import Any, ClassVar
 
 from django import forms
@@ -41,6 +42,8 @@ class ScopedForm(forms.ModelForm):  # type: ignore[type-arg]
         for name, field in self.fields.items():
             if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
                 field.queryset = scope.linkable(self.access, field.queryset, self.instance, name)
+                if field.empty_label is not None:
+                    field.empty_label = "Choose…" if field.required else "None"
 
     def validate_unique(self) -> None:
         if self.errors:
@@ -60,7 +63,7 @@ class TenantAdmin(ListAdmin):
     def __init__(self, model: type[models.Model], admin_site: Any) -> None:
         super().__init__(model, admin_site)
         plural = str(self.opts.verbose_name_plural)
-        searched = get_text_list([name.lstrip("^=@").replace("_", " ") for name in self.search_fields])
+        searched = get_text_list([re.sub("_+", " ", name.lstrip("^=@")) for name in self.search_fields])
         defaults = {
             "route": f"{slugify(plural)}/",
             "title": capfirst(plural),

@@ -68,7 +68,7 @@ def model_problems(model: Any) -> Iterator[str]:
             yield f"{', '.join(names)} is unique across all benches. Use a UniqueConstraint that includes `tenant`."
     for field in meta.fields:
         if field.unique_for_date or field.unique_for_month or field.unique_for_year:
-            yield f"{field.name} is unique for a date across all benches. Use a UniqueConstraint that includes `tenant`."
+            yield f"{field.name} is unique for a date across all benches. Use a UniqueConstraint with `tenant`."
         if isinstance(field, models.FileField) and field.editable:
             yield f"{field.name} would store files that belong to no bench. Make it editable=False."
     if meta.get_field("tenant").editable:
