@@ -30,7 +30,7 @@ class TenantSerializer(serializers.ModelSerializer[Any]):
 
     def get_fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = super().get_fields()
-        access, meta = getattr(self.context.get("view"), "access", None), self.Meta.model._meta  # type: ignore[misc]
+        access, meta = getattr(self.context.get("view"), "access", None), self.Meta.model._meta  # type: ignore[attr-defined]
         own_links = {field.name for field in [*meta.fields, *meta.many_to_many] if field.is_relation and field.editable}
         row = self.instance if isinstance(self.instance, Model) else None
         for name, field in fields.items():
@@ -126,7 +126,7 @@ class ViewSetSchema(EndpointSchema):
         }
 
     def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
-        schema = super()._map_basic_serializer(serializer, direction)
+        schema = super()._map_basic_serializer(serializer, direction)  # type: ignore[no-untyped-call]
         schema["properties"] = {serializer.key(name): value for name, value in schema["properties"].items()}
         return {**schema, "required": [serializer.key(name) for name in schema.get("required", [])]}
 

@@ -71,7 +71,8 @@ class TenantAdmin(ListAdmin):
             "empty": f"No {plural} yet.",
             "search_hint": searched and f"Search by {searched}",
         }
-        vars(self).update({name: value for name, value in defaults.items() if not getattr(self, name, None)})
+        for name, value in defaults.items():
+            setattr(self, name, getattr(self, name, None) or value)
 
     def url(self, view: str, row: Any = None) -> str:
         name = f"{self.opts.app_label}_{self.opts.model_name}_{view}"

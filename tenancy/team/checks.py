@@ -18,7 +18,7 @@ from rest_framework.generics import GenericAPIView
 from rest_framework.serializers import BaseSerializer
 
 from tenancy.encryption import SealedField
-from tenancy.models import Membership, TenantModel
+from tenancy.models import Membership, TenantModel, User
 from tenancy.rest.views import TenantView
 from tenancy.rest.viewsets import TenantSerializer, TenantViewSet
 from tenancy.sites import bench_site, operator_site
@@ -35,6 +35,7 @@ UNSUPPORTED_OPTIONS = (
     *("actions_row", "actions_list", "actions_detail", "actions_submit_line"),
     *("custom_urls", "list_sections", "change_form_datasets"),
 )
+_BLOCKING = (models.PROTECT, models.RESTRICT, models.DO_NOTHING)
 _ADMIN_GUARDS = (
     *("get_queryset", "get_object", "get_urls", "get_form", "get_changelist", "get_list_filter", "get_search_results"),
     *("get_inlines", "get_inline_instances", "get_actions", "get_actions_submit_line"),
@@ -53,7 +54,7 @@ def _is_linkable(model: Any) -> bool:
 def model_problems(model: Any) -> Iterator[str]:
     meta = model._meta
     links = [field for field in [*meta.fields, *meta.many_to_many] if field.is_relation and field.name != "tenant"]
-    scoping = {"tenant", *(f.name for f in links if issubclass(f.related_model, TenantModel))}
+    scoping = {"tenant", *(f.name for f in links if issubclass(f.related_model, TenantModel | Membership))}
     unique = [
         *([f.name] for f in meta.fields if f.unique and f.editable and not isinstance(f, models.AutoField)),
         *meta.unique_together,
@@ -79,7 +80,10 @@ def model_problems(model: Any) -> Iterator[str]:
                 f"{field.name} would offer every {field.related_model._meta.label} of the hub. Point it at one of "
                 "your TenantModels, at Membership, or at a model with shared_by_all_benches = True."
             )
-        if getattr(field.remote_field, "on_delete", None) is models.PROTECT and field.name in scoping:
+        on_delete = getattr(field.remote_field, "on_delete", None)
+        if field.related_model in (Membership, User) and on_delete in _BLOCKING:
+            yield f"{field.name} would stop people from deleting their accounts. Use SET_NULL."
+        elif on_delete is models.PROTECT and field.name in scoping:
             yield f"{field.name} would stop its bench from being deleted. Use RESTRICT in place of PROTECT."
     if len(meta.label_lower) > MAX_LABEL_LENGTH:
         yield f"Keep its app label and name to {MAX_LABEL_LENGTH} characters."
@@ -139,7 +143,7 @@ def view_problems(view: Any, *, under_tenant: bool) -> Iterator[str]:
     for action in view.get_extra_actions():
         yield f"The action `{action.__name__}` would skip grants and the audit log. Write a TenantView."
     serializer = view().get_serializer_class()()
-    if not isinstance(serializer, TenantSerializer) or type(serializer).Meta.model is not view.queryset.model:  # type: ignore[misc]
+    if not isinstance(serializer, TenantSerializer) or type(serializer).Meta.model is not view.queryset.model:
         yield "Its serializer_class must be a TenantSerializer of the same model."
         return
     for name, field in serializer.fields.items():

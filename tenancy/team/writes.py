@@ -1,6 +1,5 @@
 """Validates, audits and deletes a team's rows."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -70,16 +69,14 @@ def doomed_rows(access: Access, row: TenantModel) -> dict[type[Model], list[Any]
     require(access, "manage", type(row), row.pk)
     collector = NestedObjects(using=DEFAULT_DB_ALIAS)
     collector.collect([row])
-    doomed = defaultdict(list)
-    for model, rows in collector.model_objs.items():
-        if is_scoped(model):
-            doomed[model] += rows
+    collected: dict[Any, Any] = collector.model_objs
+    doomed = {model: list(rows) for model, rows in collected.items() if is_scoped(model)}
     everything = [other for rows in doomed.values() for other in rows]
     if collector.protected or any(other.tenant_id != access.tenant_id for other in everything):
         raise Conflict("in_use", f"Other rows refer to this {row._meta.verbose_name}. Change or delete them first.")
     for other in everything:
         require(access, "manage", type(other), other.pk)
-    return dict(doomed)
+    return doomed
 
 
 def delete_row(access: Access, row: TenantModel) -> None:

@@ -9,7 +9,7 @@ from django.test.utils import isolate_apps
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 
-from tenancy.models import Tenant, TenantModel, User
+from tenancy.models import Membership, Tenant, TenantModel, User
 from tenancy.rest.views import HubView
 from tenancy.rest.viewsets import TenantSerializer, TenantViewSet
 from tenancy.sites import bench_site
@@ -64,6 +64,7 @@ def test_unscoped_admins():
         (lambda: models.ForeignKey(User, models.CASCADE), "would offer every tenancy.User"),
         (lambda: models.ForeignKey(Tenant, models.CASCADE), "would offer every tenancy.Tenant"),
         (lambda: models.ForeignKey(Customer, models.PROTECT), "RESTRICT"),
+        (lambda: models.ForeignKey(Membership, models.RESTRICT), "SET_NULL"),
         (models.FileField, "files"),
     ],
 )

@@ -24,8 +24,9 @@ class InheritedRowsAdmin(ListAdmin):
     ordering = ("name",)
 
     def rows(self, request: SiteRequest) -> QuerySet[Any]:
-        rows = visible_rows(request.access, self.model, include_disabled=True)
-        return rows.filter(name__icontains=request.GET.get("q", "").strip()).annotate(origin_name=F("tenant__name"))
+        rows: QuerySet[Any] = visible_rows(request.access, self.model, include_disabled=True)
+        rows = rows.annotate(origin_name=F("tenant__name"))
+        return rows.filter(name__icontains=request.GET.get("q", "").strip())
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         may = request.access.can_change(self.model.resource)
