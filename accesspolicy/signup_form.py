@@ -8,6 +8,7 @@ from django.http import HttpRequest
 
 from accesspolicy.actions.signup import form_is_open, require_may_sign_up
 from accesspolicy.visitors import arrival_of
+from tenancy.actions.contested import contest_address
 from tenancy.cleaning import MAX_NAME_LENGTH, clean_person_name
 from tenancy.errors import Refusal
 from tenancy.models import User
@@ -27,6 +28,10 @@ class SignupFields(forms.Form):
                 require_may_sign_up(arrival, self.cleaned_data["email"])
         except Refusal as refusal:
             self.add_error(refusal.field, forms.ValidationError(refusal.detail, refusal.code))
+        if not self.errors and form_is_open(arrival):
+            password = self.cleaned_data.get("password1") or self.cleaned_data.get("password", "")
+            # In place of allauth's own answer, which counts another account's unverified claim on the address.
+            self.account_already_exists = contest_address(self.cleaned_data["email"], password)
         return self.cleaned_data
 
     def signup(self, request: HttpRequest, user: User) -> None:

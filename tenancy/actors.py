@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tenancy.errors import Forbidden
+from tenancy.errors import Forbidden, Unauthenticated
 from tenancy.links import absolute, hub_path
 from tenancy.models import User
 
@@ -46,7 +46,10 @@ class Actor:
     def person(self) -> User:
         if self.kind != "user":
             raise Forbidden("person_required", "Only a person can do this. Sign in, or send a user token.")
-        return User.objects.get(id=self.id)
+        user = User.objects.filter(id=self.id).first()
+        if user is None:
+            raise Unauthenticated
+        return user
 
     def require_operator(self) -> None:
         if self.operator_lacks_mfa:

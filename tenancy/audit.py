@@ -7,8 +7,9 @@ from django.db.models import QuerySet
 
 from tenancy.access import Access
 from tenancy.actors import Actor
+from tenancy.bulk import insert_all
 from tenancy.models import AuditEvent, Record
-from tenancy.outbox.events import BATCH, announce_many
+from tenancy.outbox.events import announce_many
 from tenancy.presenters import audit_event_data
 
 Facts = Mapping[str, Any] | None
@@ -56,7 +57,7 @@ def record_many(
         )
         for target, after in targets_with_after
     ]
-    AuditEvent.objects.bulk_create(events, batch_size=BATCH)
+    insert_all(events)
     announce_many(action, tenant_id or "", map(audit_event_data, events))
     return events
 

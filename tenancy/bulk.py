@@ -1,11 +1,13 @@
-"""Inserts many new rows of one model."""
+"""Inserts new rows of one model."""
 
 from collections.abc import Sequence
-from operator import attrgetter
+from functools import lru_cache
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
 from tenancy.ids import IdField, KeyField
+from tenancy.sql import prepared_cursor
 
 # Below this, COPY's further round trip costs more than it saves.
 COPY_FROM_ROWS = 20
@@ -24,24 +26,45 @@ _PLAIN = {
 }
 
 
+@lru_cache
+def stored_fields(model: type[models.Model]) -> list[Any]:
+    """The fields that one writes to the model's own table."""
+    return [field for field in model._meta.local_concrete_fields if not getattr(field, "generated", False)]
+
+
+@lru_cache(maxsize=256)
+def _plan(model: type[models.Model], with_id: bool) -> tuple[str, list[Any]]:
+    fields = [field for field in stored_fields(model) if with_id or field is not model._meta.auto_field]
+    quote = connections[DEFAULT_DB_ALIAS].ops.quote_name
+    return f"{quote(model._meta.db_table)} ({', '.join(quote(field.column) for field in fields)})", fields
+
+
 def insert_all(rows: Sequence[models.Model]) -> None:
-    """Like `bulk_create`, which spends most of its time preparing each value, but numbered ids are not read back."""
+    """Like `bulk_create`, which spends most of its time building SQL, but numbered ids are not read back.
+
+    Call it inside a transaction.
+    """
     if not rows:
         return
-    connection, model = connections[DEFAULT_DB_ALIAS], type(rows[0])
-    if connection.vendor != "postgresql" or len(rows) < COPY_FROM_ROWS:
-        model._base_manager.bulk_create(rows)
-        return
-    fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
-    values_of = attrgetter(*(field.attname for field in fields))
-    to_prepare = [(position, field) for position, field in enumerate(fields) if type(field) not in _PLAIN]
-    quote = connection.ops.quote_name
-    columns = ", ".join(quote(str(field.column)) for field in fields)
-    statement = f"COPY {quote(model._meta.db_table)} ({columns}) FROM STDIN"
-    with connection.wrap_database_errors, connection.cursor() as cursor, cursor.copy(statement) as copy:
-        for row in rows:
-            values = list(values_of(row))
-            for position, field in to_prepare:
-                values[position] = field.get_db_prep_save(values[position], connection)
-            copy.write_row(values)
-            row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    connection = connections[DEFAULT_DB_ALIAS]
+    table, fields = _plan(type(rows[0]), rows[0].pk is not None)
+    postgres = connection.vendor == "postgresql"
+    to_prepare = [(place, field) for place, field in enumerate(fields) if not (postgres and type(field) in _PLAIN)]
+
+    def values_of(row: models.Model) -> list[Any]:
+        values = [getattr(row, field.attname) for field in fields]
+        for place, field in to_prepare:
+            values[place] = field.get_db_prep_save(values[place], connection)
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+        return values
+
+    insert = f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(fields))})"
+    with prepared_cursor(connection) as cursor:
+        if len(rows) == 1:
+            cursor.execute(insert, values_of(rows[0]))
+        elif not postgres or len(rows) < COPY_FROM_ROWS:
+            cursor.executemany(insert, [values_of(row) for row in rows])
+        else:
+            with connection.wrap_database_errors, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(values_of(row))

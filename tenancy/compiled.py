@@ -1,4 +1,4 @@
-"""Querysets and inserts whose SQL is built once. For a short read, building it costs more than running it."""
+"""Querysets whose SQL is built once. For a short read, building it costs more than running it."""
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import Expression, QuerySet
 
-from tenancy.sql import fetch_prepared, prepared_cursor
+from tenancy.sql import fetch_prepared
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 
@@ -58,32 +58,3 @@ def fetch_compiled(build: Callable[..., QuerySet[Any, Any]], **arguments: Any) -
     if connections[DEFAULT_DB_ALIAS].vendor == "sqlite":
         return [tuple(cell.replace(tzinfo=UTC) if type(cell) is datetime else cell for cell in row) for row in rows]
     return rows
-
-
-@lru_cache
-def stored_fields(model: type[models.Model]) -> list[Any]:
-    """The fields that one writes to the model's own table."""
-    return [field for field in model._meta.local_concrete_fields if not getattr(field, "generated", False)]
-
-
-@lru_cache
-def _insert_statement(model: type[models.Model]) -> str:
-    quote, fields = connections[DEFAULT_DB_ALIAS].ops.quote_name, stored_fields(model)
-    columns = ", ".join(quote(str(field.column)) for field in fields)
-    return f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
-
-
-def insert_all(rows: Sequence[models.Model]) -> None:
-    """Like `bulk_create`, for one model whose ids are made in Python. Call it inside a transaction."""
-    if not rows:
-        return
-    model, connection = type(rows[0]), connections[DEFAULT_DB_ALIAS]
-    fields = stored_fields(model)
-    values = [[field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields] for row in rows]
-    with prepared_cursor(connection) as cursor:
-        if len(values) == 1:
-            cursor.execute(_insert_statement(model), values[0])
-        else:
-            cursor.executemany(_insert_statement(model), values)
-    for row in rows:
-        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS

@@ -50,6 +50,13 @@ class TooLarge(Refusal):
     status = 413
 
 
+class DiskFull(Refusal):
+    status = 507
+
+    def __init__(self) -> None:
+        super().__init__("disk_full", "The hub's disk is full, so nothing was saved. Tell its operator.")
+
+
 def found(value: T | None) -> T:
     if value is None:
         raise NotFound

@@ -32,13 +32,17 @@ _OPERATORS_NEED_MFA = "EXISTS (SELECT 1 FROM tenancy_hub WHERE operators_need_mf
 
 # What holds for tenant `t` because of it or an ancestor, as the sum of these flags, so that one walk finds both.
 _EXPIRED, _REQUIRES_MFA = 1, 2
+_FLAGS = f"""CASE WHEN {{0}}.expires_at <= %(now)s THEN {_EXPIRED} ELSE 0 END
+    + CASE WHEN {{0}}.requires_mfa THEN {_REQUIRES_MFA} ELSE 0 END"""
+# Subqueries rather than a join, for which PostgreSQL would scan the whole table at each level.
 _INHERITED = f"""(
-    WITH RECURSIVE chain(parent_id, expires_at, requires_mfa) AS (
-        SELECT t.parent_id, t.expires_at, t.requires_mfa
+    WITH RECURSIVE chain(above, flags) AS (
+        SELECT t.parent_id, {_FLAGS.format("t")}
         UNION ALL
-        SELECT a.parent_id, a.expires_at, a.requires_mfa FROM tenancy_tenant a JOIN chain ON a.id = chain.parent_id)
-    SELECT max(CASE WHEN expires_at <= %(now)s THEN {_EXPIRED} ELSE 0 END)
-        + max(CASE WHEN requires_mfa THEN {_REQUIRES_MFA} ELSE 0 END) FROM chain)"""
+        SELECT (SELECT a.parent_id FROM tenancy_tenant a WHERE a.id = above),
+            (SELECT {_FLAGS.format("a")} FROM tenancy_tenant a WHERE a.id = above)
+        FROM chain WHERE above IS NOT NULL)
+    SELECT max(flags & {_EXPIRED}) + max(flags & {_REQUIRES_MFA}) FROM chain)"""
 
 # Grants arrive as one text, a line each; neither a tab nor a line break can be stored in a pattern.
 _GRANTS = """(
@@ -49,7 +53,7 @@ _OWN_GRANTS = _GRANTS.format(subject="g.principal_id = m.id")
 
 _CALLER = "caller(token_id, kind, name, user_id, agent_id, tenant_id, issuer_id, conversations) AS ({caller})"
 _CALLER_COLUMNS = f"""c.token_id, c.kind, c.name, u.id, u.email, c.agent_id, c.tenant_id, c.conversations,
-    c.issuer_id IS NULL AND {_IS_OPERATOR.format(user="u.id")}, {_HAS_MFA.format(user="u.id")}, {_OPERATORS_NEED_MFA}"""
+    c.issuer_id, {_IS_OPERATOR.format(user="u.id")}, {_HAS_MFA.format(user="u.id")}, {_OPERATORS_NEED_MFA}"""
 
 _IDENTIFY = f"WITH {_CALLER} SELECT {_CALLER_COLUMNS} FROM caller c LEFT JOIN tenancy_user u ON u.id = c.user_id"
 
@@ -117,7 +121,8 @@ def look_up_other(
     if not rows:
         raise Unauthenticated
     token_id, kind, token_name, user_id, email, agent_id, token_tenant_id, conversations, *rest = rows[0]
-    operator, has_mfa, operators_need_mfa, *rest = rest
+    issuer_id, owns_root, has_mfa, operators_need_mfa, *rest = rest
+    operator = owns_root and issuer_id is None
 
     if kind == "system":
         actor = COMMAND_LINE
@@ -136,6 +141,9 @@ def look_up_other(
     tenant_id, name, tenant_kind, parent_id, principal_id, role, agent_name, role_grants, own_grants, inherited = rest
     if actor.kind == "agent" and agent_name:
         actor.label = agent_name
+    if issuer_id is not None and parent_id is None and role == "owner":
+        # To own the root is to be an operator, and a token that a partner made carries no such power.
+        role = "admin"
     admitted = principal_id or actor.operator or (kind == "tenant" and token_tenant_id == tenant_id)
     if tenant_kind not in kinds or not admitted:
         return actor, None

@@ -10,3 +10,8 @@ def hub_path(name: str, *args: str) -> str:
 
 def absolute(path: str) -> str:
     return f"{settings.HUB.base_url}{path}"
+
+
+def password_reset_link(key: str) -> str:
+    # Written out, because reversing would make a command load every page of the hub.
+    return absolute(f"/accounts/password/reset/key/{key}/")

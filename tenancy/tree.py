@@ -10,7 +10,7 @@ from tenancy.models.tenant import TenantQuerySet
 MAX_DEPTH = 32
 
 # A subquery rather than a join, for which PostgreSQL would scan the whole table at each level.
-_UP = """
+CHAIN = """
 WITH RECURSIVE chain(id, distance) AS (
     SELECT id, 0 FROM tenancy_tenant WHERE id = %s
     UNION ALL
@@ -28,7 +28,7 @@ WITH RECURSIVE subtree(id, distance) AS (
 
 def chain(tenant_id: str) -> list[Tenant]:
     """The tenant, then its ancestors up to the root."""
-    sql = f"{_UP} SELECT t.* FROM chain JOIN tenancy_tenant t ON t.id = chain.id ORDER BY distance"
+    sql = f"{CHAIN} SELECT t.* FROM chain JOIN tenancy_tenant t ON t.id = chain.id ORDER BY distance"
     return list(Tenant.objects.raw(sql, [tenant_id]))
 
 

@@ -21,7 +21,7 @@ from tenancy.actors import acting_as
 from tenancy.addresses import clean_address, normal_address
 from tenancy.encryption import seal, unseal
 from tenancy.errors import Refusal
-from tenancy.links import absolute, hub_path
+from tenancy.links import absolute, hub_path, password_reset_link
 from tenancy.locks import lock_hub
 from tenancy.models import Membership, User
 
@@ -156,13 +156,26 @@ class AccountAdapter(DefaultAccountAdapter):
     def set_password(self, user: User, password: str) -> None:
         user.set_password(password)
         user.save(update_fields=["password"])
+        # Whoever had the old password may have begun to move the account to an address of theirs.
+        EmailAddress.objects.filter(user=user, verified=False).exclude(email=user.email).delete()
         audit.record(acting_as(user), "user.password_changed", user)
+
+    def send_password_reset_mail(self, user: User, email: str, context: dict[str, Any]) -> None:
+        # allauth also matches a pending change of address, which anyone can claim.
+        if normal_address(email) == user.email:
+            super().send_password_reset_mail(user, user.email, context)
+
+    def is_safe_url(self, url: str) -> bool:
+        try:
+            return bool(super().is_safe_url(url))
+        except ValueError:
+            return False
 
     def get_email_confirmation_url(self, request: HttpRequest, emailconfirmation: Any) -> str:
         return absolute(hub_path("account_confirm_email", emailconfirmation.key))
 
     def get_reset_password_from_key_url(self, key: str) -> str:
-        return absolute(hub_path("account_reset_password_from_key", *key.split("-", 1)))
+        return password_reset_link(key)
 
     def add_message(
         self, request: HttpRequest, level: int, message_template: str | None = None, *args: Any, **kwargs: Any

@@ -186,7 +186,9 @@ def _database(env: Environment, data_dir: Path) -> dict[str, Any]:
         options = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": "PRAGMA journal_mode=WAL"}
     else:
         prepare = env.switch("WORKBENCH_PREPARED_STATEMENTS", default=True)
-        options = {"connect_timeout": 2, "prepare_threshold": 1 if prepare else None}
+        # These make a server that has vanished, rather than refused, an error within seconds.
+        patience = {"connect_timeout": 2, "tcp_user_timeout": 5000, "keepalives_idle": 3, "keepalives_interval": 1}
+        options = {"prepare_threshold": 1 if prepare else None, **patience}
     return {"CONN_MAX_AGE": None, **database, "OPTIONS": options | database.get("OPTIONS", {})}
 
 

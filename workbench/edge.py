@@ -10,12 +10,13 @@ from tenancy.errors import Invalid, Refusal, TooLarge
 from tenancy.rest.encoding import loads
 from workbench import health
 from workbench.error_pages import refusal_response
+from workbench.operations import metrics
 
 _FORWARDING_HEADERS = frozenset(
     {"HTTP_FORWARDED", "HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST", "HTTP_X_FORWARDED_PROTO", "HTTP_X_REAL_IP"}
 )
-# Probes come by address rather than by name, so they are answered ahead of the check on the host.
-_PROBES = {"/healthz": health.alive, "/readyz": health.ready}
+# Probes and scrapes come by address rather than by name, so they are answered ahead of the check on the host.
+_PROBES = {"/metrics": metrics.view, "/healthz": health.alive, "/readyz": health.ready}
 
 
 class EdgeMiddleware:

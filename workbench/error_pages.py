@@ -1,20 +1,22 @@
 """Errors that no view answered: a problem document for the API, a page for a person."""
 
+import errno
 import sys
 
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
+from django.views.decorators.csrf import csrf_exempt
 
-from tenancy.errors import Forbidden, Invalid, NotFound, Refusal
+from tenancy.errors import DiskFull, Forbidden, Invalid, NotFound, Refusal
 from tenancy.rest.problems import problem
 
 _TITLES = {403: "You cannot do that", 404: "Page not found", 500: "Something went wrong", 503: "Back in a moment"}
 
 
 def _error(request: HttpRequest, status: int, code: str, detail: str) -> HttpResponse:
-    if request.path.startswith("/api/"):
+    if request.path.startswith(("/api/", "/namespace.")):
         return problem(status, code, detail)
     # Rendered without the request, so that it needs no session and no database.
     context = {"title": _TITLES.get(status, "That did not work"), "detail": detail}
@@ -42,7 +44,20 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return refusal_response(request, NotFound())
 
 
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    raise Http404
+
+
+def _disk_is_full(error: BaseException | None) -> bool:
+    cause = error and (error.__cause__ or error)
+    codes = [getattr(cause, name, None) for name in ("errno", "sqlite_errorname", "sqlstate")]
+    return any(code in (errno.ENOSPC, errno.EDQUOT, "SQLITE_FULL", "53100") for code in codes)
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
+    if _disk_is_full(sys.exception()):
+        return refusal_response(request, DiskFull())
     if isinstance(sys.exception(), OperationalError | InterfaceError):
         response = _error(request, 503, "unavailable", "The database is busy or away. Try again in a moment.")
         response["Retry-After"] = "1"

@@ -4,9 +4,12 @@ from pathlib import Path
 
 from workbench.config import IN_CHECKOUT, PROJECT_DIR, load_config
 from workbench.environment import Environment
+from workbench.operations.config import load_operations
+from workbench.operations.logs import logging_settings
 
 ENVIRONMENT = Environment.of_process()
 HUB = load_config(ENVIRONMENT)
+OPERATIONS = load_operations(ENVIRONMENT, local=HUB.local)
 
 DEBUG = HUB.debug
 SECRET_KEY = HUB.secret_key
@@ -55,6 +58,8 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "workbench.operations.observer.ObserverMiddleware",
+    "workbench.operations.headers.ContentSecurityMiddleware",
     "workbench.edge.EdgeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -65,6 +70,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "workbench.operations.throttles.GuessLimitMiddleware",
     "workbench.error_pages.RefusalMiddleware",
     *(["workbench.oidc_adapter.ProviderOutageMiddleware"] if HUB.oidc_providers else []),
     "tenancy.sites.mounting.BenchMiddleware",
@@ -93,6 +99,11 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = HUB.data_dir / "uploads"
+STORAGES = {
+    "default": OPERATIONS.storage,
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 
 ALLOWED_HOSTS = [f"[{HUB.host}]" if ":" in HUB.host else HUB.host]
@@ -103,6 +114,11 @@ CSRF_FAILURE_VIEW = "workbench.error_pages.csrf_failure"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HUB.https
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if HUB.trusted_proxies else None
 ALLAUTH_TRUSTED_PROXY_COUNT = HUB.trusted_proxies
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if HUB.https else 0
+# Without a proxy to say which scheme was used, every request would look insecure and be redirected for ever.
+SECURE_SSL_REDIRECT = HUB.https and HUB.trusted_proxies > 0
+# HSTS for subdomains, and preloading, bind hosts that are not the hub's to decide for.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 DEFAULT_FROM_EMAIL = HUB.from_email
 EMAIL_TIMEOUT = 10
@@ -152,12 +168,13 @@ SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [provider.for_allauth() fo
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["tenancy.rest.authentication.HubAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": [],
-    "DEFAULT_PARSER_CLASSES": ["tenancy.rest.encoding.JSONParser"],
-    "DEFAULT_RENDERER_CLASSES": ["tenancy.rest.encoding.JSONRenderer"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "tenancy.rest.encoding.AlwaysJSON",
+    "DEFAULT_PARSER_CLASSES": ["tenancy.rest.formats.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["tenancy.rest.formats.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "tenancy.rest.formats.AlwaysJSON",
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_SCHEMA_CLASS": "tenancy.rest.openapi.EndpointSchema",
     "EXCEPTION_HANDLER": "tenancy.rest.problems.handle_exception",
+    "DEFAULT_THROTTLE_CLASSES": ["workbench.operations.throttles.TokenThrottle"] if OPERATIONS.token_rate else [],
     "URL_FORMAT_OVERRIDE": None,
     "NUM_PROXIES": HUB.trusted_proxies,
 }
@@ -177,16 +194,4 @@ SPECTACULAR_SETTINGS = {
 
 UNFOLD = {"SITE_TITLE": "Workbench", "SHOW_HISTORY": False, "SHOW_VIEW_ON_SITE": False}
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django": {"handlers": [], "level": "WARNING"},
-        # A refusal is an answer, not a fault.
-        "django.request": {"level": "ERROR"},
-        "django.security": {"level": "CRITICAL"},
-    },
-}
+LOGGING = logging_settings(OPERATIONS.log_format)

@@ -23,6 +23,8 @@ def routes(name: str) -> list[URLPattern | URLResolver]:
 api = [
     path("tenants/<tenant>/", include(routes("tenant_routes"))),
     *routes("hub_routes"),
+    # allauth mounts these although the hub keeps no phone numbers.
+    re_path(r"^auth/\w+/v1/(?:account|auth)/phone", error_pages.no_such_route),
     path("auth/", include("allauth.headless.urls")),
     path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),

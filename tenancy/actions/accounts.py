@@ -35,7 +35,11 @@ def evict_unproven_claims(*addresses: str, keep: User | None = None) -> None:
     """Deletes unverified self-signups for the addresses, and with them their passwords, sessions and second factors."""
     claimants = User.objects.filter(email__in=addresses).exclude(id=keep.id if keep else "")
     claimants.exclude(id__in=User.objects.known().filter(email__in=addresses)).delete()
-    # A pending change to one of these addresses would otherwise receive its password resets.
+    drop_pending_changes(*addresses, keep=keep)
+
+
+def drop_pending_changes(*addresses: str, keep: User | None = None) -> None:
+    """Forgets other accounts' unverified wishes to move to these addresses."""
     EmailAddress.objects.filter(email__in=addresses, verified=False, primary=False).exclude(user=keep).delete()
 
 

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from tenancy import audit
 from tenancy.actors import Actor
-from tenancy.links import absolute, hub_path
+from tenancy.links import password_reset_link
 from tenancy.models import User
 
 
@@ -16,7 +16,7 @@ def password_link(actor: Actor, user: User) -> str:
     """A one-time link to set the password. Whoever holds it can become that person, so only commands print it."""
     audit.record(actor, "user.password_link_issued", user)
     key = default_token_generator.make_token(user)
-    return absolute(hub_path("account_reset_password_from_key", user_pk_to_url_str(user), key))
+    return password_reset_link(f"{user_pk_to_url_str(user)}-{key}")
 
 
 @transaction.atomic

@@ -9,13 +9,13 @@ from django.db.models.expressions import RawSQL
 from tenancy.access import Access
 from tenancy.catalog.models import Inheritable
 from tenancy.errors import found
-from tenancy.tree import _UP
+from tenancy.tree import CHAIN
 
 Row = TypeVar("Row", bound=Inheritable)
 
 _REACHING = "FROM chain JOIN {table} r ON r.tenant_id = chain.id AND (r.inherit OR chain.distance = 0)"
-_NEAREST = f"{_UP} SELECT r.* {_REACHING} WHERE r.name = %s AND chain.distance >= %s ORDER BY chain.distance LIMIT 1"
-_NEAREST_OF_EACH_NAME = f"""{_UP} SELECT id FROM (
+_NEAREST = f"{CHAIN} SELECT r.* {_REACHING} WHERE r.name = %s AND chain.distance >= %s ORDER BY chain.distance LIMIT 1"
+_NEAREST_OF_EACH_NAME = f"""{CHAIN} SELECT id FROM (
     SELECT r.id, row_number() OVER (PARTITION BY r.name ORDER BY chain.distance) AS place {_REACHING}
 ) ranked WHERE place = 1"""
 

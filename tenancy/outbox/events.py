@@ -11,19 +11,15 @@ from django.utils import timezone
 from tenancy.outbox.models import Delivery
 from tenancy.rest.encoding import dumps
 from tenancy.sql import fetch_prepared
+from tenancy.tree import CHAIN
 
 BATCH = 1000
 
 # Spares this process's worker the wait for its next poll. The table is the truth.
 wake_up = threading.Event()
 
-_LISTENING = """
-SELECT id, events FROM outbox_webhook WHERE tenant_id IS NULL OR tenant_id IN (
-    WITH RECURSIVE chain(id, parent_id) AS (
-        SELECT id, parent_id FROM tenancy_tenant WHERE id = %s
-        UNION ALL
-        SELECT t.id, t.parent_id FROM tenancy_tenant t JOIN chain ON t.id = chain.parent_id)
-    SELECT id FROM chain)"""
+_LISTENING = f"""
+SELECT id, events FROM outbox_webhook WHERE tenant_id IS NULL OR tenant_id IN ({CHAIN} SELECT id FROM chain)"""
 
 
 def announce(event_type: str, tenant_id: str, data: Mapping[str, Any]) -> None:

@@ -1,13 +1,9 @@
 """JSON in and out, within the stated limits."""
 
-from collections.abc import Mapping
-from typing import IO, Any
+from typing import Any
 
 import orjson
 from django.http import HttpResponse
-from rest_framework.negotiation import DefaultContentNegotiation
-from rest_framework.parsers import BaseParser
-from rest_framework.renderers import BaseRenderer
 
 from tenancy.errors import Invalid, TooLarge
 
@@ -49,28 +45,3 @@ def _check_nesting(data: Any) -> None:
         ]
     if level:
         raise Invalid("too_deep", f"JSON can nest at most {MAX_NESTING} levels deep.")
-
-
-class JSONParser(BaseParser):
-    media_type = "application/json"
-
-    def parse(
-        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
-    ) -> Any:
-        return loads(stream.read(MAX_JSON_BYTES + 1))
-
-
-class JSONRenderer(BaseRenderer):
-    media_type = "application/json"
-    format = "json"
-    charset = None
-
-    def render(self, data: Any, accepted_media_type: str | None = None, renderer_context: Any = None) -> bytes:
-        return b"" if data is None else dumps(data)
-
-
-class AlwaysJSON(DefaultContentNegotiation):
-    def select_renderer(
-        self, request: Any, renderers: Any, format_suffix: str | None = None
-    ) -> tuple[BaseRenderer, str]:
-        return renderers[0], renderers[0].media_type

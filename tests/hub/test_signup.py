@@ -225,3 +225,28 @@ def test_deleting_an_account_needs_a_recent_sign_in_and_another_owner(cast, time
     cy.client.post(cy.client.get("/account/profile/delete/")["Location"], {"password": PASSWORD})
     cy.client.post("/account/profile/delete/")
     assert not User.objects.filter(id=cast.cy.id).exists()
+
+
+def test_a_pending_change_of_address_gets_no_resets_and_blocks_no_signup(cast, configure):
+    configure(signup_open=True)
+    EmailAddress.objects.create(user=cast.cy.user, email="victim@example.com")
+    Client().post("/accounts/password/reset/", {"email": "victim@example.com"})
+    assert mail.outbox == []
+    assert sign_up_and_verify("victim@example.com").get("me", 200)["id"] != cast.cy.id
+
+
+def test_a_strangers_password_does_not_survive_the_owners_signup(cast, configure):
+    configure(signup_open=True)
+    stranger, owner = Client(), Client()
+    sign_up(stranger, "victim@example.com")
+    link = mailed_path("victim@example.com")
+    owner.post("/accounts/signup/", {"email": "victim@example.com", "password1": "the owner's own passphrase"})
+    owner.post(link)
+    assert User.objects.get(email="victim@example.com").email_verified
+    sign_in(stranger, "victim@example.com")
+    assert Api(client=stranger).get("me").status_code == 401
+
+
+def test_odd_requests_to_allauth_are_no_server_error(cast):
+    assert Client().get("/accounts/login/?next=//[").status_code == 200
+    assert cast.cy.session.post("auth/browser/v1/account/phone", {"phone": "+15555550100"}).status_code == 404

@@ -41,6 +41,8 @@ def test_a_delegated_token_has_no_operators_power_and_dies_with_the_partner_toke
     api = Api(made["token"])
     assert api.get("me", 200)["operator"] is False
     assert api.get("tenants/acme").status_code == 404
+    crown = api.patch(f"tenants/workbench/members/{cast.nia.join(cast.root).id}", {"role": "owner"})
+    assert refusal(crown) == (403, "role_above_own")
     assert Token.objects.get(id=made["id"]).expires_at <= timezone.now() + timedelta(days=1)
     assert [row["issuedByPartner"] for row in cast.olga.session.rows("me/tokens")] == [True]
     cast.olga.api.delete(f"partner-tokens/{cast.partner_token.token.id}", 204)

@@ -21,7 +21,7 @@ def api_operations():
     return sorted(
         f"{method.upper()} {route.removeprefix('api/')}"
         for route, view in all_routes()
-        if route.startswith("api/") and not route.startswith("api/auth/")
+        if route.startswith("api/") and not route.startswith(("api/auth/", "api/^auth/"))
         for method in ("get", "post", "put", "patch", "delete")
         if (method in view.actions if hasattr(view, "actions") else hasattr(view.cls, method))
     )

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from django.contrib.sessions.backends.db import SessionStore
 
+from accesspolicy.usage import pruning as usage_pruning
+from sharing.chat import pruning as chat_pruning
 from tenancy.outbox.actions import deliveries, expiry
 from tenancy.signin import actions as signin
+from workbench.operations import pruning
 
 HOURLY = timedelta(hours=1)
 
@@ -22,4 +25,7 @@ JOBS = [
     Job(deliveries.prune, HOURLY),
     Job(SessionStore.clear_expired, HOURLY),
     Job(signin.prune, HOURLY),
+    Job(pruning.prune, HOURLY),
+    Job(usage_pruning.prune, timedelta(minutes=5)),
+    Job(chat_pruning.prune, HOURLY),
 ]

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from django.utils.http import parse_header_parameters
 
-from tenancy.errors import Invalid, Refusal, TooLarge
+from tenancy.errors import DiskFull, Invalid, Refusal, TooLarge
 from tenancy.rest.encoding import MAX_JSON_BYTES
 from workbench.server.protocol import Receive
 
@@ -43,7 +43,10 @@ async def read_body(environ: dict[str, Any], receive: Receive) -> IO[bytes] | No
                 raise TooSlow("too_slow", f"The body stalled for {IDLE_SECONDS} seconds. Send it again.") from None
             if message["type"] != "http.request":
                 return None
-            body.write(message.get("body", b""))
+            try:
+                body.write(message.get("body", b""))
+            except OSError:
+                raise DiskFull from None
             size, more = body.tell(), message.get("more_body", False)
         if size > limit:
             if more:

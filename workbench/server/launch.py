@@ -11,12 +11,14 @@ from django.db import connections
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
+from granian.server.mp import WorkerProcess
 
 from accesspolicy.actions.signup import setup_link
 from tenancy.errors import Conflict, Invalid
 from tenancy.models import Tenant
 from workbench.config import is_loopback, load_config
 from workbench.environment import Environment
+from workbench.operations import metrics
 
 MAX_CONNECTIONS_PER_WORKER = 20_000
 DRAIN_SECONDS = 20
@@ -33,6 +35,11 @@ def launch(*, host: str, port: int | None, workers: int, defaults: dict[str, str
         raise Invalid("local_hub", f"Refusing to listen on {host}: set WORKBENCH_BASE_URL to the hub's public address.")
     address = _free_address(host, hub.port)
     greeting = _greeting()
+    if settings.OPERATIONS.metrics_token:
+        metrics.share_between_workers(hub.port)
+    if sys.platform == "linux":
+        # Granian has no option for it, but forked workers start at once and share most of their memory.
+        WorkerProcess._spawn_method = "fork"
     importlib.import_module("workbench.asgi")
     connections.close_all()
     # Keeps the collector from touching, and so copying, the memory that forked workers share.

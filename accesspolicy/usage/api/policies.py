@@ -7,7 +7,7 @@ from accesspolicy.usage.actions import policies
 from accesspolicy.usage.document import Document, PolicyList
 from accesspolicy.usage.presenters import PoliciesData, RevisionData, policies_data, revision_data
 from accesspolicy.usage.protojson import Count
-from tenancy.rest.encoding import JSONParser
+from tenancy.rest.formats import JSONParser
 from tenancy.rest.inputs import Body, Query
 from tenancy.rest.paging import Page, PageQuery, page
 from tenancy.rest.views import TenantView, endpoint

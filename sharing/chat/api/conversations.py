@@ -12,7 +12,7 @@ from sharing.chat.parts import Draft
 from sharing.chat.read_state import ReadStateData
 from sharing.chat.stream.opening import open_stream
 from tenancy.errors import Invalid
-from tenancy.rest.encoding import JSONParser
+from tenancy.rest.formats import JSONParser
 from tenancy.rest.inputs import Body, Query
 from tenancy.rest.paging import Page, PageQuery
 from tenancy.rest.views import endpoint
