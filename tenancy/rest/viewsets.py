@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 from django.core.exceptions import ValidationError
@@ -43,10 +43,13 @@ class TenantSerializer(serializers.ModelSerializer[Any]):
             relation.queryset = scope.linkable(access, rows, row, source) if access else rows.none()
         return fields
 
+    @cached_property
+    def _id_fields(self) -> set[str]:
+        return {name for name, field in self.fields.items() if isinstance(field, serializers.PrimaryKeyRelatedField)}
+
     def key(self, name: str) -> str:
         """A field's name in JSON."""
-        is_id = isinstance(self.fields.get(name), serializers.PrimaryKeyRelatedField) and not name.endswith("_id")
-        return _camel(f"{name}_id" if is_id else name)
+        return _camel(f"{name.removesuffix('_id')}_id" if name in self._id_fields else name)
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
         return {self.key(name): value for name, value in super().to_representation(instance).items()}
