@@ -72,10 +72,7 @@ class HubSite(UnfoldAdminSite):
 
     def entries(self) -> list[Entry]:
         pages = [Entry(page.menu, f"{self.name}:{page.name}", page.visible) for page in self.pages if page.menu]
-        lists = [
-            Entry(admin.menu, f"{self.name}:{admin.url_name}", admin.has_view_permission)
-            for admin in self.lists
-        ]
+        lists = [Entry(admin.menu, f"{self.name}:{admin.url_name}", admin.has_view_permission) for admin in self.lists]
         return sorted([*pages, *lists, *self.links], key=lambda entry: entry.menu.order)
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
