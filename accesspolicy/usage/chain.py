@@ -20,6 +20,7 @@ from django.db import connection
 from django.utils import timezone
 
 from accesspolicy.usage.limits import Limits, limits_in
+from accesspolicy.usage.statements import Read, Row
 from tenancy.access import tenant_expired
 from tenancy.errors import Conflict, NotFound
 from tenancy.locks import LOCK_TIMEOUT
@@ -35,14 +36,13 @@ WITH RECURSIVE chain(id, parent_id, name, expires_at, distance) AS (
 # Subqueries, because a join would be planned for a hundred ancestors and scan every policy.
 _OF_POLICY = "(SELECT {} FROM usage_policy WHERE tenant_id = chain.id)"
 _READ = f"""{_UP}
-SELECT id, name, expires_at, {", ".join(map(_OF_POLICY.format, ["suspended_at", "usage", "entitlements"]))}
-FROM chain ORDER BY distance"""
+SELECT distance, id, name, expires_at, {", ".join(map(_OF_POLICY.format, ["suspended_at", "usage", "entitlements"]))}
+FROM chain"""
 
-_SHARE = f"""{_UP}
-SELECT id, set_config('lock_timeout', '{LOCK_TIMEOUT}', true), pg_advisory_xact_lock_shared(hashtextextended(id, 0))
-FROM chain ORDER BY distance DESC"""
-
-_TAKE = "SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))"
+_BOUND_THE_WAIT = f"set_config('lock_timeout', '{LOCK_TIMEOUT}', true)"
+_SHARED = "pg_advisory_xact_lock_shared(hashtextextended({}, 0))"
+_ALONE = "pg_advisory_xact_lock(hashtextextended(%s, 0))"
+_SHARE_CHAIN = f"{_UP} SELECT id, {_BOUND_THE_WAIT}, {_SHARED.format('id')} FROM chain ORDER BY distance DESC"
 
 
 class Link(NamedTuple):
@@ -93,13 +93,20 @@ class Chain:
 
 
 def read_chain(tenant_id: str) -> Chain:
-    rows = fetch_prepared(_READ, [tenant_id])
+    return chain_from(chain_read(tenant_id).rows())
+
+
+def chain_read(tenant_id: str) -> Read:
+    return Read(_READ, [tenant_id], 7)
+
+
+def chain_from(rows: list[Row]) -> Chain:
     if not rows:
         raise NotFound
     return Chain(
         tuple(
             Link(link_id, name, _aware(expires_at), bool(suspended_at), limits_in(usage or "{}", entitlements or "{}"))
-            for link_id, name, expires_at, suspended_at, usage, entitlements in rows
+            for _, link_id, name, expires_at, suspended_at, usage, entitlements in sorted(rows)
         )
     )
 
@@ -115,7 +122,7 @@ def lock_chain(tenant_id: str) -> Chain:
     if connection.vendor != "postgresql":
         return read_chain(tenant_id)
     while True:
-        locked = {row[0] for row in fetch_prepared(_SHARE, [tenant_id])}
+        locked = {row[0] for row in fetch_prepared(_SHARE_CHAIN, [tenant_id])}
         chain = read_chain(tenant_id)
         # They differ if a move ended while we waited.
         if locked.issuperset(chain.ids):
@@ -133,6 +140,13 @@ def lock_pool(pool: str) -> None:
     _take(f"pool {pool}")
 
 
+def lock_as_guessed(chain: Chain) -> None:
+    """Locks a chain as it was last seen, and its pool, in one statement. Roll back if it turns out to have changed."""
+    if connection.vendor == "postgresql":
+        shared = ", ".join([_SHARED.format("%s")] * len(chain.links))
+        fetch_prepared(f"SELECT {_BOUND_THE_WAIT}, {shared}, {_ALONE}", [*chain.ids[::-1], f"pool {chain.pool}"])
+
+
 def lock_seats(tenant_id: str) -> None:
     """Apart from the pool's lock, so that a long import of people delays no lease."""
     _take(f"seats {tenant_id}")
@@ -140,4 +154,4 @@ def lock_seats(tenant_id: str) -> None:
 
 def _take(name: str) -> None:
     if connection.vendor == "postgresql":
-        fetch_prepared(_TAKE, [name])
+        fetch_prepared(f"SELECT {_ALONE}", [name])

@@ -9,51 +9,36 @@ from accesspolicy.usage import clock
 from accesspolicy.usage.limits import UNIT_MINUTES, WALL_SECONDS, Machine
 from accesspolicy.usage.models import Lease
 from accesspolicy.usage.protojson import MAX_INT64
-from tenancy.sql import fetch_prepared
+from accesspolicy.usage.statements import Upsert, write_together
 
-_BATCH = 50
+LEASE_FIELDS = tuple(field.attname for field in Lease._meta.concrete_fields)
+_lease_row = attrgetter(*LEASE_FIELDS)
 
-_LEASE_FIELDS = [field.attname for field in Lease._meta.concrete_fields]
-LEASE_COLUMNS = ", ".join(_LEASE_FIELDS)
-_lease_row = attrgetter(*_LEASE_FIELDS)
+_SAVE_LEASES = Upsert(
+    "usage_lease",
+    LEASE_FIELDS,
+    """(id) DO UPDATE SET ttl_seconds = excluded.ttl_seconds, expires = excluded.expires, due = excluded.due,
+    charged_until = excluded.charged_until, charged_to = excluded.charged_to, pool = excluded.pool""",
+)
 
-_SAVE_LEASES = f"""
-INSERT INTO usage_lease ({LEASE_COLUMNS}) VALUES {{}} ON CONFLICT (id) DO UPDATE SET
-    ttl_seconds = excluded.ttl_seconds, expires = excluded.expires, due = excluded.due,
-    charged_until = excluded.charged_until, charged_to = excluded.charged_to, pool = excluded.pool
-RETURNING 1"""
-
-_ADD_RUNNING = """
-INSERT INTO usage_running AS r (tenant_id, pool, platform, cpu, memory_mb, leases, charged_until) VALUES {}
-ON CONFLICT (tenant_id, pool, platform, cpu, memory_mb) DO UPDATE SET
-    leases = r.leases + excluded.leases, charged_until = r.charged_until + excluded.charged_until
-RETURNING 1"""
+_ADD_RUNNING = Upsert(
+    "usage_running",
+    ("tenant_id", "pool", "platform", "cpu", "memory_mb", "leases", "charged_until"),
+    """(tenant_id, pool, platform, cpu, memory_mb) DO UPDATE SET
+    leases = stored.leases + excluded.leases, charged_until = stored.charged_until + excluded.charged_until""",
+)
 
 # A tally that is full stays full, where overflowing would make the lease behind it impossible to settle.
-_ADD_TALLIES = f"""
-INSERT INTO usage_tally AS t (tenant_id, day, name, pool, amount) VALUES {{}}
-ON CONFLICT (tenant_id, day, name, pool) DO UPDATE SET
-    amount = CASE WHEN t.amount > {MAX_INT64} - excluded.amount THEN {MAX_INT64} ELSE t.amount + excluded.amount END
-RETURNING 1"""
-
-
-def placeholders(count: int) -> str:
-    return ", ".join(["%s"] * count)
-
-
-def insert_rows(sql: str, rows: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
-    """`sql` has `{}` where the rows go. Returns what it returns."""
-    returned = []
-    for start in range(0, len(rows), _BATCH):
-        batch = rows[start : start + _BATCH]
-        # As text, or psycopg would pick the narrowest type for each number and prepare each mix of types anew.
-        values = [str(value) if type(value) is int else value for row in batch for value in row]
-        returned += fetch_prepared(sql.format(", ".join([f"({placeholders(len(batch[0]))})"] * len(batch))), values)
-    return returned
+_ADD_TALLIES = Upsert(
+    "usage_tally",
+    ("tenant_id", "day", "name", "pool", "amount"),
+    f"""(tenant_id, day, name, pool) DO UPDATE SET amount = CASE
+    WHEN stored.amount > {MAX_INT64} - excluded.amount THEN {MAX_INT64} ELSE stored.amount + excluded.amount END""",
+)
 
 
 def lease_from(row: Sequence[Any]) -> Lease:
-    return Lease.from_db(None, _LEASE_FIELDS, row)
+    return Lease.from_db(None, LEASE_FIELDS, row)
 
 
 def machine_of(lease: Lease) -> Machine:
@@ -61,7 +46,7 @@ def machine_of(lease: Lease) -> Machine:
 
 
 class Ledger:
-    """Gathers the changes of one instant, and writes them in at most a statement for each table."""
+    """Gathers the changes of one instant, and writes them together."""
 
     def __init__(self) -> None:
         self.now = clock.now()
@@ -79,8 +64,12 @@ class Ledger:
             lease.charged_to, lease.pool = " ".join(tenant_ids), pool
             # Another node's clock may be ahead of ours.
             lease.charged_until = max(lease.charged_until, self.now)
-            lease.due = min(lease.expires, clock.next_midnight(lease.charged_until))
+            self.hold_until(lease, lease.expires)
             self._count(lease, 1)
+
+    def hold_until(self, lease: Lease, expires: int) -> None:
+        lease.expires, lease.due = expires, min(expires, clock.next_midnight(lease.charged_until))
+        self._leases[lease.id] = lease
 
     def stop(self, lease: Lease) -> None:
         """Charges the time that a running lease has held, and takes it out of what runs."""
@@ -105,7 +94,7 @@ class Ledger:
 
     def write(self) -> None:
         running = [(tenant, pool, *machine, *sums) for (tenant, pool, machine), sums in self._running.items()]
-        insert_rows(_SAVE_LEASES, [_lease_row(lease) for lease in self._leases.values()])
-        insert_rows(_ADD_RUNNING, running)
-        insert_rows(_ADD_TALLIES, [(*key, min(amount, MAX_INT64)) for key, amount in self._tallies.items()])
+        tallies = [(*key, min(amount, MAX_INT64)) for key, amount in self._tallies.items()]
+        leases = [_lease_row(lease) for lease in self._leases.values()]
+        write_together({_SAVE_LEASES: leases, _ADD_RUNNING: running, _ADD_TALLIES: tallies})
         self._leases, self._running, self._tallies = {}, {}, Counter()

@@ -1,84 +1,98 @@
 """Opens a tenant's pool for counting, and carries running leases from one pool to another."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache, cached_property
+from contextlib import contextmanager, suppress
+from functools import cache
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from accesspolicy.usage import clock
-from accesspolicy.usage.chain import lock_chain, lock_pool, read_chain
-from accesspolicy.usage.ledger import LEASE_COLUMNS, Ledger, lease_from
+from accesspolicy.usage.chain import Chain, chain_from, chain_read, lock_as_guessed, read_chain
+from accesspolicy.usage.ledger import LEASE_FIELDS, Ledger, lease_from
 from accesspolicy.usage.limits import TALLIED_PER_SHOWN
 from accesspolicy.usage.models import Lease, Running, Tally
 from accesspolicy.usage.standing import Gauge, Standing, announce_thresholds
+from accesspolicy.usage.statements import Read, read_together
 from tenancy.errors import NotFound, Refusal
-from tenancy.sql import fetch_prepared
 
 # Rows of `Running` for shapes that no longer run are kept for the next lease, up to this many.
 _IDLE_ROWS = 64
 
+_LEASES = f"SELECT {', '.join(LEASE_FIELDS)} FROM usage_lease"
 # Ordered, so that PostgreSQL walks the index and marks the entries of settled leases dead; a bitmap scan would not.
-_DUE = f"""
-SELECT * FROM (SELECT {LEASE_COLUMNS} FROM usage_lease WHERE pool = %s AND due <= %s ORDER BY due LIMIT 500) due"""
-_BY = {
-    column: f"{_DUE} UNION ALL SELECT {LEASE_COLUMNS} FROM usage_lease WHERE {column} = %s AND tenant_id = %s"
-    for column in ("id", "key")
-}
+_DUE = f"SELECT * FROM ({_LEASES} WHERE pool = %s AND due <= %s ORDER BY due LIMIT 500) due"
+_DUE_OR = {column: f"{_DUE} UNION ALL {_LEASES} WHERE {column} = %s AND tenant_id = %s" for column in ("id", "key")}
+
+# Each tenant's chain as this process last saw it. Only ever a guess at what to lock, which is checked once locked.
+_last_seen: dict[str, Chain] = {}
+_MAX_LAST_SEEN = 10_000
+
+
+class _WrongGuess(Exception):
+    pass
 
 
 class Pool:
-    """A tenant's chain, locked, with nothing left due in its pool. `lease` is the one that was asked for, if any."""
+    """A tenant's chain, locked, with nothing left due in its pool.
+
+    `lease` is the one that was asked for, if any, and `standing` is as it was before the caller's own change.
+    """
 
     def __init__(self, tenant_id: str, lease_by: tuple[str, str] | None) -> None:
-        self.chain = lock_chain(tenant_id)
+        self.chain = _last_seen.get(tenant_id) or _seen(read_chain(tenant_id))
         self.id = self.chain.pool
-        lock_pool(self.id)
+        lock_as_guessed(self.chain)
         # Only now, so that time never runs backwards from one holder of the lock to the next.
         self.ledger = Ledger()
         self.now = self.ledger.now
         self.reached: list[Gauge] = []
-        sql, wanted = (_BY[lease_by[0]], [lease_by[1], tenant_id]) if lease_by else (_DUE, [])
+        limited = [link.id for link in self.chain if link.limits.counts_use]
+        sql, wanted = (_DUE_OR[lease_by[0]], [lease_by[1], tenant_id]) if lease_by else (_DUE, [])
+        lease_read = Read(sql, [self.id, self.now, *wanted], len(LEASE_FIELDS))
         while True:
-            leases = [lease_from(row) for row in set(fetch_prepared(sql, [self.id, self.now, *wanted]))]
+            links, standing, rows = read_together(chain_read(tenant_id), Standing.read(limited, self.now), lease_read)
+            if (chain := chain_from(links)) != self.chain:
+                _seen(chain)
+                raise _WrongGuess
+            leases = [lease_from(row) for row in set(rows)]
             due = [lease for lease in leases if lease.due is not None and lease.due <= self.now]
             if not due:
                 break
             for lease in due:
                 self.ledger.settle(lease)
             self.ledger.write()
-        self.lease = next(iter(leases), None)
-
-    @cached_property
-    def standing(self) -> Standing:
-        """As it was before the caller's own change."""
-        limited = [link.id for link in self.chain if link.limits.counts_use]
-        standing = Standing(limited, self.now)
-        if standing.idle_rows > _IDLE_ROWS:
+        self.lease = leases[0] if leases else None
+        self.standing = Standing(standing, self.now)
+        if self.standing.idle_rows > _IDLE_ROWS:
             Running.objects.filter(tenant_id__in=limited, leases=0).delete()
-        return standing
 
     def time_gauges(self) -> list[Gauge]:
         """Time accrues with nobody asking for it, so every operation looks whether it has passed a threshold."""
-        timed = any(path in link.limits.allowances for link in self.chain for path in TALLIED_PER_SHOWN)
-        return list(self.standing.of_allowances(self.chain, TALLIED_PER_SHOWN)) if timed else []
+        return list(self.standing.of_allowances(self.chain, TALLIED_PER_SHOWN))
+
+
+def _seen(chain: Chain) -> Chain:
+    if len(_last_seen) >= _MAX_LAST_SEEN:
+        _last_seen.clear()
+    _last_seen[chain.links[0].id] = chain
+    return chain
 
 
 @contextmanager
 def open_pool(tenant_id: str, lease_by: tuple[str, str] | None = None) -> Iterator[Pool]:
     """Refuse before changing the ledger. A refusal still commits what was settled, so that it is settled only once."""
-    refusal = None
-    with transaction.atomic():
-        pool = Pool(tenant_id, lease_by)
-        timed = pool.time_gauges()
-        try:
-            yield pool
-        except Refusal as raised:
-            refusal, pool.reached = raised, []
-        else:
-            pool.ledger.write()
-        announce_thresholds([*timed, *pool.reached], pool.now)
+    pool = refusal = None
+    while pool is None:
+        with suppress(_WrongGuess), transaction.atomic():
+            pool = Pool(tenant_id, lease_by)
+            try:
+                yield pool
+            except Refusal as raised:
+                refusal, pool.reached = raised, []
+            else:
+                pool.ledger.write()
+            announce_thresholds([*pool.time_gauges(), *pool.reached], pool.now)
     if refusal is not None:
         raise refusal
 

@@ -69,7 +69,7 @@ def usage_of(access: Access) -> UsageData:
     limited = [link.id for link in chain if link.limits.counts_use]
     settle_due(Lease.objects.filter(pool=chain.pool) if limited else running_under(tenant_id))
     now = clock.now()
-    standing, days = Standing({tenant_id, *limited}, now), clock.period(now)
+    standing, days = Standing.of({tenant_id, *limited}, now), clock.period(now)
     tightest: dict[str, Gauge] = {}
     for gauge in _gauges(chain, standing):
         if gauge.path not in tightest or gauge.room < tightest[gauge.path].room:
@@ -117,7 +117,7 @@ def _largest(chain: Chain, platform: str) -> ShapeData | None:
 
 
 def daily_use(access: Access, days: range | None = None) -> dict[str, dict[int, float]]:
-    """What the subtree was charged, by path and then by day. A running lease is charged when it renews or ends."""
+    """What the subtree was charged, by path and then by day. A lease is charged at midnight and at its end."""
     if not sees_totals(access):
         return {}
     tallies = Tally.objects.filter(tenant_id=access.tenant_id)

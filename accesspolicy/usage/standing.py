@@ -2,15 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from accesspolicy.usage import clock
 from accesspolicy.usage.chain import Link
-from accesspolicy.usage.ledger import insert_rows, placeholders
 from accesspolicy.usage.limits import TALLIED_PER_SHOWN, UNIT_MINUTES, WALL_SECONDS, Ceiling, Machine, label
+from accesspolicy.usage.statements import Read, Row, Upsert, placeholders, write_together
 from tenancy.errors import Conflict
 from tenancy.outbox.events import announce
-from tenancy.sql import fetch_prepared
 
 THRESHOLDS = (80, 100)
 
@@ -24,9 +23,9 @@ UNION ALL
 SELECT tenant_id, name, NULL, NULL, sum(amount / {_HALF}), sum(amount & {_HALF - 1}), 0 FROM usage_tally
 WHERE tenant_id IN ({{tenants}}) AND day >= %s AND day < %s GROUP BY tenant_id, name"""
 
-_NOTE_THRESHOLDS = """
-INSERT INTO usage_threshold (tenant_id, name, percent, day) VALUES {} ON CONFLICT DO NOTHING
-RETURNING tenant_id, name, percent"""
+_NOTE_THRESHOLDS = Upsert(
+    "usage_threshold", ("tenant_id", "name", "percent", "day"), "DO NOTHING", "tenant_id, name, percent"
+)
 
 
 class Gauge(NamedTuple):
@@ -67,16 +66,11 @@ def share_of(ceiling: Ceiling, machines: Mapping[Machine, int]) -> int:
 class Standing:
     """What runs in some tenants' subtrees, and what they have used in the period, from one statement."""
 
-    def __init__(self, tenant_ids: Collection[str], now: int) -> None:
+    def __init__(self, rows: Iterable[Row], now: int) -> None:
         self.running: defaultdict[str, dict[Machine, int]] = defaultdict(dict)
         self.tallied: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.idle_rows = 0
-        if not tenant_ids:
-            return
-        days, sql = clock.period(now), _STANDING.format(tenants=placeholders(len(tenant_ids)))
-        for tenant_id, name, cpu, memory_mb, first, second, rows in fetch_prepared(
-            sql, [*tenant_ids, *tenant_ids, days.start, days.stop]
-        ):
+        for tenant_id, name, cpu, memory_mb, first, second, count in rows:
             if cpu is None:
                 self.tallied[tenant_id][name] += int(first) * _HALF + int(second)
             elif first:
@@ -85,7 +79,16 @@ class Standing:
                 self.tallied[tenant_id][WALL_SECONDS] += accrued
                 self.tallied[tenant_id][UNIT_MINUTES] += accrued * machine.units
             else:
-                self.idle_rows += rows
+                self.idle_rows += count
+
+    @staticmethod
+    def read(tenant_ids: Collection[str], now: int) -> Read:
+        days, sql = clock.period(now), _STANDING.format(tenants=placeholders(len(tenant_ids)))
+        return Read(sql, [*tenant_ids, *tenant_ids, days.start, days.stop], 7)
+
+    @classmethod
+    def of(cls, tenant_ids: Collection[str], now: int) -> Self:
+        return cls(cls.read(tenant_ids, now).rows(), now)
 
     def used(self, tenant_id: str, path: str) -> int:
         return self.tallied[tenant_id][path] // TALLIED_PER_SHOWN.get(path, 1)
@@ -118,7 +121,8 @@ def announce_thresholds(gauges: Iterable[Gauge], now: int) -> None:
         if gauge.used and gauge.used * 100 >= gauge.max * percent
     }
     first_day = clock.period(now).start
-    for tenant_id, path, percent in sorted(insert_rows(_NOTE_THRESHOLDS, [(*key, first_day) for key in reached])):
+    noted = write_together({_NOTE_THRESHOLDS: [(*key, first_day) for key in reached]})
+    for tenant_id, path, percent in sorted(noted):
         gauge = reached[tenant_id, path, percent]
         facts = {"limit": path, "percent": percent, "used": gauge.used, "max": gauge.max}
         announce("quota.threshold", tenant_id, {**facts, "periodStart": clock.moment(first_day * clock.DAY)})

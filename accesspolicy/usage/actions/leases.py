@@ -99,8 +99,7 @@ def renew_lease(access: Access, lease_id: str, *, ttl_seconds: int | None = None
         pool.chain.require_in_service()
         lease.ttl_seconds = ttl_seconds or lease.ttl_seconds
         _require_time_left(pool, machine_of(lease), lease.ttl_seconds)
-        lease.expires = pool.now + lease.ttl_seconds * clock.SECOND
-        pool.ledger.settle(lease)
+        pool.ledger.hold_until(lease, pool.now + lease.ttl_seconds * clock.SECOND)
         return lease
 
 

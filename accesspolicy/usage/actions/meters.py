@@ -4,19 +4,21 @@ from typing import NamedTuple
 
 from accesspolicy.usage import clock
 from accesspolicy.usage.actions.leases import key_reused
-from accesspolicy.usage.ledger import insert_rows
 from accesspolicy.usage.limits import METER_PREFIX
 from accesspolicy.usage.pools import open_pool
 from accesspolicy.usage.schema import NAME, NAME_RULE
 from accesspolicy.usage.standing import Standing
+from accesspolicy.usage.statements import Upsert, write_together
 from tenancy.access import Access
 from tenancy.errors import Invalid
 from tenancy.sql import fetch_prepared
 
 _COUNTED = "SELECT amount FROM usage_meterkey WHERE tenant_id = %s AND meter = %s AND key = %s AND counted > %s"
-_REMEMBER = """
-INSERT INTO usage_meterkey (tenant_id, meter, key, amount, counted) VALUES {}
-ON CONFLICT (tenant_id, meter, key) DO UPDATE SET amount = excluded.amount, counted = excluded.counted RETURNING 1"""
+_REMEMBER = Upsert(
+    "usage_meterkey",
+    ("tenant_id", "meter", "key", "amount", "counted"),
+    "(tenant_id, meter, key) DO UPDATE SET amount = excluded.amount, counted = excluded.counted",
+)
 
 
 class Reading(NamedTuple):
@@ -40,8 +42,8 @@ def count_use(access: Access, meter: str, amount: int, *, key: str | None = None
         pool.reached += [gauge.taking(added) for gauge in pool.standing.of_allowances(pool.chain, [path])]
         if not earlier:
             pool.ledger.charge(pool.chain.ids, pool.id, path, amount)
-            insert_rows(_REMEMBER, [(tenant_id, meter, key, amount, pool.now)] if key else [])
+            write_together({_REMEMBER: [(tenant_id, meter, key, amount, pool.now)] if key else []})
         if not pool.reached:
-            return Reading(Standing([tenant_id], pool.now).used(tenant_id, path) + added, None)
+            return Reading(Standing.of([tenant_id], pool.now).used(tenant_id, path) + added, None)
         tightest = min(pool.reached, key=lambda gauge: gauge.room)
         return Reading(tightest.used, tightest.max)

@@ -23,8 +23,15 @@ from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import when
 
 
+def _shown(path: str, value: Any) -> str:
+    return f"{datetime.fromisoformat(value):%d %b %Y, %H:%M} UTC" if path == "expiresAt" and value else plain(value)
+
+
 def in_words(changes: list[Change]) -> str:
-    lines = [(label(change["setting"]), plain(change["before"]), plain(change["after"])) for change in changes]
+    lines = [
+        (label(change["setting"]), *(_shown(change["setting"], value) for value in (change["before"], change["after"])))
+        for change in changes
+    ]
     return format_html_join("", "<div>{}: {} → <strong>{}</strong></div>", lines) or "No change"
 
 
@@ -93,8 +100,10 @@ class Limits(OperatorsPage):
         for path in was | theirs | yours:
             old, new, own = was.get(path), theirs.get(path), yours.get(path)
             if new != old or own != old:
-                sides = ["" if value == old else plain(value) for value in (new, own)]
-                differences.append(Difference(label(path), plain(old), sides[0], sides[1], old != new != own != old))
+                sides = ["" if value == old else _shown(path, value) for value in (new, own)]
+                differences.append(
+                    Difference(label(path), _shown(path, old), sides[0], sides[1], old != new != own != old)
+                )
         context = self.get_context_data(
             form=BenchLimitsForm(**self.starting_from(mine.rebased(base, self.present.document))),
             differences=differences,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from accesspolicy.usage import clock
 from accesspolicy.usage.chain import read_chain
-from accesspolicy.usage.limits import METER_PREFIX, UNIT_MINUTES, label
+from accesspolicy.usage.limits import METER_PREFIX, TALLIED_PER_SHOWN, UNIT_MINUTES, label
 from accesspolicy.usage.report import LimitData, daily_use, usage_of
 from accesspolicy.usage.schema import PLATFORMS
 from tenancy import directory
@@ -65,7 +65,13 @@ class Usage(Page):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         usage, days = usage_of(self.access), clock.period(clock.now())
-        use = {path: daily for path, daily in daily_use(self.access, days).items() if any(daily.values())}
+        charged, today = daily_use(self.access, days), clock.now() // clock.DAY
+        for path in TALLIED_PER_SHOWN:
+            # Today's share includes what running leases have not been charged yet.
+            earlier = {day: amount for day, amount in charged.get(path, {}).items() if day != today}
+            so_far = max(usage["used"].get(path, 0) - sum(earlier.values()), charged.get(path, {}).get(today, 0))
+            charged[path] = {**earlier, today: so_far}
+        use = {path: daily for path, daily in charged.items() if max(daily.values()) >= 1}
         shown = next((path for path in [self.request.GET.get("chart"), UNIT_MINUTES, *use] if path in use), None)
         return super().get_context_data(
             usage=usage,
