@@ -1,6 +1,7 @@
 """Conversations on PostgreSQL with two workers: 5,000 open streams in rooms of ten, and pages of a very long room."""
 
 import asyncio
+import json
 import random
 import re
 import resource
@@ -9,13 +10,12 @@ import time
 from collections import defaultdict
 from statistics import median, quantiles
 
-import httpx
 import psutil
 
 from benchmarks.dataset import HERE, LARGE, LARGE_TENANTS, PEOPLE, create_database, execute, loaded_hub, token_of
 from tests.support.postgres import throwaway_cluster
 
-ROOM_SIZE, POSTS, POSTS_A_SECOND, REVOKED = 10, 600, 40, 20
+ROOM_SIZE, POSTS, POSTS_A_SECOND, REVOKED = 10, 400, 20, 20
 ROOMS = range(1, LARGE_TENANTS + 1)
 
 
@@ -86,16 +86,23 @@ async def time_deliveries(hub, rooms, arrivals, count):
     """Milliseconds from the start of each POST to its arrival on each stream of the room."""
     arrivals.clear()
     sent, chosen = {}, random.Random(1).choices(rooms, k=count)
-    async with httpx.AsyncClient(base_url=hub.url) as client:
 
-        async def post(number, room):
-            await asyncio.sleep(number / POSTS_A_SECOND)
-            body = {"parts": [{"kind": "text", "text": f"post {number}"}]}
-            sent[number] = time.perf_counter()
-            (await client.post(f"{path_of(room)}/messages", json=body, headers=bearer(room))).raise_for_status()
+    # On bare sockets, since an HTTP library would use as much of the two cores as the server does.
+    async def post(number, room):
+        await asyncio.sleep(number / POSTS_A_SECOND)
+        body = json.dumps({"parts": [{"kind": "text", "text": f"post {number}"}]})
+        headers = f"Authorization: Bearer {token_in(room)}\r\nContent-Type: application/json\r\n"
+        headers += f"Content-Length: {len(body)}"
+        reader, writer = await asyncio.open_connection("127.0.0.1", hub.port)
+        sent[number] = time.perf_counter()
+        writer.write(f"POST {path_of(room)}/messages HTTP/1.1\r\nHost: 127.0.0.1\r\n{headers}\r\n\r\n{body}".encode())
+        assert await reader.readexactly(12) == b"HTTP/1.1 201"
+        writer.close()
 
-        await asyncio.gather(*(post(number, room) for number, room in enumerate(chosen)))
-    await asyncio.sleep(2)
+    await asyncio.gather(*(post(number, room) for number, room in enumerate(chosen)))
+    deadline = time.monotonic() + 60
+    while sum(map(len, arrivals.values())) < count * ROOM_SIZE and time.monotonic() < deadline:
+        await asyncio.sleep(0.1)
     for number, room in enumerate(chosen):
         assert [heard_in for heard_in, _ in arrivals[number]] == [room] * ROOM_SIZE, (number, arrivals[number])
     return [(moment - sent[number]) * 1000 for number in sent for _, moment in arrivals[number]]
@@ -133,7 +140,7 @@ async def measure_streams(hub, postgres_pid):
     await time_deliveries(hub, ROOMS[:5], arrivals, 100)
     _, few_threads, few_connections = footprint(hub)
     listeners += await open_streams(hub, ROOMS[5:], arrivals)
-    await asyncio.sleep(2)
+    await asyncio.sleep(3)
     server_cpu, database_cpu = await cpu_share(hub.process.pid, postgres_pid)
     delays = await time_deliveries(hub, ROOMS, arrivals, POSTS)
     memory, threads, connections = footprint(hub)

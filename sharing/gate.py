@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from accesspolicy.rooms import managing_role, resource_of
 from sharing.models import ShareMember, Workbench
+from sharing.sql import lineage
 from tenancy import directory
 from tenancy.access import Access, tenant_expired
 from tenancy.actors import Actor, Credential
@@ -50,12 +51,9 @@ PATH = f"""CASE
         WHERE h.workbench_id = r.id AND h.receiver_id = {{acting}} AND hm.principal_id = {{principal}}) THEN 'shared'
     END"""
 
-_OWNER_EXPIRED = """CASE WHEN r.parent_id = %(acting)s THEN FALSE ELSE EXISTS (
-    WITH RECURSIVE chain(parent_id, expires_at) AS (
-        SELECT r.parent_id, r.expires_at
-        UNION ALL
-        SELECT a.parent_id, a.expires_at FROM tenancy_tenant a JOIN chain ON a.id = chain.parent_id)
-    SELECT 1 FROM chain WHERE expires_at <= %(now)s) END"""
+_OWNER_EXPIRED = f"""CASE WHEN r.parent_id = %(acting)s THEN FALSE ELSE (
+    SELECT TRUE FROM ({lineage("r.parent_id")}) l
+    WHERE (SELECT expires_at FROM tenancy_tenant WHERE id = l.id) <= %(now)s LIMIT 1) END"""
 
 _CALLER = {"acting": "%(acting)s", "person": "%(person)s", "principal": "%(principal)s"}
 _FACTS = f"""

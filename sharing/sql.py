@@ -1,4 +1,4 @@
-"""Passes a list of any length as one parameter, so that one prepared statement serves every length."""
+"""Pieces of the hand-written statements, valid on both databases."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,8 +8,17 @@ from django.db.models.expressions import RawSQL
 from tenancy.rest.encoding import dumps
 
 
+def lineage(tenant_id: str) -> str:
+    """A SELECT of the `id` of a tenant and its ancestors. With a join, PostgreSQL would scan the table each level."""
+    return f"""WITH RECURSIVE chain(id) AS (
+        SELECT id FROM tenancy_tenant WHERE id = {tenant_id}
+        UNION ALL
+        SELECT (SELECT a.parent_id FROM tenancy_tenant a WHERE a.id = chain.id) FROM chain WHERE chain.id IS NOT NULL)
+    SELECT id FROM chain"""
+
+
 def rows_from(parameter: str, width: int) -> str:
-    """A SELECT of text columns, from a parameter that `as_rows` made."""
+    """A SELECT of text columns from one parameter, made by `as_rows`, so that one plan serves any number of rows."""
     if connection.vendor == "sqlite":
         columns = ", ".join(f"json_extract(value, '$[{index}]')" for index in range(width))
         return f"SELECT {columns} FROM json_each({parameter})"

@@ -3,6 +3,8 @@
 from django.db import transaction
 from django.db.models import Prefetch, QuerySet
 
+from accesspolicy.actions.admission import membership_of
+from accesspolicy.exclusions import exclusions_of
 from sharing.actions.participants import active_member
 from sharing.gate import Room, own_room_locked
 from sharing.models import Direction, Share, ShareMember, Trust
@@ -119,7 +121,12 @@ def add_share_member(access: Access, workbench_id: str, *, principal_id: str) ->
     share = incoming_share(access, workbench_id)
     access.require_unexpired()
     found(Share.objects.filter(id=share.id).select_for_update(no_key=True).first())
-    member, created = ShareMember.objects.get_or_create(share=share, principal=active_member(access, principal_id))
+    principal, owner_id = active_member(access, principal_id), found(share.workbench.tenant.parent_id)
+    # The gate knows whom the owner put out by their membership, which a new account for the same address lacks.
+    user = principal.user
+    if user and not membership_of(user, owner_id) and exclusions_of(user).filter(tenant_id=owner_id).exists():
+        raise Conflict("not_admitted", "The owning bench does not admit this person.", field="principalId")
+    member, created = ShareMember.objects.get_or_create(share=share, principal=principal)
     if created:
         audit.record(access, "share.member_added", member, after={"workbenchId": workbench_id})
     return member, created

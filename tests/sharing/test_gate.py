@@ -8,6 +8,7 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
+from accesspolicy.actions.account_deletion import delete_account
 from tenancy.models import Membership, Tenant
 from tests.support.api import Api, refusal
 from tests.support.cast import Person
@@ -256,3 +257,18 @@ def test_my_principals_lists_no_room_that_is_shut(cast, launch):
     assert kinds(Api(cast.partner.post(f"users/{cast.dee.id}/tokens", {"name": "Backend"}, 201)["token"])) == {"bench"}
     cast.ada.api.patch(member_path(cast.acme, cast.dee), {"status": "suspended"}, 200)
     assert kinds(cast.dee.api) == {"bench"}
+
+
+def test_a_new_account_is_no_way_back_for_someone_put_out(cast, launch):
+    delete_account(cast.rex.actor, signed_in_at=timezone.now())
+    rex = Person.create("rex")
+    added = cast.gus.api.post(f"{launch.shared}/share-members", {"principalId": rex.join(cast.globex).id})
+    assert refusal(added) == (409, "not_admitted")
+    assert refusal(rex.api.post("invites/accept", {"token": launch.invite()})) == (403, "member_removed")
+
+
+def test_a_guest_is_asked_for_the_second_factor_that_the_owning_bench_requires(cast, launch):
+    Tenant.objects.filter(slug="acme").update(requires_mfa=True)
+    assert refusal(cast.gia.api.get(f"{launch.guest}/messages")) == (403, "mfa_required")
+    assert f"/w/{launch.id}/" in cast.gia.browser.get("/account/").text
+    assert "two-step" in cast.gia.browser.get(f"/w/{launch.id}/", follow=True).text.lower()

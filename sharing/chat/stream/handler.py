@@ -81,7 +81,7 @@ class Streams:
                 await send(message)
             return
 
-        subscriber = switchboard.subscribe(*reader)
+        subscriber = switchboard.subscribe(reader)
         watcher = asyncio.ensure_future(_close_on_disconnect(receive, subscriber))
         try:
             start, opening = answer

@@ -7,21 +7,21 @@ keeps the response open.
 from django.http import HttpRequest, HttpResponse
 
 from sharing.chat.messages import event_number
-from sharing.chat.stream.passes import Pass, pass_of
-from sharing.chat.stream.reading import Position, collect
+from sharing.chat.stream.passes import pass_of
+from sharing.chat.stream.reading import Position, Reader, collect
 from sharing.gate import Conversation
 
 TICKET_HEADER = "x-stream-ticket"
 RETRY_MILLISECONDS = 1000
 
-tickets: dict[str, tuple[Pass, Position] | None] = {}
+tickets: dict[str, Reader | None] = {}
 
 
 def open_stream(request: HttpRequest, conversation: Conversation, last_event_id: str | None) -> HttpResponse:
     after = conversation.last_event
     if last_event_id is not None:
         after = min(after, event_number(last_event_id, field="Last-Event-ID"))
-    reader = (pass_of(request, conversation), Position(after, conversation.last_typing))
+    reader = Reader(pass_of(request, conversation), Position(after, conversation.last_typing))
     body = b"retry: %d\n" % RETRY_MILLISECONDS
     # Without an id, a client that loses its connection before the first event would have nothing to resume from.
     body += b"id: %d\n\n" % after if last_event_id is None else b"\n"

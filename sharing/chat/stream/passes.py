@@ -1,6 +1,8 @@
 """Asks again whether the holder of an open stream may still read it."""
 
+import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -10,10 +12,12 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from sharing.gate import PATH, ROOMS, Conversation, conversation_as
-from sharing.sql import as_rows, rows_from
+from sharing.sql import as_rows, lineage, rows_from
 from tenancy.actors import Credential
 from tenancy.errors import Refusal, found
 from tenancy.sql import fetch_prepared
+
+STAMP_SECONDS = 60
 
 
 class Pass(NamedTuple):
@@ -53,17 +57,17 @@ def reopen(held: Pass) -> Conversation | None:
 _GRANT_IDS = """COALESCE((SELECT string_agg(g.id, ' ') FROM tenancy_grant g
     WHERE {subject} AND (g.expires_at IS NULL OR g.expires_at > %(now)s)), '')"""
 
+_LACKS_MFA = f"""CASE
+    WHEN (SELECT TRUE FROM mfa_authenticator WHERE user_id = s.person AND type <> 'recovery_codes' LIMIT 1) THEN FALSE
+    WHEN EXISTS (SELECT 1 FROM tenancy_hub WHERE operators_need_mfa) AND s.person IN (
+        SELECT user_id FROM tenancy_membership WHERE role = 'owner' AND status = 'active'
+        AND tenant_id = (SELECT id FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench')) THEN TRUE
+    ELSE (
+        SELECT TRUE FROM ({lineage("s.tenant_id")}) l
+        WHERE (SELECT requires_mfa FROM tenancy_tenant WHERE id = l.id) LIMIT 1) END"""
+
 _STAMPS = f"""
-WITH RECURSIVE s(digest, session_key, person, principal_id, tenant_id, room_id, place) AS ({{passes}}),
-chain(id, parent_id, requires_mfa) AS (
-    SELECT id, parent_id, requires_mfa FROM tenancy_tenant WHERE id IN (SELECT tenant_id FROM s)
-    UNION ALL
-    SELECT chain.id, a.parent_id, a.requires_mfa FROM tenancy_tenant a JOIN chain ON a.id = chain.parent_id),
-mfa_tenants(id) AS (SELECT id FROM chain WHERE requires_mfa),
-mfa_operators(id) AS (
-    SELECT user_id FROM tenancy_membership WHERE role = 'owner' AND status = 'active'
-    AND tenant_id = (SELECT id FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench')
-    AND EXISTS (SELECT 1 FROM tenancy_hub WHERE operators_need_mfa))
+WITH s(digest, session_key, person, principal_id, tenant_id, room_id, place) AS ({{passes}})
 SELECT s.place,
     CASE WHEN s.digest IS NULL THEN (
         SELECT session_data || (SELECT password FROM tenancy_user WHERE id = s.person) FROM django_session
@@ -73,20 +77,49 @@ SELECT s.place,
         || {_GRANT_IDS.format(subject="g.principal_id = m.id")} FROM tenancy_membership m WHERE m.id = s.principal_id),
     (SELECT {PATH.format(acting="s.tenant_id", person="s.person", principal="s.principal_id")}
         FROM {ROOMS} WHERE r.id = s.room_id),
-    CASE WHEN (SELECT TRUE FROM mfa_authenticator WHERE user_id = s.person AND type <> 'recovery_codes' LIMIT 1)
-    THEN NULL ELSE s.tenant_id IN (SELECT id FROM mfa_tenants) OR s.person IN (SELECT id FROM mfa_operators) END
+    {_LACKS_MFA}
 FROM s"""
 
 
 def stamps(passes: Sequence[Pass]) -> list[int]:
-    """For each pass, a number that changes when anything that `reopen` reads does.
-
-    It decides nothing. It finds, in one statement, the few of thousands of quiet streams that are worth asking about.
-    """
+    """For each pass, a number that changes when anything that `reopen` depends on does, and once a minute anyway."""
+    if not passes:
+        return []
     params: dict[str, Any] = {
         "passes": as_rows((*held, str(place)) for place, held in enumerate(passes)),
         "now": timezone.now(),
     }
     rows = fetch_prepared(_STAMPS.format(passes=rows_from("%(passes)s", 7)), params)
-    by_place = {int(row[0]): hash(row[1:]) for row in rows}
-    return [by_place[place] for place in range(len(passes))]
+    facts, now = {int(row[0]): row[1:] for row in rows}, int(time.monotonic())
+    # Each pass has its own second of the minute, so that they do not all fall due together.
+    return [hash((facts[place], (now + hash(held)) // STAMP_SECONDS)) for place, held in enumerate(passes)]
+
+
+class Clearance(NamedTuple):
+    """The gates' answer, and the stamp of the facts that they gave it on."""
+
+    stamp: int | None
+    in_owning_bench: bool
+
+
+@dataclass(eq=False, slots=True)
+class Holder:
+    held: Pass
+    clearance: Clearance | None = field(default=None, kw_only=True)
+
+
+def check(holders: Sequence[Holder]) -> list[Clearance | None]:
+    """Each holder's access as of now, or None. One statement reads every stamp, and the gates judge those that changed.
+
+    Asking the gates about each would take two statements a stream, for every event and for every sweep.
+    """
+    before = dict(zip(holders, stamps([holder.held for holder in holders]), strict=True))
+    answers = {holder: holder.clearance for holder in holders}
+    changed = [holder for holder, known in answers.items() if known is None or known.stamp != before[holder]]
+    opened = {held: reopen(held) for held in {holder.held for holder in changed}}
+    for holder, after in zip(changed, stamps([holder.held for holder in changed]), strict=True):
+        conversation = opened[holder.held]
+        # If the facts moved while the gates were looking, nobody knows which of them they saw.
+        stamp = after if after == before[holder] else None
+        answers[holder] = holder.clearance = conversation and Clearance(stamp, conversation.owned)
+    return list(answers.values())

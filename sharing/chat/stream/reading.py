@@ -1,15 +1,15 @@
 """Reads what a stream has yet to be sent. These run on threads."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from django.utils import timezone
 
 from sharing.chat.events import TYPING_LIFETIME
 from sharing.chat.messages import message_data
 from sharing.chat.models import Event, EventKind, Typing
-from sharing.chat.stream.passes import Pass, reopen
+from sharing.chat.stream.passes import Holder, check
 from sharing.sql import as_rows, rows_from
 from tenancy.rest.encoding import dumps
 from tenancy.sql import fetch_prepared
@@ -20,6 +20,14 @@ BATCH = 50
 class Position(NamedTuple):
     event: int
     typing: int
+
+
+@dataclass(eq=False, slots=True)
+class Reader(Holder):
+    position: Position
+
+
+AnyReader = TypeVar("AnyReader", bound=Reader)
 
 
 @dataclass
@@ -74,17 +82,16 @@ class Delivery(NamedTuple):
     more: bool
 
 
-def collect(room_id: str, readers: Collection[tuple[Pass, Position]]) -> dict[tuple[Pass, Position], Delivery]:
+def collect(room_id: str, readers: Sequence[AnyReader]) -> dict[AnyReader, Delivery]:
     """What each reader that is behind should be sent."""
     head = heads([room_id]).get(room_id)
-    starts = {start for _, start in readers}
+    starts = {reader.position for reader in readers}
     batches = {start: read_batch(room_id, start, head) for start in starts if head and start != head}
-    # Only after reading, so that any revocation that came before these events is seen.
-    opened = {held: reopen(held) for held in {held for held, start in readers if start in batches}}
+    behind = [reader for reader in readers if reader.position in batches]
     deliveries = {}
-    for held, start in readers:
-        if batch := batches.get(start):
-            conversation = opened[held]
-            frames = None if conversation is None else batch.for_owners if conversation.owned else batch.for_visitors
-            deliveries[held, start] = Delivery(batch.end, frames, batch.more)
+    # Only after reading, so that any revocation that came before these events is seen.
+    for reader, clearance in zip(behind, check(behind), strict=True):
+        batch = batches[reader.position]
+        frames = None if clearance is None else batch.for_owners if clearance.in_owning_bench else batch.for_visitors
+        deliveries[reader] = Delivery(batch.end, frames, batch.more)
     return deliveries

@@ -8,13 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from django.db import Error as DatabaseError
-from django.db import connection, reset_queries
+from django.db import InterfaceError, OperationalError, connection, reset_queries
 
 from sharing.chat.events import wake_ups
 from sharing.chat.stream.listening import listen
-from sharing.chat.stream.passes import Pass, reopen, stamps
-from sharing.chat.stream.reading import Position, collect, heads
+from sharing.chat.stream.passes import check
+from sharing.chat.stream.reading import Position, Reader, collect, heads
 
 POLL_SECONDS = 0.2
 SWEEP_SECONDS = 1.0
@@ -26,10 +25,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(eq=False, slots=True)
-class Subscriber:
-    held: Pass
-    position: Position
-    stamp: int | None = None
+class Subscriber(Reader):
     # What it is to be sent. It is given no more until that has gone, so a slow reader costs one batch.
     outbox: bytes = b""
     behind: bool = False
@@ -53,24 +49,17 @@ def _guarded(work: Callable[..., Result], *arguments: Any) -> Result | None:
     """None on a failure. Nothing is then sent and no position moves, so the next try loses nothing."""
     try:
         return work(*arguments)
-    except DatabaseError:
+    except Exception as error:
+        if not isinstance(error, OperationalError | InterfaceError):
+            logger.exception("Could not serve streams")
         connection.close()
-    except Exception:
-        logger.exception("Could not serve streams")
     finally:
         reset_queries()
     return None
 
 
 def _revoked(subscribers: list[Subscriber]) -> list[Subscriber]:
-    lost = []
-    for subscriber, stamp in zip(subscribers, stamps([each.held for each in subscribers]), strict=True):
-        if stamp != subscriber.stamp:
-            if reopen(subscriber.held):
-                subscriber.stamp = stamp
-            else:
-                lost.append(subscriber)
-    return lost
+    return [each for each, clearance in zip(subscribers, check(subscribers), strict=True) if clearance is None]
 
 
 class Switchboard:
@@ -107,8 +96,9 @@ class Switchboard:
     def _everyone(self) -> list[Subscriber]:
         return [subscriber for audience in self.audiences.values() for subscriber in audience.subscribers]
 
-    def subscribe(self, held: Pass, position: Position) -> Subscriber:
-        subscriber = Subscriber(held, position, closed=self.stopped)
+    def subscribe(self, reader: Reader) -> Subscriber:
+        held = reader.held
+        subscriber = Subscriber(held, reader.position, closed=self.stopped)
         if not (self.started or self.stopped):
             self._start()
         self.audiences.setdefault(held.room_id, Audience()).subscribers.add(subscriber)
@@ -142,15 +132,13 @@ class Switchboard:
             audience.pending = False
             for subscriber in audience.subscribers:
                 subscriber.behind = bool(subscriber.outbox)
-            ready = {each: (each.held, each.position) for each in audience.subscribers if not each.outbox}
-            deliveries = await self._run(self.delivery_threads, collect, room_id, set(ready.values()))
+            ready = [subscriber for subscriber in audience.subscribers if not subscriber.outbox]
+            deliveries = await self._run(self.delivery_threads, collect, room_id, ready)
             if deliveries is None:
                 # Makes the next poll try again.
                 audience.head = None
                 break
-            for subscriber, reader in ready.items():
-                if (delivery := deliveries.get(reader)) is None:
-                    continue
+            for subscriber, delivery in deliveries.items():
                 subscriber.position, frames, subscriber.behind = delivery
                 if frames is None:
                     subscriber.close()
