@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-sqlite test-postgres lint pins
+.PHONY: run test test-sqlite test-postgres drill bench lint pins
 
 # Serve the hub on loopback. Options go in ARGS, as in: make run ARGS="--port 8080"
 run: .venv/runtime
@@ -10,10 +10,19 @@ run: .venv/runtime
 test: test-sqlite test-postgres
 
 test-sqlite: .venv/development
-	$(BIN)/pytest -n auto -m "not postgres" $(ARGS)
+	$(BIN)/pytest -n auto -m "not postgres and not drill" $(ARGS)
 
 test-postgres: .venv/development
-	$(BIN)/python -m tests.support.postgres $(BIN)/pytest -n auto -m "not browser and not packaging" $(ARGS)
+	$(BIN)/python -m tests.support.postgres $(BIN)/pytest -n auto -m "not browser and not packaging and not drill" $(ARGS)
+
+# Needs PostgreSQL, PgBouncer, nginx and Redis installed. DRILL_SECONDS sets how long each phase runs.
+drill: .venv/development
+	$(BIN)/pytest -m drill -s -v tests/drill $(ARGS)
+
+# Needs PostgreSQL, wrk and Node 20. One alone: make bench BENCHMARKS=race
+BENCHMARKS ?= race wide leases streams imports webhooks
+bench: .venv/development
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 
 lint: .venv/development
 	$(BIN)/ruff check .

@@ -185,10 +185,11 @@ def _database(env: Environment, data_dir: Path) -> dict[str, Any]:
         # SQLite has no row locks. Taking the write lock as a transaction begins stands in for them.
         options = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": "PRAGMA journal_mode=WAL"}
     else:
-        prepare = env.switch("WORKBENCH_PREPARED_STATEMENTS", default=True)
+        # A pooler in transaction mode can carry neither a prepared statement nor a cursor between transactions.
+        pooled = database["DISABLE_SERVER_SIDE_CURSORS"] = env.switch("WORKBENCH_POOLED")
         # These make a server that has vanished, rather than refused, an error within seconds.
         patience = {"connect_timeout": 2, "tcp_user_timeout": 5000, "keepalives_idle": 3, "keepalives_interval": 1}
-        options = {"prepare_threshold": 1 if prepare else None, **patience}
+        options = {"prepare_threshold": None if pooled else 1, **patience}
     return {"CONN_MAX_AGE": None, **database, "OPTIONS": options | database.get("OPTIONS", {})}
 
 

@@ -52,10 +52,13 @@ class Cluster:
 
 
 @contextmanager
-def throwaway_cluster(**settings):
+def throwaway_cluster(copy_of=None, **settings):
     with tempfile.TemporaryDirectory(prefix="workbench-postgres-") as directory:
         cluster = Cluster(directory, **settings)
-        cluster.create()
+        if copy_of:
+            cluster.run("pg_basebackup", "-d", copy_of.url(), "-D", cluster.data, "-R", "--checkpoint=fast")
+        else:
+            cluster.create()
         try:
             cluster.start()
             yield cluster
