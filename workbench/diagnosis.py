@@ -17,6 +17,7 @@ from accesspolicy.models import AccessPolicy, SelfSignup
 from tenancy.commandline.migrating import unapplied_migrations
 from tenancy.models import Tenant
 from tenancy.outbox.models import Delivery
+from tenancy.rotation import check_secrets
 
 Level = Literal["ok", "warning", "error"]
 
@@ -35,7 +36,7 @@ def diagnose(*, reach_mail_server: bool = False) -> list[Finding]:
     database = _database()
     findings = [*_address(), database, _mail(reach_mail_server), _keys()]
     if database["level"] == "ok":
-        findings += [_cache(), _root(), _signup(), _outbox()]
+        findings += [_cache(), _secrets(), _root(), _signup(), _outbox()]
     return findings
 
 
@@ -73,6 +74,15 @@ def _cache() -> Finding:
     except Exception as error:  # Each cache client has errors of its own.
         return _finding("Cache", "error", f"{error} Check CACHE_URL.")
     return _finding("Cache", "ok", "Shared by all workers.")
+
+
+def _secrets() -> Finding:
+    report = check_secrets(sample=True)
+    if report.problem:
+        return _finding("Secrets", "error", report.problem)
+    if report.outdated:
+        return _finding("Secrets", "warning", "Some are not under the present key. Run `rotate-keys`.")
+    return _finding("Secrets", "ok", "Those sampled open with the present key.")
 
 
 def _mail(reach_server: bool) -> Finding:

@@ -67,10 +67,12 @@ def _snapshot() -> Iterator[None]:
 
 
 def _manifest() -> dict[str, Any]:
+    # The database also remembers the migrations of apps that have since been removed.
+    applied = MigrationRecorder(connection).applied_migrations()
     return {
         "format": FORMAT,
         "createdAt": timezone.now(),
-        "migrations": sorted(MigrationRecorder(connection).applied_migrations()),
+        "migrations": sorted(key for key in applied if key[0] in apps.app_configs),
         "secretKey": settings.HUB.secret_key,
         "encryptionKeys": settings.HUB.encryption_keys,
     }
