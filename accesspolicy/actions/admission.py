@@ -1,16 +1,18 @@
-"""`admit` is the one way for a person to become an active member."""
+"""`admit_all`, and `admit` for one person, is the one way for people to become active members."""
 
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from django.db import transaction
 
 from accesspolicy.actions.policy import verdict_on
-from accesspolicy.exclusions import exclusions_of
+from accesspolicy.exclusions import excluded_among, exclusions_of
 from accesspolicy.signup_gate import Verdict
 from accesspolicy.usage.room import require_seats
 from tenancy import audit
 from tenancy.access import Access
 from tenancy.actors import COMMAND_LINE, Actor
+from tenancy.bulk import insert_all
 from tenancy.errors import Forbidden, NotFound, found
 from tenancy.gate import look_up
 from tenancy.locks import lock_tenants
@@ -23,52 +25,79 @@ def membership_of(user: User, tenant_id: str) -> Membership | None:
     return Membership.objects.filter(user=user, tenant_id=tenant_id).first()
 
 
+def _memberships_of(users: Collection[User], tenant_id: str) -> dict[str | None, Membership]:
+    """In any status, by the id of their person."""
+    members = Membership.objects.filter(user__in=[user.id for user in users], tenant_id=tenant_id)
+    return {member.user_id: member for member in members}
+
+
 def require_not_put_out(user: User, tenant_id: str, *, welcomed_at: datetime | None = None) -> None:
+    _require_none_put_out([user], _memberships_of([user], tenant_id), tenant_id, welcomed_at)
+
+
+def _require_none_put_out(
+    users: Collection[User], members: Mapping[str | None, Membership], tenant_id: str, welcomed_at: datetime | None
+) -> None:
     """A suspension always holds. A removal holds unless someone welcomed them back after it."""
-    member = membership_of(user, tenant_id)
-    if member is None:
-        removed_at = exclusions_of(user).filter(tenant_id=tenant_id).values_list("since", flat=True).first()
-    elif member.status == Status.SUSPENDED:
+    if any(member.status == Status.SUSPENDED for member in members.values()):
         raise Forbidden("member_suspended", "This membership is suspended. An owner or admin can restore it.")
-    else:
-        removed_at = member.removed_at
-    if removed_at is not None and (welcomed_at is None or welcomed_at <= removed_at):
+    removals = [member.removed_at for member in members.values() if member.removed_at]
+    if strangers := [user.email for user in users if user.id not in members]:
+        removals += excluded_among(strangers, tenant_id).values()
+    if removals and (welcomed_at is None or welcomed_at <= max(removals)):
         raise Forbidden("member_removed", "You were removed from here. Ask an owner or admin for a new invite.")
 
 
-def activate(member: Membership, *, takeover: bool = False) -> None:
-    """Saves a new, removed or suspended membership as active. The tenant is locked.
+def activate(*members: Membership, takeover: bool = False) -> None:
+    """Saves new, removed or suspended memberships of one tenant as active. The tenant is locked.
 
     A takeover is part of removing someone, which neither an expiry nor a lack of seats may stop.
     """
+    tenant_id, users = members[0].tenant_id, [member.user for member in members if member.user is not None]
+    user_ids = [user.id for user in users]
     if not takeover:
-        found(look_up(COMMAND_LINE.credential, member.tenant_id, kinds=Kind.values)[1]).require_unexpired()
-        if member.user_id is not None:
-            require_seats(member.tenant_id, [member.user_id])
-    member.status, member.removed_at = Status.ACTIVE, None
-    member.save()
-    if member.user is not None:
-        exclusions_of(member.user).filter(tenant_id=member.tenant_id).delete()
-        User.objects.filter(id=member.user.id, provisioned=False).update(provisioned=True)
+        found(look_up(COMMAND_LINE.credential, tenant_id, kinds=Kind.values)[1]).require_unexpired()
+        if users:
+            require_seats(tenant_id, user_ids)
+    for member in members:
+        member.status, member.removed_at = Status.ACTIVE, None
+        if not member._state.adding:
+            member.save()
+    insert_all([member for member in members if member._state.adding])
+    if users:
+        exclusions_of(*users).filter(tenant_id=tenant_id).delete()
+        User.objects.filter(id__in=user_ids, provisioned=False).update(provisioned=True)
 
 
-@transaction.atomic
 def admit(
     by: Access | Actor, user: User, tenant_id: str, role: str, *, via: str, welcomed_at: datetime | None = None
 ) -> Membership:
+    return admit_all(by, {user: role}, tenant_id, via=via, welcomed_at=welcomed_at)[0]
+
+
+@transaction.atomic
+def admit_all(
+    by: Access | Actor, roles: Mapping[User, str], tenant_id: str, *, via: str, welcomed_at: datetime | None = None
+) -> list[Membership]:
     """The caller has decided that they may join. Someone who is already in keeps the higher role."""
     lock_tenants(tenant_id)
-    require_not_put_out(user, tenant_id, welcomed_at=welcomed_at)
-    member = membership_of(user, tenant_id) or Membership(user=user, tenant_id=tenant_id, status=Status.REMOVED)
-    if member.status != Status.ACTIVE:
-        member.role = role
-        activate(member, takeover=via == "takeover")
-        audit.record(by, "member.joined", member, after={"role": role, "via": via}, tenant_id=tenant_id)
-    elif outranks(role, member.role):
-        before, member.role = {"role": member.role}, role
-        member.save(update_fields=["role"])
-        audit.record(by, "member.updated", member, before=before, after={"role": role, "via": via}, tenant_id=tenant_id)
-    return member
+    members = _memberships_of(roles, tenant_id)
+    _require_none_put_out(roles, members, tenant_id, welcomed_at)
+    joining = []
+    for user, role in roles.items():
+        member = members.setdefault(user.id, Membership(user=user, tenant_id=tenant_id, status=Status.REMOVED))
+        if member.status != Status.ACTIVE:
+            member.role = role
+            joining.append(member)
+        elif outranks(role, member.role):
+            before, after, member.role = {"role": member.role}, {"role": role, "via": via}, role
+            member.save(update_fields=["role"])
+            audit.record(by, "member.updated", member, before=before, after=after, tenant_id=tenant_id)
+    if joining:
+        activate(*joining, takeover=via == "takeover")
+        joined = [(member, {"role": member.role, "via": via}) for member in joining]
+        audit.record_many(by, "member.joined", joined, tenant_id=tenant_id)
+    return [members[user.id] for user in roles]
 
 
 def joinable_bench(user: User, reference: str) -> Tenant:

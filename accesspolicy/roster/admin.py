@@ -5,8 +5,9 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from accesspolicy.roster import uploads
@@ -18,6 +19,7 @@ from accesspolicy.roster.presenters import report_csv, tally
 from accesspolicy.roster.reading.limits import MAX_FILE_MIB, MAX_ROWS
 from accesspolicy.roster.reading.people import read_people
 from tenancy.downloads import Download
+from tenancy.errors import Conflict
 from tenancy.rest.encoding import json_response
 from tenancy.sites import Menu, bench_site
 from tenancy.sites.downloads import DownloadPage
@@ -116,6 +118,14 @@ class PreviewImport(ImportPage, FormPage):
         self.upload = uploads.own_upload(self.access, self.kwargs["upload_id"])
         self.choices = Options(**self.upload.options)
         self.title = f"Import {self.upload.filename}?"
+
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            return super().dispatch(request, *args, **kwargs)
+        except Conflict as refusal:
+            # The whole file is refused, as for want of seats, so there is nothing to preview.
+            messages.error(request, refusal.detail)
+            return redirect(bench_site.url("import_people"))
 
     def get_initial(self) -> dict[str, Any]:
         return {"send": not settings.HUB.mail_to_terminal}

@@ -11,7 +11,7 @@ from django.core.mail import send_mass_mail
 from django.db import OperationalError, connection, transaction
 from django.template.loader import get_template
 
-from accesspolicy.actions.admission import admit
+from accesspolicy.actions.admission import admit_all
 from accesspolicy.actions.inviting import draft_invite, save_invites
 from accesspolicy.roster.planning import (
     Options,
@@ -113,8 +113,7 @@ def _add(access: Access, rows: Sequence[RowResult], *, send: bool) -> None:
     users = {user.email: user for user in User.objects.known().filter(email__in=[row.email for row in rows])}
     missing = {row.email: row.name for row in rows if row.email not in users}
     users |= {user.email: user for user in create_accounts(access.actor, missing)}
-    for row in rows:
-        admit(access, users[row.email], access.tenant_id, row.role, via="import")
+    admit_all(access, {users[row.email]: row.role for row in rows}, access.tenant_id, via="import")
     if send:
         template, subject = (
             get_template("roster/added_mail.txt"),

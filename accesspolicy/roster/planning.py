@@ -8,6 +8,7 @@ from enum import StrEnum
 from accesspolicy.actions.invites import InviteJudge, InviteState, invites_of, unspent
 from accesspolicy.exclusions import excluded_among
 from accesspolicy.roster.reading.people import Entry, People
+from accesspolicy.usage.room import foresee_seats
 from tenancy.access import Access
 from tenancy.addresses import normal_address
 from tenancy.cleaning import clean_choice, clean_person_name
@@ -92,7 +93,18 @@ def plan_import(access: Access, people: People, options: Options) -> Report:
     _set_aside_repeats(rows)
     for batch in new_rows(rows):
         settle(access, batch, options)
+    if options.accounts:
+        _require_seats_for_all(access, rows)
     return Report(rows, people.notes)
+
+
+def _require_seats_for_all(access: Access, rows: Sequence[RowResult]) -> None:
+    """So that a file too long for the limit adds nobody, rather than whoever comes first."""
+    people: set[str] = set()
+    for batch in new_rows(rows):
+        ids = dict(User.objects.filter(email__in=[row.email for row in batch]).values_list("email", "id"))
+        people.update(ids.get(row.email, row.email) for row in batch)
+    foresee_seats(access.tenant_id, people)
 
 
 def new_rows(rows: Sequence[RowResult]) -> Iterator[list[RowResult]]:

@@ -3,7 +3,7 @@
 Take every lock on a tenant's row before the first of these calls: `chain` gives the order.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from accesspolicy.usage import clock
-from accesspolicy.usage.chain import Chain, Link, lock_chain, lock_pool, lock_seats, lock_subtree
+from accesspolicy.usage.chain import Chain, Link, lock_chain, lock_pool, lock_seats, lock_subtree, read_chain
 from accesspolicy.usage.ledger import Ledger
 from accesspolicy.usage.limits import CHILD_TENANTS, SEATS
 from accesspolicy.usage.models import Lease
@@ -78,6 +78,16 @@ def require_seats(tenant_id: str, user_ids: Collection[str]) -> None:
     """Call before making these people active members. Someone already in a subtree takes no second seat there."""
     chain = lock_chain(tenant_id)
     announce_thresholds(_take_seats(chain, chain.links, user_ids), clock.now())
+
+
+def foresee_seats(tenant_id: str, people: Set[str]) -> None:
+    """Refuses beforehand, with no lock, what `require_seats` would. Any text stands for someone with no account yet."""
+    chain = read_chain(tenant_id)
+    for link in chain:
+        if link.limits.seats is not None:
+            seated = set(_seated(link.id).values_list("user_id", flat=True))
+            if newcomers := len(people - seated):
+                Gauge(link, SEATS, link.limits.seats, len(seated)).taking(newcomers, _whose(link, chain))
 
 
 def require_room_for_bench(parent_id: str) -> None:

@@ -16,6 +16,7 @@ from tests.support.api import refusal
 from tests.support.cast import PASSWORD
 from tests.support.files import upload, workbook
 from tests.support.racing import race
+from tests.support.usage import entitle
 
 FILE = "email,name,role\nnia@example.com,Someone Else,admin\nPAT@Example.org,Pat,\n"
 
@@ -149,6 +150,25 @@ def test_an_operator_makes_accounts_that_their_people_can_claim(cast, mailoutbox
     browser.post(form, {"password1": PASSWORD, "password2": PASSWORD})
     browser.post(re.search(r"http\S+/confirm-email/\S+", mailoutbox[-1].body)[0])
     assert browser.get("/t/acme/").status_code == 200
+
+
+def test_a_file_too_long_for_the_seats_adds_nobody(cast):
+    entitle("acme", seats=4)
+    for query in ("accounts=true&dryRun=true", "accounts=true"):
+        refused = post(cast.partner, FILE, query)
+        assert (refusal(refused), refused.json()["requested"]) == ((409, "quota_exceeded"), 2)
+    page = cast.olga.browser.post("/t/acme/members/import/", {"file": upload(FILE), "accounts": "on"}, follow=True)
+    assert (page.status_code, b"no room for 2 more" in page.content) == (200, True)
+    assert not User.objects.filter(email="pat@example.org").exists()
+    entitle("acme", seats=5)
+    assert outcomes(post(cast.partner, FILE, "accounts=true")) == ["add", "add"]
+
+
+def test_many_accounts_are_whole(cast):
+    import_people(cast.olga.access(cast.globex), numbered(40), Options(accounts=True))
+    people = User.objects.filter(email__endswith=".org", emailaddress__primary=True, provisioned=True)
+    assert people.filter(memberships__tenant=cast.globex, memberships__status="active").count() == 40
+    assert AuditEvent.objects.filter(action="user.created", target_id__in=people.values("id")).count() == 40
 
 
 def test_a_run_that_loses_its_right_midway_still_hands_over_the_links_made(cast):
