@@ -77,7 +77,7 @@ def main():
                 print(f"| {name} | {measure(hub, token, slugs, seconds, pids)} |", flush=True)
             with psycopg.connect(cluster.url(), autocommit=True) as database:
                 database.execute(_ADD_HISTORY, [FINISHED // 100])
-                database.execute("CHECKPOINT")
+                database.execute("VACUUM ANALYZE usage_lease")
                 print(f"| Own limits, after {FINISHED:,} finished leases | {measure(hub, token, own, seconds, pids)} |")
                 # Requests that wrk left behind may still be running.
                 time.sleep(1)

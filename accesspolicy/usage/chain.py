@@ -25,24 +25,21 @@ from tenancy.access import tenant_expired
 from tenancy.errors import Conflict, NotFound
 from tenancy.locks import LOCK_TIMEOUT
 from tenancy.sql import fetch_prepared
+from tenancy.tree import CHAIN
 
-_UP = """
-WITH RECURSIVE chain(id, parent_id, name, expires_at, distance) AS (
-    SELECT id, parent_id, name, expires_at, 0 FROM tenancy_tenant WHERE id = %s
-    UNION ALL
-    SELECT t.id, t.parent_id, t.name, t.expires_at, distance + 1
-    FROM tenancy_tenant t JOIN chain ON t.id = chain.parent_id)"""
-
-# Subqueries, because a join would be planned for a hundred ancestors and scan every policy.
+# Subqueries, because a join would be planned for a hundred ancestors and scan each table.
+_OF_TENANT = "(SELECT {} FROM tenancy_tenant WHERE id = chain.id)"
 _OF_POLICY = "(SELECT {} FROM usage_policy WHERE tenant_id = chain.id)"
-_READ = f"""{_UP}
-SELECT distance, id, name, expires_at, {", ".join(map(_OF_POLICY.format, ["suspended_at", "usage", "entitlements"]))}
-FROM chain"""
+_LINK = [
+    *map(_OF_TENANT.format, ["name", "expires_at"]),
+    *map(_OF_POLICY.format, ["suspended_at", "usage", "entitlements"]),
+]
+_READ = f"{CHAIN} SELECT distance, id, {', '.join(_LINK)} FROM chain WHERE id IS NOT NULL"
 
 _BOUND_THE_WAIT = f"set_config('lock_timeout', '{LOCK_TIMEOUT}', true)"
 _SHARED = "pg_advisory_xact_lock_shared(hashtextextended({}, 0))"
 _ALONE = "pg_advisory_xact_lock(hashtextextended(%s, 0))"
-_SHARE_CHAIN = f"{_UP} SELECT id, {_BOUND_THE_WAIT}, {_SHARED.format('id')} FROM chain ORDER BY distance DESC"
+_SHARE_CHAIN = f"{CHAIN} SELECT id, {_BOUND_THE_WAIT}, {_SHARED.format('id')} FROM chain ORDER BY distance DESC"
 
 
 class Link(NamedTuple):

@@ -22,7 +22,11 @@ _IDLE_ROWS = 64
 _LEASES = f"SELECT {', '.join(LEASE_FIELDS)} FROM usage_lease"
 # Ordered, so that PostgreSQL walks the index and marks the entries of settled leases dead; a bitmap scan would not.
 _DUE = f"SELECT * FROM ({_LEASES} WHERE pool = %s AND due <= %s ORDER BY due LIMIT 500) due"
-_DUE_OR = {column: f"{_DUE} UNION ALL {_LEASES} WHERE {column} = %s AND tenant_id = %s" for column in ("id", "key")}
+_DUE_OR = {
+    "key": f"{_DUE} UNION ALL {_LEASES} WHERE key = %s AND tenant_id = %s",
+    # A plan made while the table is small could otherwise find an id by reading all of its tenant's leases.
+    "id": f"{_DUE} UNION ALL {_LEASES} WHERE id = %s AND tenant_id || '' = %s",
+}
 
 # Each tenant's chain as this process last saw it. Only ever a guess at what to lock, which is checked once locked.
 _last_seen: dict[str, Chain] = {}

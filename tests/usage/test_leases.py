@@ -231,7 +231,7 @@ def test_the_export_holds_one_benchs_rows(cast):
     assert (own["id"] in text, other["id"] in text, INSTANCES in text) == (True, False, True)
 
 
-def work_of_admitting(access):
+def work_of_a_lease(access):
     """Statements, and what the database did for them: rows read on PostgreSQL, or instructions run on SQLite."""
     steps = []
 
@@ -247,15 +247,14 @@ def work_of_admitting(access):
 
     before = work()
     with CaptureQueriesContext(connection) as queries:
-        held = acquire_lease(access, SMALL, key=uuid4().hex)
+        release_lease(access, acquire_lease(access, SMALL, key=uuid4().hex).id)
     done = work() - before
     if connection.vendor == "sqlite":
         connection.connection.set_progress_handler(None, 1)
-    release_lease(access, held.id)
     return len(queries), done
 
 
-def test_admitting_costs_the_same_after_a_long_history(cast, clock):
+def test_a_lease_costs_the_same_after_a_long_history(cast, clock):
     limit("acme", concurrencyLimits={"maxCpu": 10**6}, usageLimits={"wallSeconds": 10**9})
     access = at("acme")
 
@@ -263,8 +262,8 @@ def test_admitting_costs_the_same_after_a_long_history(cast, clock):
         for number in range(count):
             acquire_lease(access, SMALL._replace(memory_mb=number + 1), ttl_seconds=1)
         clock.shift(2)
-        work_of_admitting(access)
-        return work_of_admitting(access)
+        # Often enough for PostgreSQL to settle on a plan.
+        return [work_of_a_lease(access) for _ in range(8)][-1]
 
     (few_statements, little), (statements, much) = run_and_lapse(70), run_and_lapse(300)
     assert statements == few_statements
