@@ -52,7 +52,9 @@ class LimitsForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         help_text="Tick none to allow all.",
     )
-    features = forms.CharField(required=False, help_text="Names between commas. Empty leaves it to the parents.")
+    features = forms.CharField(
+        label="Allowed features", required=False, help_text="Names between commas. Empty leaves it to the parents."
+    )
     no_features = forms.BooleanField(label="Turn off every feature", required=False)
 
     def __init__(self, *args: Any, document: Document, **kwargs: Any) -> None:
