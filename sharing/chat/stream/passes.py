@@ -121,5 +121,5 @@ def check(holders: Sequence[Holder]) -> list[Clearance | None]:
         conversation = opened[holder.held]
         # If the facts moved while the gates were looking, nobody knows which of them they saw.
         stamp = after if after == before[holder] else None
-        answers[holder] = holder.clearance = conversation and Clearance(stamp, conversation.owned)
+        answers[holder] = holder.clearance = Clearance(stamp, conversation.owned) if conversation else None
     return list(answers.values())
