@@ -6,7 +6,7 @@ from allauth.core import context
 from django import forms
 from django.http import HttpRequest
 
-from accesspolicy.actions.signup import form_is_open, require_may_sign_up
+from accesspolicy.actions.signup import require_may_sign_up
 from accesspolicy.visitors import arrival_of
 from tenancy.actions.contested import contest_address
 from tenancy.cleaning import MAX_NAME_LENGTH, clean_person_name
@@ -23,12 +23,14 @@ class SignupFields(forms.Form):
         arrival = arrival_of(context.request)
         try:
             self.cleaned_data["name"] = clean_person_name(self.cleaned_data.get("name", ""))
-            # A shut form is allauth's to refuse, with a 403 rather than a field error.
-            if "email" in self.cleaned_data and form_is_open(arrival):
+            if "email" in self.cleaned_data:
                 require_may_sign_up(arrival, self.cleaned_data["email"])
         except Refusal as refusal:
+            # A shut form is allauth's to refuse, with a 403 rather than a field error.
+            if refusal.field is None:
+                return self.cleaned_data
             self.add_error(refusal.field, forms.ValidationError(refusal.detail, refusal.code))
-        if not self.errors and form_is_open(arrival):
+        if not self.errors:
             password = self.cleaned_data.get("password1") or self.cleaned_data.get("password", "")
             # In place of allauth's own answer, which counts another account's unverified claim on the address.
             self.account_already_exists = contest_address(self.cleaned_data["email"], password)

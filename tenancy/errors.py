@@ -50,6 +50,10 @@ class TooLarge(Refusal):
     status = 413
 
 
+class TooFast(Refusal):
+    status = 429
+
+
 class DiskFull(Refusal):
     status = 507
 

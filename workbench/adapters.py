@@ -13,7 +13,7 @@ from django.db import transaction
 from django.http import HttpRequest, JsonResponse
 from django.shortcuts import redirect
 
-from accesspolicy.actions.signup import form_is_open, provision, sign_up
+from accesspolicy.actions.signup import form_is_open, hold_invite, provision, sign_up
 from accesspolicy.visitors import arrival_of, note_sign_in, remember
 from tenancy import audit
 from tenancy.actions.accounts import evict_unproven_claims
@@ -55,7 +55,10 @@ class ArrivalStage(LoginStage):
     key = "arrival"
 
     def handle(self) -> tuple[None, bool]:
-        remember(self.request, arrival_of(self.request))
+        arrival, user = arrival_of(self.request), self.login.user
+        remember(self.request, arrival)
+        if arrival.invite and user and not user.email_verified:
+            hold_invite(user, arrival)
         return None, True
 
 

@@ -3,13 +3,13 @@
 import errno
 import sys
 
-from django.db import InterfaceError, OperationalError
+from django.db import IntegrityError, InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.csrf import csrf_exempt
 
-from tenancy.errors import DiskFull, Forbidden, Invalid, NotFound, Refusal
+from tenancy.errors import Conflict, DiskFull, Forbidden, Invalid, NotFound, Refusal
 from tenancy.rest.problems import problem
 
 _TITLES = {403: "You cannot do that", 404: "Page not found", 500: "Something went wrong", 503: "Back in a moment"}
@@ -69,4 +69,7 @@ class RefusalMiddleware(MiddlewareMixin):
     """Lets any page raise a refusal."""
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        # PostgreSQL checks foreign keys at commit, by when another request may have deleted the bench or account.
+        if isinstance(exception, IntegrityError) and getattr(exception.__cause__, "sqlstate", None) == "23503":
+            exception = Conflict("changed_meanwhile", "Something that this depends on has just changed. Try again.")
         return refusal_response(request, exception) if isinstance(exception, Refusal) else None

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from accesspolicy.actions.members import agent_tokens_shown_to, require_not_last_owner
+from accesspolicy.actions.members import require_not_last_owner
+from accesspolicy.actions.shown_tokens import settle_shown_tokens
 from accesspolicy.exclusions import exclude
 from tenancy import audit
-from tenancy.actions.tokens import revoke_all
 from tenancy.actors import Actor
 from tenancy.errors import Forbidden
 from tenancy.locks import lock_hub, lock_tenants
@@ -35,6 +35,7 @@ def delete_account(actor: Actor, *, signed_in_at: datetime | None) -> None:
             exclude(user, member.tenant_id, member.removed_at)
         elif member.tenant.kind == Kind.BENCH:
             audit.record(actor, "member.left", member, before={"role": member.role}, tenant_id=member.tenant_id)
-            revoke_all(actor, agent_tokens_shown_to(member))
+        member.status = Status.REMOVED
+        settle_shown_tokens(actor, member)
     audit.record(actor, "user.deleted", user)
     user.delete()

@@ -1,6 +1,7 @@
 """Judges, revokes and accepts invites."""
 
 from enum import StrEnum
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
@@ -98,7 +99,7 @@ def require_not_put_out_of_owner(user: User, invite: Invite) -> None:
         require_not_put_out(user, found(invite.tenant.parent_id))
 
 
-def _revoke(access: Access, invite: Invite) -> None:
+def _revoke(access: Access | Actor, invite: Invite) -> None:
     if Invite.objects.filter(id=invite.id, revoked_at=None).update(revoked_at=timezone.now()):
         audit.record(access, "invite.revoked", invite, tenant_id=invite.tenant_id)
 
@@ -117,6 +118,11 @@ def revoke_orphaned_invites(access: Access, maker: Membership) -> None:
     for invite in unspent(Invite.objects.filter(tenant__in=here, maker_id=maker.user_id or maker.id)):
         if judge.state(invite) == InviteState.REVOKED:
             _revoke(access, invite)
+
+
+def revoke_invites_by(by: Access | Actor, tenant_id: str, maker_ids: QuerySet[Any, Any]) -> None:
+    for invite in unspent(Invite.objects.filter(tenant_id=tenant_id, maker_id__in=maker_ids)):
+        _revoke(by, invite)
 
 
 def invite_by_token(token: str) -> Invite | None:

@@ -5,24 +5,26 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from django.core.cache import cache
 from django.core.mail import send_mass_mail
 from django.db import transaction
 from django.template.loader import get_template
 from django.utils import timezone
 
 from accesspolicy.models import Invite
-from tenancy import audit
+from tenancy import audit, tree
 from tenancy.access import Access
 from tenancy.addresses import clean_address
 from tenancy.bulk import insert_all
 from tenancy.cleaning import clean_choice, clean_expiry
-from tenancy.errors import Invalid
+from tenancy.errors import Invalid, TooFast
 from tenancy.links import absolute
 from tenancy.models import Role
 from tenancy.models.token import digest_of
 
 DEFAULT_LIFETIME = timedelta(days=7)
 MAX_USES = 1000
+MAILS_A_DAY = 100
 
 
 class NewInvite(NamedTuple):
@@ -70,6 +72,8 @@ def draft_invite(
 def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = False) -> None:
     if send and not all(draft.invite.email for draft in drafts):
         raise Invalid("email_required", "Enter the address to send the invite to.", field="email")
+    if send:
+        _count_mail(access, len(drafts))
     invites = [draft.invite for draft in drafts]
     insert_all(invites)
     audit.record_many(
@@ -91,6 +95,22 @@ def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = Fa
             )
             for new in drafts
         )
+
+
+def _count_mail(access: Access, count: int) -> None:
+    """Anyone can make a bench in the landing zone and name it as they like, so its mail could be spam."""
+    lander = next(filter(None, (tenant.landed_by_id for tenant in tree.chain(access.tenant_id))), None)
+    if lander is None or access.actor.operator:
+        return
+    key = f"invite-mail:{lander}:{timezone.now():%F}"
+    sent = cache.get(key, 0) + count
+    if sent > MAILS_A_DAY:
+        raise TooFast(
+            "too_much_mail",
+            f"This bench can mail {MAILS_A_DAY} invites a day. Pass the links on yourself.",
+            field="send",
+        )
+    cache.set(key, sent, timeout=24 * 3600)
 
 
 def create_invite(access: Access, *, send: bool = False, **terms: Any) -> NewInvite:

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from accesspolicy.actions.admission import activate, admit, membership_of
 from accesspolicy.actions.invites import revoke_orphaned_invites
+from accesspolicy.actions.shown_tokens import settle_shown_tokens, tokens_beyond
 from accesspolicy.exclusions import exclude
 from tenancy import audit, directory
 from tenancy.access import Access
@@ -16,7 +17,7 @@ from tenancy.cleaning import clean_choice, clean_name
 from tenancy.errors import Conflict, Forbidden, Invalid, NotFound
 from tenancy.gate import enter_locked
 from tenancy.locks import lock_hub
-from tenancy.models import Kind, Membership, Privilege, Role, Status, Token, TokenKind, User
+from tenancy.models import Kind, Membership, Privilege, Role, Status, Token, User
 from tenancy.models.membership import MembershipQuerySet, outranks
 
 
@@ -83,10 +84,15 @@ def create_agent(access: Access, *, name: str, role: str) -> NewAgent:
 
 @transaction.atomic
 def update_member(
-    access: Access, principal_id: str, *, role: str | None = None, status: str | None = None
+    access: Access,
+    principal_id: str,
+    *,
+    role: str | None = None,
+    status: str | None = None,
+    keep_agent_tokens: bool = False,
 ) -> Membership:
     if status == Status.REMOVED:
-        return remove_member(access, principal_id)
+        return remove_member(access, principal_id, keep_agent_tokens=keep_agent_tokens)
     access = enter_locked(access)
     member = directory.member(access, principal_id)
     before = {"role": member.role, "status": member.status}
@@ -97,6 +103,7 @@ def update_member(
     role = _role_to_give(access, role, agent=member.user is None)
     if member.status == Status.REMOVED:
         raise Conflict("member_removed", "That member was removed. Invite them again.")
+    _require_may_keep_tokens(access, member, keep_agent_tokens)
     if outranks(role, member.role):
         access.require_unexpired()
     if (role, status) != (Role.OWNER, Status.ACTIVE):
@@ -111,6 +118,7 @@ def update_member(
     if status == Status.SUSPENDED and member.user:
         exclude(member.user, member.tenant_id)
     revoke_orphaned_invites(access, member)
+    settle_shown_tokens(access, member, keep=keep_agent_tokens)
     audit.record_change(access, "member.updated", member, before, {"role": role, "status": status})
     return member
 
@@ -156,6 +164,7 @@ def remove_member(
         access.require_rank(member.role)
     if member.status == Status.REMOVED:
         raise NotFound
+    _require_may_keep_tokens(access, member, keep_agent_tokens)
     if cascade:
         access.require_owner()
         for lower in memberships_below(access, principal_id):
@@ -185,14 +194,19 @@ def end_membership(access: Access, member: Membership, *, keep_agent_tokens: boo
         rooms = member.user.memberships.active().filter(tenant__parent=member.tenant_id, tenant__kind=Kind.WORKBENCH)
         rooms.update(status=Status.REMOVED, removed_at=member.removed_at)
         exclude(member.user, member.tenant_id, member.removed_at)
-        if not keep_agent_tokens:
-            revoke_all(access, agent_tokens_shown_to(member))
+        settle_shown_tokens(access, member, keep=keep_agent_tokens)
     action = "member.left" if member.id == access.principal_id else "member.removed"
     audit.record(access, action, member, before=before, after={"status": member.status}, tenant_id=member.tenant_id)
 
 
 def agent_tokens_shown_to(member: Membership) -> QuerySet[Token]:
-    return Token.objects.filter(kind=TokenKind.AGENT, tenant_id=member.tenant_id, shown_to=member.user_id or "")
+    return tokens_beyond(member, None)
+
+
+def _require_may_keep_tokens(access: Access, member: Membership, keep: bool) -> None:
+    # Otherwise anyone could leave and stay, through an agent.
+    if keep and member.id == access.principal_id:
+        access.require_owner()
 
 
 def _delete_privileges(member: Membership) -> None:

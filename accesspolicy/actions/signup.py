@@ -84,9 +84,14 @@ def sign_up(arrival: Arrival, user: User) -> None:
         raise Conflict("email_taken", "This address already has an account.", field="email")
     user.holds_setup_link = arrival.setup_link
     user.save()
-    if invite := invite_for_signup(arrival):
-        InviteUse.objects.create(invite=invite, user=user)
+    hold_invite(user, arrival)
     audit.record(acting_as(user), "user.signed_up", user)
+
+
+def hold_invite(user: User, arrival: Arrival) -> None:
+    """Keeps the invite until the address is verified, in whatever browser that happens."""
+    if invite := invite_for_signup(arrival):
+        InviteUse.objects.get_or_create(invite=invite, user=user)
 
 
 def provision(user: User, arrival: Arrival) -> Membership | Refusal | None:

@@ -28,8 +28,11 @@ class MemberChanges(Body):
     status: StatusName | None = None
 
 
-class Removal(Query):
+class Demotion(Query):
     keep_agent_tokens: bool = False
+
+
+class Removal(Demotion):
     cascade: bool = False
 
 
@@ -69,9 +72,9 @@ class Member(TenantView):
         return member_data(self.access, directory.member(self.access, principal_id))
 
     @endpoint()
-    def patch(self, principal_id: str, body: MemberChanges) -> MemberData:
+    def patch(self, principal_id: str, body: MemberChanges, query: Demotion) -> MemberData:
         """Change a member's role or status."""
-        return member_data(self.access, members.update_member(self.access, principal_id, **dict(body)))
+        return member_data(self.access, members.update_member(self.access, principal_id, **dict(body), **dict(query)))
 
     @endpoint()
     def delete(self, principal_id: str, query: Removal) -> None:

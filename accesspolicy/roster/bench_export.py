@@ -16,6 +16,7 @@ from tenancy.access import Access
 from tenancy.downloads import Download, json_list
 from tenancy.presenters import tenant_data
 from tenancy.rest.encoding import dumps
+from tenancy.team import export as team_export
 
 Sections = dict[str, Iterable[Mapping[str, Any]]]
 
@@ -28,7 +29,7 @@ def bench_export(access: Access) -> Download:
 
 
 def _sections(access: Access) -> Sections:
-    sections: Sections = {}
+    sections: Sections = team_export.export_sections(access)
     for app in settings.HUB_APPS:
         if find_spec(f"{app}.export"):
             own = import_module(f"{app}.export").export_sections(access)

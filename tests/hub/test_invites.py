@@ -188,3 +188,26 @@ def test_racing_signups_never_pass_the_uses(committed_cast):
     made = invite(committed_cast.ben, maxUses=2)
     answers = race(*(lambda n=n: headless_signup(f"p{n}@example.com", made).status_code for n in range(6)))
     assert sorted(answers) == [401] * 2 + [403] * 4
+
+
+def test_an_unverified_account_keeps_an_invite_through_verification_elsewhere(cast, configure):
+    configure(signup_open=True)
+    laptop, phone = Client(), Client()
+    sign_up(Client(), "new@example.com")
+    laptop.get(invite(cast.ben)["path"])
+    sign_in(laptop, "new@example.com")
+    phone.post(mailed_path("new@example.com"))
+    sign_in(phone, "new@example.com")
+    assert roles(Api(client=phone)) == {"acme": "member"}
+
+
+def test_a_bench_from_the_landing_zone_mails_a_hundred_invites_a_day(cast, configure):
+    configure(signup_open=True)
+    cast.nia.api.post("tenants", {"name": "Buy now"}, 201)
+    cast.nia.api.post("tenants", {"name": "Under it", "parentId": "buy-now"}, 201)
+    body = {"email": "victim@example.com", "send": True}
+    for slug in ["buy-now", "under-it"] * 50:
+        cast.nia.api.post(f"tenants/{slug}/invites", body, 201)
+    assert refusal(cast.nia.api.post("tenants/buy-now/invites", body)) == (429, "too_much_mail")
+    assert len(mail.outbox) == 100
+    cast.nia.api.post("tenants/buy-now/invites", {}, 201)

@@ -1,9 +1,11 @@
 from functools import partial
 
 import pytest
+from django.utils import timezone
 
+from accesspolicy.actions.account_deletion import delete_account
 from accesspolicy.actions.members import remove_member, update_member
-from tenancy.models import Grant, Membership
+from tenancy.models import Grant, Membership, Token
 from tests.support.api import Api, refusal
 from tests.support.racing import race
 from tests.support.signup import roles
@@ -134,3 +136,50 @@ def test_the_audit_log_tells_what_changed_and_when_an_operator_did_it(cast):
     assert event["actor"] == {"kind": "user", "id": cast.olga.id, "label": cast.olga.email, "asOperator": True}
     assert (event["action"], event["target"]["label"]) == ("member.updated", cast.cy.email)
     assert (event["before"], event["after"]) == ({"role": "member"}, {"role": "admin"})
+
+
+@pytest.mark.parametrize("change", [{"status": "suspended"}, {"role": "member"}])
+def test_a_demoted_or_suspended_admin_has_no_way_back_through_an_agent(cast, change):
+    agent = Api(cast.ben.session.post("tenants/acme/agents", {"name": "Spare key", "role": "admin"}, 201)["token"])
+    invite = agent.post("tenants/acme/invites", {"role": "admin"}, 201)
+    assert refusal(cast.ben.api.delete(path(cast, cast.ben) + "?keepAgentTokens=true")) == (403, "owner_required")
+    cast.ada.api.patch(path(cast, cast.ben), change, 200)
+    assert agent.get("tenants/acme").status_code == 401
+    assert refusal(cast.nia.api.post("invites/accept", {"token": invite["token"]})) == (409, "invite_revoked")
+
+
+def test_a_demotion_keeps_the_tokens_that_the_new_role_could_have_made(cast):
+    agent = Api(cast.ada.session.post("tenants/acme/agents", {"name": "CI", "role": "admin"}, 201)["token"])
+    cast.ada.api.post("tenants/acme/transfer-ownership", {"principalId": cast.ben.membership(cast.acme).id}, 200)
+    agent.get("tenants/acme", 200)
+
+
+@pytest.mark.parametrize(("query", "status"), [("", 401), ("?keepAgentTokens=true", 200)])
+def test_a_former_operator_loses_the_partner_tokens_that_they_saw(cast, query, status):
+    member = cast.nia.join(cast.root, "owner")
+    backend = Api(cast.nia.session.post("partner-tokens", {"name": "Mine"}, 201)["token"])
+    cast.olga.api.patch(f"tenants/workbench/members/{member.id}{query}", {"role": "admin"}, 200)
+    assert backend.get("users").status_code == status
+
+
+def test_deleting_an_account_revokes_the_agent_tokens_that_it_saw(cast):
+    agent = Api(cast.ben.session.post("tenants/acme/agents", {"name": "CI"}, 201)["token"])
+    delete_account(cast.ben.actor, signed_in_at=timezone.now())
+    assert agent.get("tenants/acme").status_code == 401
+
+
+def test_writes_that_race_a_removal_or_a_deletion_leave_nothing_and_are_no_server_error(committed_cast):
+    cast, ben = committed_cast, committed_cast.ben.session
+    for _ in range(5):
+        slug = cast.partner.post("tenants", {"name": "Brief"}, 201)["slug"]
+        member = cast.partner.post(f"tenants/{slug}/members", {"userId": cast.ben.id, "role": "admin"}, 201)
+        agent = cast.partner.post(f"tenants/{slug}/agents", {"name": "CI"}, 201)
+        race(
+            partial(cast.partner.delete, f"tenants/{slug}/members/{member['id']}", 204),
+            partial(ben.post, f"tenants/{slug}/tokens", {"name": "Late", "principalId": agent["id"]}),
+        )
+        assert not Token.objects.filter(shown_to=cast.ben.user).exists()
+        answers = race(
+            partial(cast.partner.delete, f"tenants/{slug}"), partial(cast.olga.session.post, f"tenants/{slug}/invites")
+        )
+        assert {answer.status_code for answer in answers} <= {201, 204, 404, 409}

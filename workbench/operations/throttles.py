@@ -8,15 +8,11 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 from rest_framework.throttling import SimpleRateThrottle
 
-from tenancy.errors import Refusal
+from tenancy.errors import TooFast
 from workbench.error_pages import refusal_response
 
 # Where a 404 tells the caller that a token or slug is not one of ours.
 _GUESSABLE = re.compile(r"/(invite|setup|join)/|/api/(invites/accept|tenants/[^/]+/join)$")
-
-
-class TooFast(Refusal):
-    status = 429
 
 
 class MissThrottle(SimpleRateThrottle):
