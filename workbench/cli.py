@@ -1,5 +1,6 @@
 """The entry point of both `manage.py` and the installed `workbench` command."""
 
+import io
 import os
 import sys
 
@@ -10,6 +11,9 @@ from django.db import OperationalError
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workbench.settings")
     os.environ.setdefault("TYPER_STANDARD_TRACEBACK", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Under an ASCII locale, printing a name must not fail after the change is saved.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if any("\udc80" <= character <= "\udcff" for argument in sys.argv for character in argument):
         sys.exit("An argument is not valid text. Check that the terminal and the locale use UTF-8.")
     try:

@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from charset_normalizer import from_bytes
 from typer import Argument
 
 from accesspolicy.usage.document import PolicyList
+from tenancy.decoding import decode
 from tenancy.errors import Invalid, TooLarge
 from tenancy.rest.encoding import MAX_JSON_BYTES, loads
 from tenancy.rest.inputs import validated
@@ -23,10 +23,11 @@ def read_policy_file(name: str) -> PolicyList:
         raise Invalid("unreadable", f"Cannot read {name}: {error.strerror}.") from None
     if len(raw) > MAX_JSON_BYTES:
         raise TooLarge("too_large", f"{name} is larger than 1 MiB.")
-    text = from_bytes(raw).best()
-    if text is None:
-        raise Invalid("invalid_text", f"{name} is not text. Save it as UTF-8.")
     try:
-        return validated(PolicyList, loads(str(text).encode()))
+        text = decode(raw).text
+    except ValueError:
+        raise Invalid("invalid_text", f"{name} is not text. Save it as UTF-8.") from None
+    try:
+        return validated(PolicyList, loads(text.encode()))
     except Invalid as refusal:
         raise Invalid(refusal.code, f"{name}: {refusal.detail.replace('The body', 'The file')}") from None

@@ -128,5 +128,5 @@ class Traffic:
         assert self.refusals > 0
         assert self.most_held <= INSTANCES
         print(
-            f"{len(self.posted)} messages, {len(self.invites)} invites and {self.refusals} refused leases: all accounted for"
+            f"{len(self.posted)} messages, {len(self.invites)} invites and {self.refusals} refusals: all accounted for"
         )

@@ -252,10 +252,10 @@ def test_shutdown_is_not_held_up(cast, launch, hub, client):
 
 
 @pytest.mark.postgres
-@pytest.mark.parametrize("prepared", ["1", "0"], ids=["listening", "as behind a pooler"])
-def test_streams_outlive_their_database_connections(cast, launch, twin, prepared):
+@pytest.mark.parametrize("pooled", ["0", "1"], ids=["listening", "as behind a pooler"])
+def test_streams_outlive_their_database_connections(cast, launch, twin, pooled):
     others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
-    hub = twin.start(WORKBENCH_PREPARED_STATEMENTS=prepared)
+    hub = twin.start(WORKBENCH_POOLED=pooled)
     with hub.client() as client, connection.cursor() as cursor:
         streams = [Stream(client, launch.shared, bearer(cast.val)) for _ in range(4)]
         for words in ("Before", "After"):
