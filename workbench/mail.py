@@ -1,7 +1,15 @@
-"""Mail for a hub that has no mail server."""
+"""Where mail leaves the hub: its mail server, or else the terminal."""
 
-from django.core.mail import EmailMessage
+from django.conf import settings
+from django.core.mail import EmailMessage, get_connection
+from django.core.mail.backends.base import BaseEmailBackend
 from django.core.mail.backends.console import EmailBackend
+
+
+def mail_server() -> BaseEmailBackend:
+    """The backend that EMAIL_URL names. Django's default one only queues."""
+    backend: BaseEmailBackend = get_connection(settings.HUB.mail["EMAIL_BACKEND"])
+    return backend
 
 
 class TerminalBackend(EmailBackend):

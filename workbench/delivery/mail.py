@@ -6,7 +6,7 @@ from smtplib import SMTPDataError, SMTPRecipientsRefused
 
 import orjson
 from django.conf import settings
-from django.core.mail import EmailMessage, EmailMultiAlternatives, get_connection
+from django.core.mail import EmailMessage, EmailMultiAlternatives
 from django.core.mail.backends.base import BaseEmailBackend
 from django.utils import timezone
 
@@ -15,6 +15,7 @@ from tenancy.outbox.actions.attempts import Outcome
 from tenancy.outbox.events import queue
 from tenancy.outbox.models import Delivery
 from tenancy.rest.encoding import dumps
+from workbench.mail import mail_server
 
 _ARGUMENTS = ("subject", "body", "from_email", "to", "cc", "bcc", "reply_to")
 
@@ -62,7 +63,7 @@ def _message(delivery: Delivery) -> EmailMessage:
 
 def send(delivery: Delivery) -> Outcome:
     try:
-        get_connection(settings.HUB.mail["EMAIL_BACKEND"]).send_messages([_message(delivery)])
+        mail_server().send_messages([_message(delivery)])
     except SMTPRecipientsRefused as refusal:
         return _refused(*next(iter(refusal.recipients.values())))
     except SMTPDataError as refusal:
