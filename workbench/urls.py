@@ -10,19 +10,18 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 
 from tenancy.sites import account_site, operator_site
 from workbench import error_pages, views
+from workbench.api_index import ApiIndex
 
 admin.autodiscover()
 
 
 def routes(name: str) -> list[URLPattern | URLResolver]:
-    """What the apps' `urls` modules list under this name. The busiest apps come first, as routes are tried in order."""
+    """What the apps' `urls` modules list under this name."""
     modules = [f"{app}.urls" for app in settings.HUB_APPS if find_spec(f"{app}.urls")]
     return [route for module in modules for route in getattr(import_module(module), name, [])]
 
 
-api = [
-    path("tenants/<tenant>/", include(routes("tenant_routes"))),
-    *routes("hub_routes"),
+library_routes = [
     # allauth mounts these although the hub keeps no phone numbers.
     re_path(r"^auth/\w+/v1/(?:account|auth)/phone", error_pages.no_such_route),
     path("auth/", include("allauth.headless.urls")),
@@ -31,7 +30,8 @@ api = [
 ]
 
 urlpatterns = [
-    path("api/", include(api)),
+    ApiIndex(routes("tenant_routes"), routes("hub_routes")),
+    path("api/", include(library_routes)),
     path("", views.home, name="home"),
     *routes("urlpatterns"),
     # allauth's own pattern has no room for the underscore in our ids.

@@ -1,13 +1,19 @@
+from collections.abc import Callable
+from typing import Any
+
 from django.db import transaction
 
 from accesspolicy.actions.creation import create_bench
 from accesspolicy.actions.restructuring import delete_bench, move_bench
 from tenancy import directory
 from tenancy.actions.tenants import update_tenant
+from tenancy.compiled import Listing
+from tenancy.models.tenant import TenantQuerySet
 from tenancy.presenters import TenantData, tenant_data
 from tenancy.rest.inputs import Body
-from tenancy.rest.paging import Page, PageQuery, page
+from tenancy.rest.paging import Page, PageQuery, light_page
 from tenancy.rest.views import HubView, TenantView, endpoint
+from tenancy.rows import TenantRow
 
 
 class NewChildTenant(Body):
@@ -30,14 +36,20 @@ class TenantQuery(PageQuery):
     external_account_id: str | None = None
 
 
+def _known_as(inner: Callable[..., TenantQuerySet], external_id: str, **arguments: Any) -> TenantQuerySet:
+    return inner(**arguments).filter(external_account__external_id=external_id)
+
+
 class Tenants(HubView):
     @endpoint()
     def get(self, query: TenantQuery) -> Page[TenantData]:
         """List your benches; all of them for an operator or partner."""
-        benches = directory.visible_benches(self.actor, query.q)
+        listing = directory.bench_listing(self.actor, query.q)
         if query.external_account_id is not None:
-            benches = benches.filter(external_account__external_id=query.external_account_id)
-        return page(benches, query, tenant_data)
+            listing = Listing(
+                _known_as, inner=listing.build, external_id=query.external_account_id, **listing.arguments
+            )
+        return light_page(listing, TenantRow, query, tenant_data)
 
     @endpoint(status=201)
     def post(self, body: NewTenant) -> TenantData:
