@@ -7,10 +7,7 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
 from tenancy.ids import IdField, KeyField
-from tenancy.sql import prepared_cursor
-
-# Below this, COPY's further round trip costs more than it saves.
-COPY_FROM_ROWS = 20
+from tenancy.sql import execute_prepared
 
 # Fields whose values psycopg takes as they are. Exact classes, since a subclass may seal or convert them.
 _PLAIN = {
@@ -59,12 +56,13 @@ def insert_all(rows: Sequence[models.Model]) -> None:
         return values
 
     insert = f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(fields))})"
-    with prepared_cursor(connection) as cursor:
-        if len(rows) == 1:
-            cursor.execute(insert, values_of(rows[0]))
-        elif not postgres or len(rows) < COPY_FROM_ROWS:
-            cursor.executemany(insert, [values_of(row) for row in rows])
-        else:
+    if len(rows) == 1:
+        execute_prepared(insert, values_of(rows[0]))
+        return
+    with connection.cursor() as cursor:
+        if postgres:
             with connection.wrap_database_errors, cursor.copy(f"COPY {table} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(values_of(row))
+        else:
+            cursor.executemany(insert, [values_of(row) for row in rows])

@@ -2,40 +2,53 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
+Params = Mapping[str, Any] | Sequence[Any]
 
-def prepared_cursor(connection: BaseDatabaseWrapper, *, binary: bool = False) -> CursorWrapper:
-    """A cursor whose statements PostgreSQL plans once per connection. `binary` makes times far cheaper to read."""
-    if connection.vendor == "sqlite":
-        return connection.cursor()
-    # By way of the connection, so that commands on SQLite start without importing psycopg.
-    psycopg = connection.Database  # type: ignore[attr-defined]
-    connection.ensure_connection()
-    # Django's own cursors bind on the client and so cannot be prepared. Its wrappers keep logging and error types.
-    cursor = psycopg.Cursor(connection.connection)
-    if binary:
-        cursor.format = psycopg.pq.Format.BINARY
-    return connection.make_debug_cursor(cursor) if connection.queries_logged else connection.make_cursor(cursor)
+MAX_KEPT_CURSORS = 100
 
 
-def fetch_prepared(
-    sql: str, params: Mapping[str, Any] | Sequence[Any], *, binary: bool = False
-) -> list[tuple[Any, ...]]:
-    """Write `string_agg` on both databases."""
+def execute_prepared(sql: str, params: Params, *, binary: bool = False) -> CursorWrapper:
+    """Runs a statement that PostgreSQL plans once per connection. `binary` makes times far cheaper to read."""
     connection = connections[DEFAULT_DB_ALIAS]
     if connection.vendor == "sqlite":
-        sql, params = sql.replace("string_agg(", "group_concat("), _for_sqlite(params)
-    with prepared_cursor(connection, binary=binary) as cursor:
-        cursor.execute(sql, params)
-        return list(cursor.fetchall())
+        cursor = connection.cursor()
+        cursor.execute(sql.replace("string_agg(", "group_concat("), _for_sqlite(params))
+        return cursor
+    sql, kept = _kept_cursor(connection, sql, binary)
+    # Django's wrappers keep its logging and its error types.
+    cursor = connection.make_debug_cursor(kept) if connection.queries_logged else connection.make_cursor(kept)
+    cursor.execute(sql, params)
+    return cursor
 
 
-def _for_sqlite(params: Mapping[str, Any] | Sequence[Any]) -> Any:
+def fetch_prepared(sql: str, params: Params, *, binary: bool = False) -> list[tuple[Any, ...]]:
+    """Write `string_agg` on both databases."""
+    return cast(list[tuple[Any, ...]], execute_prepared(sql, params, binary=binary).fetchall())
+
+
+def _kept_cursor(connection: Any, sql: str, binary: bool) -> tuple[str, Any]:
+    """psycopg skips looking up adapters when a cursor is given the very string that it ran last."""
+    cursors = vars(connection).setdefault("kept_cursors", {})
+    kept: tuple[str, Any] | None = cursors.get((sql, binary))
+    if kept is None or kept[1].connection is not connection.connection:
+        connection.ensure_connection()
+        if len(cursors) >= MAX_KEPT_CURSORS:
+            cursors.clear()
+        # Django's own cursors bind on the client, and so cannot be prepared. psycopg is reached through the
+        # connection, so that commands on SQLite start without importing it.
+        cursor = connection.Database.Cursor(connection.connection)
+        if binary:
+            cursor.format = connection.Database.pq.Format.BINARY
+        kept = cursors[sql, binary] = (sql, cursor)
+    return kept
+
+
+def _for_sqlite(params: Params) -> Any:
     def adapt(value: Any) -> Any:
         operations = connections[DEFAULT_DB_ALIAS].ops
         return operations.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
