@@ -14,6 +14,7 @@ from tenancy.actors import Actor
 _INVITE = "invite_id"
 _SETUP = "setup_link"
 _SIGNED_IN_AT = "signed_in_at"
+SIGNED_UP_BY_PROVIDER = "signed_up_by_provider"
 
 
 def arrival_of(request: HttpRequest) -> Arrival:

@@ -17,7 +17,7 @@ from tenancy import directory
 from tenancy.access import Access, tenant_expired
 from tenancy.actors import Actor, Credential
 from tenancy.errors import Conflict, Forbidden, NotFound, found
-from tenancy.gate import enter_locked, look_up, look_up_other
+from tenancy.gate import HAS_MFA, enter_locked, look_up, look_up_other
 from tenancy.models import Kind, Tenant
 from tenancy.rules import decide
 from tenancy.sql import fetch_prepared
@@ -34,10 +34,20 @@ class Path(StrEnum):
 
 ROOMS = "tenancy_tenant r JOIN sharing_workbench w ON w.tenant_id = r.id"
 
+# An agent's seat opens only to the tokens that it had when it was seated. Otherwise whoever may make it another
+# token could read every private room that it is in.
 _ROLE_IN_ROOM = """COALESCE(
     (SELECT role FROM tenancy_membership WHERE user_id = {person} AND tenant_id = r.id AND status = 'active'),
     (SELECT p.role FROM sharing_agentseat a JOIN tenancy_membership p ON p.id = a.membership_ptr_id
-        WHERE a.agent_id = {person} AND p.tenant_id = r.id))"""
+        WHERE a.agent_id = {person} AND p.tenant_id = r.id
+        AND p.created_at >= (SELECT created_at FROM tenancy_token WHERE digest = {digest})))"""
+
+# One of the owning bench's own people cannot get around its need for a second factor by coming through a share.
+_OWNER_WANTS_MFA = f"""CASE
+    WHEN NOT EXISTS (SELECT 1 FROM tenancy_membership WHERE user_id = {{person}} AND tenant_id = r.parent_id) THEN FALSE
+    WHEN {HAS_MFA.format(user="{person}")} THEN FALSE
+    ELSE (SELECT TRUE FROM ({lineage("r.parent_id")}) l
+        WHERE (SELECT requires_mfa FROM tenancy_tenant WHERE id = l.id) LIMIT 1) END"""
 
 # The rule itself, for an active member of the acting tenant. Its first case shuts every path to someone whom the
 # owning bench put out, and the guest's path to anyone who belongs to that bench and so answers to its grants.
@@ -47,6 +57,7 @@ PATH = f"""CASE
     WHEN r.parent_id = {{acting}} THEN CASE WHEN w.visibility = 'bench' OR {_ROLE_IN_ROOM} IS NOT NULL THEN 'own' END
     WHEN r.kind <> 'workbench' THEN NULL
     WHEN r.id = {{acting}} THEN 'guest'
+    WHEN {_OWNER_WANTS_MFA} THEN NULL
     WHEN (SELECT TRUE FROM sharing_share h JOIN sharing_sharemember hm ON hm.share_id = h.id
         WHERE h.workbench_id = r.id AND h.receiver_id = {{acting}} AND hm.principal_id = {{principal}}) THEN 'shared'
     END"""
@@ -55,7 +66,7 @@ _OWNER_EXPIRED = f"""CASE WHEN r.parent_id = %(acting)s THEN FALSE ELSE (
     SELECT TRUE FROM ({lineage("r.parent_id")}) l
     WHERE (SELECT expires_at FROM tenancy_tenant WHERE id = l.id) <= %(now)s LIMIT 1) END"""
 
-_CALLER = {"acting": "%(acting)s", "person": "%(person)s", "principal": "%(principal)s"}
+_CALLER = {"acting": "%(acting)s", "person": "%(person)s", "principal": "%(principal)s", "digest": "%(digest)s"}
 _FACTS = f"""
 SELECT r.id, r.name, r.kind, r.parent_id, {PATH.format(**_CALLER)}, {_ROLE_IN_ROOM.format(**_CALLER)}, {_OWNER_EXPIRED},
     w.last_event, w.last_typing
@@ -147,7 +158,9 @@ class Conversation(Room):
 
 def _look(access: Access, sql: str, room_id: str = "") -> list[Room]:
     params: dict[str, Any] = {"acting": access.tenant_id, "person": access.actor.id, "principal": access.principal_id}
-    rows = fetch_prepared(sql, {**params, "room": room_id, "now": timezone.now()})
+    rows = fetch_prepared(
+        sql, {**params, "digest": access.actor.credential.key, "room": room_id, "now": timezone.now()}
+    )
     takes_part = access.principal_id is not None and access.actor.conversations
     return [
         Room(

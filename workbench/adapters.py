@@ -7,6 +7,7 @@ from allauth.account.models import EmailAddress
 from allauth.account.stages import LoginStage
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.socialaccount.models import SocialAccount
 from django import forms
 from django.contrib import messages
 from django.db import transaction
@@ -14,7 +15,7 @@ from django.http import HttpRequest, JsonResponse
 from django.shortcuts import redirect
 
 from accesspolicy.actions.signup import form_is_open, hold_invite, provision, sign_up
-from accesspolicy.visitors import arrival_of, note_sign_in, remember
+from accesspolicy.visitors import SIGNED_UP_BY_PROVIDER, arrival_of, note_sign_in, remember
 from tenancy import audit
 from tenancy.actions.accounts import evict_unproven_claims
 from tenancy.actors import acting_as
@@ -150,6 +151,9 @@ class AccountAdapter(DefaultAccountAdapter):
             return False
         before = {"email": user.email, "emailVerified": user.email_verified}
         confirmed: bool = super().confirm_email(request, email_address)
+        if confirmed and not before["emailVerified"] and request.session.get(SIGNED_UP_BY_PROVIDER) != user.id:
+            # The provider did not vouch for the address, so its identity may be a stranger's, waiting for this click.
+            SocialAccount.objects.filter(user=user).delete()
         if confirmed:
             after = {"email": email_address.email, "emailVerified": True}
             audit.record_change(acting_as(user), "user.email_verified", user, before, after)

@@ -9,6 +9,7 @@ from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.csrf import csrf_exempt
 
+from accesspolicy.usage.connect import errors as connect
 from tenancy.errors import Conflict, DiskFull, Forbidden, Invalid, NotFound, Refusal
 from tenancy.rest.problems import problem
 
@@ -16,7 +17,9 @@ _TITLES = {403: "You cannot do that", 404: "Page not found", 500: "Something wen
 
 
 def _error(request: HttpRequest, status: int, code: str, detail: str) -> HttpResponse:
-    if request.path.startswith(("/api/", "/namespace.")):
+    if request.path.startswith(connect.PATH_PREFIX):
+        return connect.translated(status, code, detail)
+    if request.path.startswith("/api/"):
         return problem(status, code, detail)
     # Rendered without the request, so that it needs no session and no database.
     context = {"title": _TITLES.get(status, "That did not work"), "detail": detail}

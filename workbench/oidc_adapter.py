@@ -1,20 +1,23 @@
 """Puts a provider's sign-ins through the hub's own gates."""
 
 import logging
+import re
 from typing import Any
 
 from allauth.account.adapter import get_adapter as account_adapter
 from allauth.account.models import EmailAddress
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialApp
 from django import forms
+from django.core.exceptions import MultipleObjectsReturned
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 
 from accesspolicy.actions.signup import form_is_open, require_may_sign_up
-from accesspolicy.visitors import arrival_of
+from accesspolicy.visitors import SIGNED_UP_BY_PROVIDER, arrival_of
 from tenancy import audit
 from tenancy.actions.accounts import evict_unproven_claims
 from tenancy.actors import acting_as
@@ -26,12 +29,14 @@ from tenancy.models import User
 
 logger = logging.getLogger(__name__)
 
+_TO_A_PROVIDER = re.compile(r"^/accounts/oidc/|/provider/redirect$")
+
 
 class ProviderOutageMiddleware(MiddlewareMixin):
     """allauth lets a failure to fetch the provider's discovery document escape."""
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        if not (isinstance(exception, OSError) and request.path.startswith("/accounts/oidc/")):
+        if not (isinstance(exception, OSError) and _TO_A_PROVIDER.search(request.path)):
             return None
         logger.warning("A provider did not answer: %s", exception)
         return render(request, "socialaccount/authentication_error.html", status=502)
@@ -41,7 +46,16 @@ class OidcAdapter(DefaultSocialAccountAdapter):
     def on_authentication_error(self, request: HttpRequest, provider: Any, *args: Any, **kwargs: Any) -> None:
         # The visitor's page gives no reason, and a wrong client secret is the operator's to find.
         if exception := kwargs.get("exception"):
-            logger.warning("A sign-in through %s failed: %r", provider.name, exception)
+            logger.warning(
+                "A sign-in through %s failed: %r", getattr(provider, "name", "an unknown provider"), exception
+            )
+
+    def get_app(self, request: HttpRequest, provider: str, client_id: str | None = None) -> SocialApp:
+        try:
+            return super().get_app(request, provider, client_id)
+        except MultipleObjectsReturned:
+            # Asked for by the name of the protocol, which all our providers share.
+            raise SocialApp.DoesNotExist from None
 
     def populate_user(self, request: HttpRequest, sociallogin: Any, data: dict[str, Any]) -> User:
         user: User = sociallogin.user
@@ -100,4 +114,5 @@ class OidcAdapter(DefaultSocialAccountAdapter):
         # An account has one address: the one that passed the gate.
         sociallogin.email_addresses = [one for one in sociallogin.email_addresses if one.email == user.email]
         sociallogin.save(request)
+        request.session[SIGNED_UP_BY_PROVIDER] = user.id
         return user

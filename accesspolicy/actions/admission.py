@@ -48,6 +48,10 @@ def _require_none_put_out(
         raise Forbidden("member_removed", "You were removed from here. Ask an owner or admin for a new invite.")
 
 
+def _require_unexpired(tenant_id: str) -> None:
+    found(look_up(COMMAND_LINE.credential, tenant_id, kinds=Kind.values)[1]).require_unexpired()
+
+
 def activate(*members: Membership, takeover: bool = False) -> None:
     """Saves new, removed or suspended memberships of one tenant as active. The tenant is locked.
 
@@ -56,7 +60,7 @@ def activate(*members: Membership, takeover: bool = False) -> None:
     tenant_id, users = members[0].tenant_id, [member.user for member in members if member.user is not None]
     user_ids = [user.id for user in users]
     if not takeover:
-        found(look_up(COMMAND_LINE.credential, tenant_id, kinds=Kind.values)[1]).require_unexpired()
+        _require_unexpired(tenant_id)
         if users:
             require_seats(tenant_id, user_ids)
     for member in members:
@@ -90,6 +94,8 @@ def admit_all(
             member.role = role
             joining.append(member)
         elif outranks(role, member.role):
+            if via != "takeover":
+                _require_unexpired(tenant_id)
             before, after, member.role = {"role": member.role}, {"role": role, "via": via}, role
             member.save(update_fields=["role"])
             audit.record(by, "member.updated", member, before=before, after=after, tenant_id=tenant_id)

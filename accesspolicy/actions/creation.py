@@ -69,7 +69,7 @@ def require_may_create_under(access: Access) -> None:
     access.require_unexpired()
 
 
-def guarded_parent(actor: Actor, reference: str | None) -> Tenant:
+def guarded_parent(actor: Actor, reference: str | None, *, moving: bool = False) -> Tenant:
     """The bench under which the actor may put a tenant. No reference means the root."""
     root = Tenant.objects.root()
     if root is None:
@@ -82,7 +82,9 @@ def guarded_parent(actor: Actor, reference: str | None) -> Tenant:
         raise Invalid("unknown_parent", "No bench has that id or slug.", field="parentId")
     if access is None:
         raise Forbidden("not_a_member", "You are not a member of that parent bench.", field="parentId")
-    require_may_create_under(access)
+    # An operator's moves work in an expired subtree too.
+    if not (moving and actor.operator):
+        require_may_create_under(access)
     return access.tenant
 
 

@@ -156,4 +156,10 @@ def accept_invite(actor: Actor, invite: Invite) -> Membership:
     Invite.objects.filter(id=invite.id).update(uses=F("uses") + 1)
     InviteUse.objects.update_or_create(invite=invite, user=user, defaults={"stage": InviteUse.Stage.ACCEPTED})
     audit.record(actor, "invite.accepted", invite, after={"principalId": member.id}, tenant_id=invite.tenant_id)
+    if invite.tenant.kind == Kind.WORKBENCH:
+        # Nobody reads a workbench's own log.
+        after = {"participant": member.audit_label, "role": member.role}
+        audit.record(
+            actor, "workbench.participant_added", invite.tenant, after=after, tenant_id=invite.tenant.parent_id
+        )
     return member

@@ -98,7 +98,8 @@ def update_policy(
 ) -> PolicyData:
     """None leaves a part as it is. `FOLLOW_ENVIRONMENT` unsets `self_signup`."""
     access = enter_locked(access)
-    access.require_change("settings", reducing=self_signup == SelfSignup.OFF and tenancy_creation is None)
+    only_closing = self_signup == SelfSignup.OFF and tenancy_creation is None and not allowed_domains
+    access.require_change("settings", reducing=only_closing)
     policy = policy_of(access.tenant_id)
     before = _describe(access, policy)
     if tenancy_creation is not None and tenancy_creation != policy.tenancy_creation:

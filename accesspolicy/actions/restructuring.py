@@ -3,6 +3,8 @@
 from django.db import transaction
 
 from accesspolicy.actions.creation import guarded_parent, lander, require_depth
+from accesspolicy.usage.actions.plans import apply_default_plan
+from accesspolicy.usage.models import Policy
 from accesspolicy.usage.room import end_leases, moving
 from tenancy import audit, tree
 from tenancy.access import Access
@@ -24,13 +26,13 @@ def move_bench(access: Access, *, parent: str) -> Tenant:
     old_parent = access_to(actor, bench.parent_id)
     if old_parent is None or not old_parent.is_owner_or_admin:
         raise Forbidden("forbidden", "To move a bench you must also be an owner or admin of its present parent.")
-    wanted = Tenant.objects.named(parent).first()
+    wanted = Tenant.objects.benches().named(parent).first()
     new_chain = tree.chain(wanted.id) if wanted else []
     if bench in new_chain:
         raise Conflict("cycle", "A bench cannot move under itself or one of its descendants.", field="parentId")
     if wanted is not None and wanted.id == bench.parent_id:
         return bench
-    new_parent = guarded_parent(actor, parent)
+    new_parent = guarded_parent(actor, parent, moving=True)
     require_depth(len(new_chain) + tree.height(bench.id))
     if not actor.operator:
         access.require_unexpired()
@@ -39,6 +41,8 @@ def move_bench(access: Access, *, parent: str) -> Tenant:
     with moving(actor, bench.id, new_parent.id):
         bench.parent, bench.landed_by_id = new_parent, bench.landed_by_id or lander(actor, new_parent)
         bench.save(update_fields=["parent", "landed_by"])
+    if lander(actor, new_parent) and not Policy.objects.filter(pk=bench.id).exists():
+        apply_default_plan(bench.id)
     for log in (bench.id, old_parent.tenant_id, new_parent.id):
         audit.record(access, "tenant.moved", bench, before=before, after=after, tenant_id=log)
     return bench

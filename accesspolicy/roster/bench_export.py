@@ -24,7 +24,10 @@ Sections = dict[str, Iterable[Mapping[str, Any]]]
 def bench_export(access: Access) -> Download:
     access.require_owner()
     bench = access.tenant
-    head = {"exportedAt": timezone.now(), "tenant": {**tenant_data(bench), "expiresAt": bench.expires_at}}
+    head = {
+        "exportedAt": timezone.now(),
+        "tenant": {**tenant_data(bench), "expiresAt": bench.expires_at, "requiresMfa": bench.requires_mfa},
+    }
     return Download(f"{bench.slug}.json", "application/json", _pieces(head, _sections(access)))
 
 

@@ -96,16 +96,27 @@ def require_room_for_bench(parent_id: str) -> None:
     announce_thresholds(_take_benches(chain, chain.links, 1), clock.now())
 
 
+def _require_no_escape(actor: Actor, escapes: bool) -> None:
+    if escapes and not actor.operator:
+        raise Forbidden(
+            "operator_required", "This move would escape a limit, an expiry or a suspension. Ask the hub's operator."
+        )
+
+
+def require_room_stays_bound(actor: Actor, old_bench_id: str, new_bench_id: str) -> None:
+    """A workbench uses nothing that limits count, but could be carried from one trial to the next for ever."""
+    new = read_chain(new_bench_id)
+    left_behind = [link for link in read_chain(old_bench_id) if link.id not in new.ids]
+    _require_no_escape(actor, any(link.expires_at or link.suspended for link in left_behind))
+
+
 @contextmanager
 def moving(actor: Actor, bench_id: str, parent_id: str) -> Iterator[None]:
     """Wraps the change of a bench's parent: refuses it beforehand, and has running use follow it afterwards."""
     new = lock_chain(parent_id)
     old = lock_subtree(bench_id)
     left_behind = [link for link in old.links[1:] if link.id not in new.ids]
-    if not actor.operator and any(link.expires_at or link.suspended or link.limits.restricts for link in left_behind):
-        raise Forbidden(
-            "operator_required", "This move would escape a limit, an expiry or a suspension. Ask the hub's operator."
-        )
+    _require_no_escape(actor, any(link.expires_at or link.suspended or link.limits.restricts for link in left_behind))
     entered = [link for link in new if link.id not in old.ids]
     reached = _take_benches(new, entered, 1 + count_benches(bench_id))
     reached += _take_seats(new, entered, _seated(bench_id).values("user_id"))

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from accesspolicy.usage import clock
 from accesspolicy.usage.chain import Link
 from accesspolicy.usage.limits import TALLIED_PER_SHOWN, UNIT_MINUTES, WALL_SECONDS, Ceiling, Machine, label
+from accesspolicy.usage.protojson import MAX_INT64
 from accesspolicy.usage.statements import Read, Row, Upsert, placeholders, write_together
 from tenancy.errors import Conflict
 from tenancy.outbox.events import announce
@@ -91,7 +92,7 @@ class Standing:
         return cls(cls.read(tenant_ids, now).rows(), now)
 
     def used(self, tenant_id: str, path: str) -> int:
-        return self.tallied[tenant_id][path] // TALLIED_PER_SHOWN.get(path, 1)
+        return min(self.tallied[tenant_id][path] // TALLIED_PER_SHOWN.get(path, 1), MAX_INT64)
 
     def of_ceiling(self, link: Link, ceiling: Ceiling) -> Gauge:
         return Gauge(link, ceiling.path, ceiling.max, share_of(ceiling, self.running[link.id]))

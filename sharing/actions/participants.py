@@ -11,12 +11,13 @@ from accesspolicy.actions import invites, inviting
 from accesspolicy.actions.admission import admit
 from accesspolicy.actions.members import end_membership
 from accesspolicy.models import Invite
-from sharing.gate import Room, own_room_locked
+from sharing.gate import Conversation, Room, own_room_locked
 from sharing.models import AgentSeat
 from tenancy import audit
 from tenancy.access import Access
 from tenancy.cleaning import clean_choice
 from tenancy.errors import Invalid, found
+from tenancy.locks import lock_tenants
 from tenancy.models import Membership, Role
 
 
@@ -29,8 +30,9 @@ def active_member(access: Access, principal_id: str, *, field: str = "principalI
 
 
 def seat_agent(agent: Membership, room_id: str) -> Membership:
-    defaults = {"agent_name": agent.agent_name, "role": Role.MEMBER}
-    return AgentSeat.objects.get_or_create(tenant_id=room_id, agent=agent, defaults=defaults)[0]
+    """Seating it again lets in the tokens made for it since."""
+    defaults = {"agent_name": agent.agent_name, "role": Role.MEMBER, "created_at": timezone.now()}
+    return AgentSeat.objects.update_or_create(tenant_id=room_id, agent=agent, defaults=defaults)[0]
 
 
 def participants(room: Room) -> QuerySet[Any]:
@@ -62,7 +64,7 @@ def add_participant(room: Room, *, principal_id: str, role: str = Role.MEMBER) -
     else:
         raise Invalid("invalid_role", "An agent takes part as a member.", field="role")
     added = participant(room, member.id)
-    if added.role != before:
+    if added.role != before or member.user is None:
         after = {"participant": member.audit_label, "role": added.role}
         audit.record(room.access, "workbench.participant_added", room.workbench, after=after)
     return added
@@ -85,6 +87,21 @@ def remove_participant(room: Room, principal_id: str) -> None:
     else:
         member.delete()
     audit.record(room.access, "workbench.participant_removed", room.workbench, before=before)
+
+
+@transaction.atomic
+def leave_as_guest(conversation: Conversation) -> None:
+    lock_tenants(conversation.id, conversation.owner_id)
+    member = participant(conversation, found(conversation.access.principal_id))
+    end_membership(conversation.access, member)
+    before = {"participant": member.audit_label, "role": member.role}
+    audit.record(
+        conversation.access,
+        "workbench.participant_removed",
+        conversation.workbench,
+        before=before,
+        tenant_id=conversation.owner_id,
+    )
 
 
 def invites_of(room: Room) -> QuerySet[Invite]:

@@ -1,10 +1,9 @@
 """Shares: the owning bench offers a workbench, and the receiving bench chooses who goes in."""
 
 from django.db import transaction
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, QuerySet
 
-from accesspolicy.actions.admission import membership_of
-from accesspolicy.exclusions import exclusions_of
+from accesspolicy.actions.admission import require_not_put_out
 from sharing.actions.participants import active_member
 from sharing.gate import Room, own_room_locked
 from sharing.models import Direction, Share, ShareMember, Trust
@@ -14,7 +13,7 @@ from tenancy.actors import Actor, Credential
 from tenancy.errors import Conflict, Forbidden, found
 from tenancy.gate import enter_locked
 from tenancy.locks import lock_tenants
-from tenancy.models import Status, Tenant
+from tenancy.models import Membership, Status, Tenant
 
 
 def require_connections(access: Access) -> None:
@@ -31,7 +30,11 @@ def trusted_benches(tenant_id: str) -> QuerySet[Tenant]:
 
 
 def _active_members() -> QuerySet[ShareMember]:
-    return ShareMember.objects.filter(principal__status=Status.ACTIVE).select_related("principal__user")
+    in_owner = Membership.objects.filter(
+        user=OuterRef("principal__user"), tenant=OuterRef("share__workbench__tenant__parent")
+    )
+    put_out = Exists(in_owner.exclude(status=Status.ACTIVE))
+    return ShareMember.objects.filter(~put_out, principal__status=Status.ACTIVE).select_related("principal__user")
 
 
 def _described(shares: QuerySet[Share]) -> QuerySet[Share]:
@@ -122,10 +125,11 @@ def add_share_member(access: Access, workbench_id: str, *, principal_id: str) ->
     access.require_unexpired()
     found(Share.objects.filter(id=share.id).select_for_update(no_key=True).first())
     principal, owner_id = active_member(access, principal_id), found(share.workbench.tenant.parent_id)
-    # The gate knows whom the owner put out by their membership, which a new account for the same address lacks.
-    user = principal.user
-    if user and not membership_of(user, owner_id) and exclusions_of(user).filter(tenant_id=owner_id).exists():
-        raise Conflict("not_admitted", "The owning bench does not admit this person.", field="principalId")
+    try:
+        if principal.user:
+            require_not_put_out(principal.user, owner_id)
+    except Forbidden:
+        raise Conflict("not_admitted", "The owning bench does not admit this person.", field="principalId") from None
     member, created = ShareMember.objects.get_or_create(share=share, principal=principal)
     if created:
         audit.record(access, "share.member_added", member, after={"workbenchId": workbench_id})

@@ -6,6 +6,7 @@ from accesspolicy.actions.admission import activate, admit
 from accesspolicy.actions.creation import create_room, require_may_create_under
 from accesspolicy.actions.invites import revoke_invite, unspent
 from accesspolicy.models import Invite
+from accesspolicy.usage.room import require_room_stays_bound
 from sharing.actions.participants import active_member, seat_agent
 from sharing.actions.shares import end_shares
 from sharing.gate import Conversation, Room, open_conversation, own_room, own_room_locked
@@ -72,6 +73,8 @@ def open_dm(access: Access, *, principal_id: str, host_agent_id: str | None = No
         # Adding one later would show it what the two wrote when they were alone.
         if host and not AgentSeat.objects.filter(tenant_id=existing.pk, agent=host).exists():
             raise Conflict("dm_is_fixed", "You two already have a DM, without that host.", field="hostAgentId")
+        if host:
+            seat_agent(host, existing.pk)
         return open_conversation(access, existing.pk), False
     tenant = create_room(access, name=DM_NAME, kind=Kind.DM)
     Workbench.objects.create(tenant=tenant, visibility=Visibility.MEMBERS, pair=pair)
@@ -96,6 +99,7 @@ def move_workbench(room: Room, *, new_parent: str) -> Room:
         return room
     room.require_unexpired()
     require_may_create_under(target)
+    require_room_stays_bound(actor, room.owner_id, target.tenant_id)
 
     end_shares(room.access, Share.objects.filter(workbench_id=room.id))
     for invite in unspent(Invite.objects.filter(tenant_id=room.id)):

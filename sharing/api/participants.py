@@ -3,11 +3,12 @@ from accesspolicy.api.invites import NewInvite
 from accesspolicy.presenters import InviteData, NewInviteData, invite_data, new_invite_data
 from sharing.actions import participants
 from sharing.api.base import OwnRoomView
+from sharing.gate import ACTING_KINDS, open_conversation, own_room
 from sharing.presenters import ParticipantData, participant_data
 from tenancy.api.permissions import RoleName
 from tenancy.rest.inputs import Body
 from tenancy.rest.paging import Page, PageQuery, page
-from tenancy.rest.views import endpoint
+from tenancy.rest.views import TenantView, endpoint
 
 
 class NewParticipant(Body):
@@ -27,11 +28,16 @@ class Participants(OwnRoomView):
         return participant_data(participants.add_participant(self.room, **dict(body)))
 
 
-class OneParticipant(OwnRoomView):
+class OneParticipant(TenantView):
+    tenant_kinds = ACTING_KINDS
+
     @endpoint()
     def delete(self, workbench_id: str, principal_id: str) -> None:
         """Remove a participant, or leave."""
-        participants.remove_participant(self.room, principal_id)
+        if (self.access.tenant_id, self.access.principal_id) == (workbench_id, principal_id):
+            participants.leave_as_guest(open_conversation(self.access, workbench_id))
+        else:
+            participants.remove_participant(own_room(self.access, workbench_id), principal_id)
 
 
 class WorkbenchInvites(OwnRoomView):

@@ -5,6 +5,8 @@ from typing import Any
 
 import orjson
 
+from accesspolicy.actions.invites import InviteJudge
+from accesspolicy.presenters import invite_data
 from sharing.actions import participants, shares, trust
 from sharing.chat.blobs import blob_data, blobs_of
 from sharing.chat.blocks import blocks_in
@@ -42,6 +44,14 @@ def _participants(access: Access) -> Iterator[Row]:
             yield {"workbenchId": room.id, **participant_data(member)}
 
 
+def _invites(access: Access) -> Iterator[Row]:
+    judge = InviteJudge()
+    for room in managed_rooms(access):
+        yield from (
+            invite_data(invite, judge.state(invite)) for invite in participants.invites_of(room).order_by("created_at")
+        )
+
+
 def _messages(access: Access) -> Iterator[Row]:
     for conversation in _readable(access):
         after = 0
@@ -75,6 +85,7 @@ def export_sections(access: Access) -> dict[str, Iterable[Row]]:
     sections = {
         "workbenches": _workbenches,
         "participants": _participants,
+        "workbenchInvites": _invites,
         "messages": _messages,
         "files": _files,
         "trust": _trust,

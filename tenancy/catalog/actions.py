@@ -75,7 +75,9 @@ def _cleaned(row: Inheritable, field: str, value: Any) -> Any:
 
 @contextmanager
 def _writing(access: Access, row: Inheritable, values: Values) -> Iterator[None]:
-    if values != {"disabled": True}:
+    covers_another = from_above(type(row), row.tenant_id, row.name) is not None
+    disables = values == {"disabled": True} and (covers_another or not row._state.adding)
+    if not (disables or (values == {"inherit": False} and not covers_another)):
         access.require_unexpired()
     with only_owner_redirects(access, row):
         for field, value in values.items():

@@ -50,7 +50,7 @@ def _position(cursor: str | None) -> tuple[datetime | None, str]:
             return datetime.fromisoformat(moment).astimezone(UTC), key
     except (ValueError, OverflowError):
         pass
-    raise Invalid("invalid_cursor", "Send the `nextCursor` of the page before, unchanged.", field="cursor")
+    raise Invalid("invalid_cursor", "Send the cursor that the page before gave, unchanged.", field="cursor")
 
 
 def _window(rows: QuerySet[Any], after: Any, key: Any, limit: int, newest_first: bool) -> QuerySet[Any]:

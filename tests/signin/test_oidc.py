@@ -105,3 +105,19 @@ def test_on_an_open_hub(hub):
     squatter.continue_as("squatter", email="prize@example.com", email_verified=False)
     assert squatter.me is None
     assert [account.uid for account in SocialAccount.objects.filter(user=owner.me["id"])] == ["prize"]
+
+    waiting, owner = Visitor(hub), Visitor(hub)
+    waiting.continue_as("waiting", email="victim@example.com", email_verified=False)
+    owner.submit(owner.client.get(hub.mailed_link("victim@example.com")), "Confirm")
+    assert User.objects.get(email="victim@example.com").email_verified
+    waiting.continue_as("waiting", email="victim@example.com", email_verified=False)
+    assert waiting.me is None
+
+    for provider in ("", "nope", "openid_connect", "down"):
+        form = {
+            "csrfmiddlewaretoken": owner.client.cookies["csrftoken"],
+            "provider": provider,
+            "process": "login",
+            "callback_url": "/",
+        }
+        assert owner.client.post("/api/auth/browser/v1/auth/provider/redirect", data=form).status_code != 500

@@ -111,3 +111,8 @@ def test_the_command(cast, command):
     assert refusal(cast.cy.api.get("tenants/acme")) == REFUSED
     command("mfa", "bench", "acme", "--optional")
     cast.cy.api.get("tenants/acme", 200)
+
+
+def test_a_root_that_requires_it_stops_an_operator_from_making_a_token_that_would_not(cast, command):
+    command("mfa", "bench", "workbench", "--required")
+    assert refusal(cast.olga.session.post("partner-tokens", {"name": "Way around"})) == (403, "mfa_required")

@@ -47,7 +47,7 @@ class Bridge:
         try:
             body = await read_body(environ, receive)
         except Refusal as refusal:
-            await send_refusal(send, refusal)
+            await send_refusal(send, scope["path"], refusal)
             return
         if body is None:
             return

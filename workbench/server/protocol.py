@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
 
+from accesspolicy.usage.connect import errors as connect
 from tenancy.errors import Refusal
 from tenancy.rest.problems import refused
 
@@ -12,8 +13,11 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
 
-async def send_refusal(send: Send, refusal: Refusal) -> None:
-    response = refused(refusal)
+async def send_refusal(send: Send, path: str, refusal: Refusal) -> None:
+    if path.startswith(connect.PATH_PREFIX):
+        response = connect.translated(refusal.status, refusal.code, refusal.detail)
+    else:
+        response = refused(refusal)
     headers = [(name.encode(), value.encode()) for name, value in response.items()]
     await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
     await send({"type": "http.response.body", "body": response.content})

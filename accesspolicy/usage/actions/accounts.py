@@ -13,6 +13,7 @@ from tenancy import audit, directory
 from tenancy.access import Access
 from tenancy.actions.tenants import update_tenant
 from tenancy.actors import Actor
+from tenancy.cleaning import MAX_NAME_LENGTH
 from tenancy.errors import Conflict
 from tenancy.gate import enter, enter_locked
 from tenancy.locks import lock_hub
@@ -39,7 +40,7 @@ def customers(actor: Actor, external_id: str = "") -> TenantQuerySet:
 def create_customer(actor: Actor, given: Particulars) -> str:
     """Returns its id."""
     actor.require_partner()
-    bench = create_bench(actor, name=given.name or given.external_id)
+    bench = create_bench(actor, name=given.name or given.external_id[:MAX_NAME_LENGTH])
     update_customer(enter(actor, bench.id), Particulars("", given.external_id, given.labels, given.policies))
     return bench.id
 
@@ -52,7 +53,9 @@ def ensure_customer(actor: Actor, given: Particulars) -> str:
     existing = customers(actor).filter(external_account__external_id=given.external_id).first()
     if existing is None:
         return create_customer(actor, given)
-    update_customer(enter(actor, existing.id), Particulars(given.name, labels=given.labels))
+    access = enter(actor, existing.id)
+    # Backends call this at each sign-in, and people must still get in to read an expired bench.
+    update_customer(access, Particulars("" if access.expired else given.name, labels=given.labels))
     return existing.id
 
 

@@ -6,6 +6,7 @@ from accesspolicy.usage import clock
 from accesspolicy.usage.actions.leases import key_reused
 from accesspolicy.usage.limits import METER_PREFIX
 from accesspolicy.usage.pools import open_pool
+from accesspolicy.usage.protojson import MAX_INT64
 from accesspolicy.usage.schema import NAME, NAME_RULE
 from accesspolicy.usage.standing import Standing
 from accesspolicy.usage.statements import Upsert, write_together
@@ -44,6 +45,6 @@ def count_use(access: Access, meter: str, amount: int, *, key: str | None = None
             pool.ledger.charge(pool.chain.ids, pool.id, path, amount)
             write_together({_REMEMBER: [(tenant_id, meter, key, amount, pool.now)] if key else []})
         if not pool.reached:
-            return Reading(Standing.of([tenant_id], pool.now).used(tenant_id, path) + added, None)
+            return Reading(min(Standing.of([tenant_id], pool.now).used(tenant_id, path) + added, MAX_INT64), None)
         tightest = min(pool.reached, key=lambda gauge: gauge.room)
         return Reading(tightest.used, tightest.max)

@@ -7,6 +7,7 @@ from typing import IO, Any, cast
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
+from accesspolicy.usage.connect.errors import error, translated
 from accesspolicy.usage.connect.service import METHODS
 from tenancy.errors import Invalid, Refusal
 from tenancy.gate import identify
@@ -14,35 +15,17 @@ from tenancy.rest.authentication import bearer_credential
 from tenancy.rest.encoding import MAX_JSON_BYTES, json_response, loads
 from tenancy.rest.inputs import validated
 
-_EXHAUSTED = ("resource_exhausted", 429)
-_BY_STATUS = {
-    400: ("invalid_argument", 400),
-    401: ("unauthenticated", 401),
-    403: ("permission_denied", 403),
-    404: ("not_found", 404),
-    409: ("failed_precondition", 400),
-    413: _EXHAUSTED,
-}
-_BY_CODE = {"quota_exceeded": _EXHAUSTED, "tenant_expired": ("failed_precondition", 400)}
-
-
-def _error(code: str, status: int, message: str, headers: dict[str, str] | None = None) -> HttpResponse:
-    response = json_response({"code": code, "message": message}, status)
-    for name, value in (headers or {}).items():
-        response[name] = value
-    return response
-
 
 def _unsupported(request: HttpRequest, name: str) -> HttpResponse | None:
     if name not in METHODS:
-        return _error("unimplemented", 501, f"This hub has the methods {', '.join(METHODS)}.")
+        return error("unimplemented", 501, f"This hub has the methods {', '.join(METHODS)}.")
     if request.method != "POST":
-        return _error("unimplemented", 405, "Use POST.", {"Allow": "POST"})
+        return error("unimplemented", 405, "Use POST.", {"Allow": "POST"})
     if request.content_type != "application/json":
         message = "Binary and gRPC are not supported. Use the Connect protocol with `Content-Type: application/json`."
-        return _error("unimplemented", 415, message, {"Accept-Post": "application/json"})
+        return error("unimplemented", 415, message, {"Accept-Post": "application/json"})
     if request.headers.get("Content-Encoding", "identity") not in ("identity", "gzip"):
-        return _error("unimplemented", 501, "Compress with gzip, or not at all.", {"Accept-Encoding": "gzip"})
+        return error("unimplemented", 501, "Compress with gzip, or not at all.", {"Accept-Encoding": "gzip"})
     return None
 
 
@@ -70,4 +53,4 @@ def call(request: HttpRequest, name: str) -> HttpResponse:
         method.admit(actor)
         return json_response(method.perform(actor, validated(method.request, _message(request))))
     except Refusal as refusal:
-        return _error(*_BY_CODE.get(refusal.code, _BY_STATUS[refusal.status]), refusal.detail)
+        return translated(refusal.status, refusal.code, refusal.detail)

@@ -1,6 +1,9 @@
+from typing import Any
+
 from django.http import FileResponse, HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
 
 from sharing.api.base import ConversationView, made_or_found
 from sharing.chat import blobs, blocks, messages, read_state
@@ -53,6 +56,10 @@ class Messages(ConversationView):
 
 
 class Threads(ConversationView):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.conversation.require_owned()
+
     @endpoint()
     def get(self, workbench_id: str, query: PageQuery) -> Page[MessageData]:
         """List the messages that have replies, newest first."""

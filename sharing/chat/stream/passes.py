@@ -15,6 +15,7 @@ from sharing.gate import PATH, ROOMS, Conversation, conversation_as
 from sharing.sql import as_rows, lineage, rows_from
 from tenancy.actors import Credential
 from tenancy.errors import Refusal, found
+from tenancy.gate import OPERATORS_NEED_MFA
 from tenancy.sql import fetch_prepared
 
 STAMP_SECONDS = 60
@@ -59,7 +60,7 @@ _GRANT_IDS = """COALESCE((SELECT string_agg(g.id, ' ') FROM tenancy_grant g
 
 _LACKS_MFA = f"""CASE
     WHEN (SELECT TRUE FROM mfa_authenticator WHERE user_id = s.person AND type <> 'recovery_codes' LIMIT 1) THEN FALSE
-    WHEN EXISTS (SELECT 1 FROM tenancy_hub WHERE operators_need_mfa) AND s.person IN (
+    WHEN {OPERATORS_NEED_MFA} AND s.person IN (
         SELECT user_id FROM tenancy_membership WHERE role = 'owner' AND status = 'active'
         AND tenant_id = (SELECT id FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench')) THEN TRUE
     ELSE (
@@ -75,7 +76,7 @@ SELECT s.place,
     ELSE (SELECT id FROM tenancy_token WHERE digest = s.digest AND (expires_at IS NULL OR expires_at > %(now)s)) END,
     (SELECT m.role || m.status || {_GRANT_IDS.format(subject="g.tenant_id = m.tenant_id AND g.role = m.role")}
         || {_GRANT_IDS.format(subject="g.principal_id = m.id")} FROM tenancy_membership m WHERE m.id = s.principal_id),
-    (SELECT {PATH.format(acting="s.tenant_id", person="s.person", principal="s.principal_id")}
+    (SELECT {PATH.format(acting="s.tenant_id", person="s.person", principal="s.principal_id", digest="s.digest")}
         FROM {ROOMS} WHERE r.id = s.room_id),
     {_LACKS_MFA}
 FROM s"""
