@@ -26,6 +26,8 @@ def loads(raw: bytes) -> Any:
     try:
         data = orjson.loads(raw)
     except orjson.JSONDecodeError as error:
+        if error.msg.startswith("depth limit"):
+            raise _too_deep() from None
         raise Invalid("invalid_json", f"The body is not valid JSON: {error}.") from None
     if b"\\u0000" in raw.replace(b"\\\\", b""):
         raise Invalid("invalid_text", "Text cannot contain the character U+0000.")
@@ -44,4 +46,8 @@ def _check_nesting(data: Any) -> None:
             if type(child) is dict or type(child) is list
         ]
     if level:
-        raise Invalid("too_deep", f"JSON can nest at most {MAX_NESTING} levels deep.")
+        raise _too_deep()
+
+
+def _too_deep() -> Invalid:
+    return Invalid("too_deep", f"JSON can nest at most {MAX_NESTING} levels deep.")

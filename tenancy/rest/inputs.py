@@ -3,14 +3,43 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    ValidationError,
+)
 from pydantic.alias_generators import to_camel
+from pydantic_core import CoreSchema
 
 from tenancy.errors import Invalid
+
+_LONGEST_KEY_SHOWN = 100
+
+
+def _stop_at_first_fault(schema: Any) -> None:
+    """Otherwise a body of 1 MiB can hold half a million errors, and collecting them takes hundreds of MiB."""
+    if isinstance(schema, dict):
+        if schema.get("type") in ("list", "dict"):
+            schema["fail_fast"] = True
+        schema = [child for key, child in schema.items() if key not in ("default", "metadata")]
+    if isinstance(schema, list | tuple):
+        for child in schema:
+            _stop_at_first_fault(child)
 
 
 class Body(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True, defer_build=True)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type[BaseModel], handler: GetCoreSchemaHandler) -> CoreSchema:
+        schema = handler(source)
+        _stop_at_first_fault(handler.resolve_ref_schema(schema))
+        return schema
 
 
 class Query(BaseModel):
@@ -39,10 +68,11 @@ def validated(model: type[Model], data: Any) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as failure:
-        errors = failure.errors(include_url=False)
+        errors = failure.errors(include_url=False, include_context=False, include_input=False)
     # A misspelt key explains a missing one, so it is the one to report.
     error = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
-    field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).removeprefix(".")
+    steps = (f"[{part}]" if isinstance(part, int) else f".{part[:_LONGEST_KEY_SHOWN]}" for part in error["loc"])
+    field = "".join(steps).removeprefix(".")
     if not field:
         raise Invalid("invalid", "The body must be a JSON object.")
     if error["type"] == "extra_forbidden":

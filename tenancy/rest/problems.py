@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from typing import Any, NotRequired
 
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.http import Http404, HttpResponse
 from rest_framework import exceptions
 from typing_extensions import TypedDict
@@ -45,6 +45,10 @@ def handle_exception(error: Exception, context: Any) -> HttpResponse | None:
             return refused(NotFound())
         case PermissionDenied():
             return problem(403, "forbidden", "You may not do this.")
+        case RequestDataTooBig():
+            return problem(413, "too_large", "A form's text is at most 1 MiB. Send a file with a file name.")
+        case TooManyFieldsSent() | TooManyFilesSent():
+            return problem(413, "too_large", "The request has too many fields or files.")
         case exceptions.UnsupportedMediaType():
             return problem(415, "unsupported_media_type", "Send JSON, with `Content-Type: application/json`.")
         case exceptions.ValidationError(detail=dict() as fields):
