@@ -68,28 +68,28 @@ class MemberImport(TenantView):
 
 
 class MemberExport(TenantView):
-    @endpoint()
+    @endpoint(media_type="text/csv")
     def get(self) -> StreamingHttpResponse:
         """Download the members as CSV."""
         return members_csv(self.access).response()
 
 
 class AuditExport(TenantView):
-    @endpoint()
+    @endpoint(media_type="text/csv")
     def get(self) -> StreamingHttpResponse:
         """Download the bench's audit log as CSV."""
         return bench_audit_csv(self.access).response()
 
 
 class HubAuditExport(HubView):
-    @endpoint()
+    @endpoint(media_type="text/csv")
     def get(self) -> StreamingHttpResponse:
         """Download the whole hub's audit log as CSV."""
         return hub_audit_csv(self.actor).response()
 
 
 class BenchExport(TenantView):
-    @endpoint()
+    @endpoint(media_type="application/json")
     def get(self) -> StreamingHttpResponse:
         """Download everything that the bench stores, as one JSON document.
 

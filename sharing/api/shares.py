@@ -56,7 +56,7 @@ class ShareMembers(TenantView):
         """List whom this bench lets into a shared workbench."""
         return page(shares.share_members(self.access, workbench_id), query, share_member_data)
 
-    @endpoint(status=201)
+    @endpoint(status=201, or_found=True)
     def post(self, workbench_id: str, body: NewShareMember) -> ShareMemberData:
         """Let one of this bench's members into a shared workbench.
 

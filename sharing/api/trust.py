@@ -23,7 +23,7 @@ class Federation(TenantView):
         """List the benches that this one trusts, and the offers that wait for it."""
         return page(trust.connections(self.access), query, lambda row: trust_data(self.access, row))
 
-    @endpoint(status=201)
+    @endpoint(status=201, or_found=True)
     def post(self, body: NewTrust, query: KeepShares) -> TrustData:
         """Offer, accept or change trust.
 

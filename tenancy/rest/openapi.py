@@ -10,9 +10,13 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ResolvedComponent
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import TaggedUnionSchema
 
 from tenancy.rest.problems import Problem
 from tenancy.rest.views import Signature
+
+_DOWNLOADS = {"*/*": {"type": "string", "format": "binary"}, "application/json": {"type": "object"}}
 
 
 class HubAuthenticationScheme(OpenApiAuthenticationExtension):
@@ -30,6 +34,15 @@ class HubAuthenticationScheme(OpenApiAuthenticationExtension):
         ]
 
 
+class _OpenApiDialect(GenerateJsonSchema):
+    def tagged_union_schema(self, schema: TaggedUnionSchema) -> JsonSchemaValue:
+        union = super().tagged_union_schema(schema)
+        # For a union inside a union, pydantic maps a tag to a whole schema, where OpenAPI allows only a reference.
+        if not all(isinstance(target, str) for target in union.get("discriminator", {}).get("mapping", {}).values()):
+            del union["discriminator"]
+        return union
+
+
 class EndpointSchema(AutoSchema):
     """Views without `@endpoint`, such as a team's view sets, are described as drf-spectacular would."""
 
@@ -42,7 +55,9 @@ class EndpointSchema(AutoSchema):
         return getattr(self._handler, "signature", None)
 
     def _schema(self, annotation: Any) -> dict[str, Any]:
-        schema = TypeAdapter(annotation).json_schema(ref_template="#/components/schemas/{model}")
+        schema = TypeAdapter(annotation).json_schema(
+            ref_template="#/components/schemas/{model}", schema_generator=_OpenApiDialect
+        )
         for name, definition in schema.pop("$defs", {}).items():
             self.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, definition, name))
         return schema
@@ -91,9 +106,12 @@ class EndpointSchema(AutoSchema):
             ("default", "application/problem+json"): OpenApiResponse(self._component(Problem), "A refusal.")
         }
         if inspect.isclass(returns) and issubclass(returns, HttpResponseBase):
-            responses[status, "*/*"] = {"type": "string", "format": "binary"}
+            media_type = self._signature.media_type
+            responses[status, media_type] = _DOWNLOADS.get(media_type, {"type": "string"})
         else:
             responses[status] = self._component(returns) if returns else None
+        if self._signature.or_found:
+            responses[200] = OpenApiResponse(responses[status], "It was there already.")
         return responses
 
     def _is_list_view(self, serializer: Any = None) -> bool:

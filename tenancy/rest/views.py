@@ -31,17 +31,23 @@ class Signature:
     query: type[BaseModel] | None
     returns: Any
     status: int
+    or_found: bool
+    media_type: str
 
 
-def endpoint(*, status: int = 200) -> Callable[[Callable[..., Any]], Callable[..., HttpResponseBase]]:
-    """A handler annotated `-> None` answers 204. One that returns a response has it sent as it is."""
+def endpoint(
+    *, status: int = 200, or_found: bool = False, media_type: str = "*/*"
+) -> Callable[[Callable[..., Any]], Callable[..., HttpResponseBase]]:
+    """A handler annotated `-> None` answers 204. One that returns a response has it sent as it is.
+
+    For the API reference, `media_type` is that of such a response, and `or_found` says that a repeat answers 200.
+    """
 
     def decorate(handler: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
         hints = get_type_hints(handler)
         returns = None if hints["return"] is type(None) else hints["return"]
-        signature = Signature(
-            hints.get("body"), hints.get("query"), returns, 204 if not returns and status == 200 else status
-        )
+        success = 204 if not returns and status == 200 else status
+        signature = Signature(hints.get("body"), hints.get("query"), returns, success, or_found, media_type)
 
         @wraps(handler)
         def respond(view: APIView, request: Request, **arguments: Any) -> HttpResponseBase:

@@ -45,7 +45,7 @@ class Messages(ConversationView):
         """List messages, newest first."""
         return message_page(self.conversation, messages.messages(self.conversation), query)
 
-    @endpoint(status=201)
+    @endpoint(status=201, or_found=True)
     def post(self, workbench_id: str, body: Draft) -> MessageData:
         """Post a message.
 
@@ -65,7 +65,7 @@ class Threads(ConversationView):
         """List the messages that have replies, newest first."""
         return message_page(self.conversation, messages.threads(self.conversation), query)
 
-    @endpoint(status=201)
+    @endpoint(status=201, or_found=True)
     def post(self, workbench_id: str, body: Reply) -> MessageData:
         """Reply to a message, where only the owning bench sees it."""
         reply, created = messages.post_message(self.conversation, body, thread_id=body.message_id)
@@ -140,7 +140,7 @@ class BlockResponses(ConversationView):
 
 
 class Stream(ConversationView):
-    @endpoint()
+    @endpoint(media_type="text/event-stream")
     def get(self, workbench_id: str, query: Resumption) -> HttpResponse:
         """Follow a conversation, as server-sent events.
 

@@ -66,7 +66,7 @@ class Workbenches(TenantView):
 
 
 class Dms(TenantView):
-    @endpoint(status=201)
+    @endpoint(status=201, or_found=True)
     def post(self, body: NewDm) -> WorkbenchData:
         """Open a DM with another member.
 
