@@ -1,5 +1,7 @@
 """Fills a hub with made-up example data, through the same actions that people use."""
 
+from typing import Any
+
 from django.db import transaction
 
 from accesspolicy.actions.creation import create_bench
@@ -11,10 +13,20 @@ from accesspolicy.usage.actions.meters import count_use
 from accesspolicy.usage.actions.plans import apply_plan, create_plan, plans
 from accesspolicy.usage.document import Document
 from accesspolicy.usage.limits import Machine
+from sharing.actions.shares import add_share_member, create_share
+from sharing.actions.trust import set_trust
+from sharing.actions.workbenches import create_workbench
+from sharing.chat.blocks import find_block, respond
+from sharing.chat.messages import post_message
+from sharing.chat.parts import Draft
+from sharing.chat.settings import update_settings
+from sharing.gate import Conversation, open_conversation
+from tenancy.access import Access
 from tenancy.actions.accounts import create_account
 from tenancy.actions.grants import create_grant
 from tenancy.actions.tenants import set_icon
-from tenancy.actors import COMMAND_LINE, Actor
+from tenancy.actors import COMMAND_LINE, Actor, acting_as
+from tenancy.errors import found
 from tenancy.gate import enter
 from tenancy.models import Tenant, User
 
@@ -58,8 +70,37 @@ def seed(operator: Actor) -> list[Tenant]:
     create_grant(acme, role="member", effect="allow", action="create", resource="invoice:*")
     create_grant(acme, role="admin", effect="allow", action="approve", resource="invoice:*")
     create_grant(acme, role="member", effect="deny", action="*", resource="payroll:*")
+    _start_conversation()
     _start_trial(operator)
     return benches
+
+
+def _access(name: str, slug: str) -> Access:
+    return enter(acting_as(_person(name)), slug)
+
+
+def _say(conversation: Conversation, text: str, *blocks: dict[str, Any]) -> str:
+    draft = Draft.model_validate({"parts": [{"kind": "text", "text": text}, *blocks]})
+    return post_message(conversation, draft)[0].id
+
+
+def _start_conversation() -> None:
+    """In a workbench that Acme shares with Globex."""
+    acme, globex = _access("Mina Park", "acme"), _access("Sofia Reyes", "globex")
+    set_trust(acme, target="globex")
+    set_trust(globex, target="acme")
+    room = create_workbench(acme, name="Spring launch")
+    update_settings(room, purpose="Planning the launch with Globex")
+    create_share(room, receiver="globex")
+    add_share_member(globex, room.id, principal_id=found(globex.principal_id))
+
+    mina, tom, sofia = (open_conversation(access, room.id) for access in (acme, _access("Tom Okafor", "acme"), globex))
+    _say(mina, "Welcome, Sofia. Everything about the launch goes here.")
+    _say(sofia, "Thanks! Our side of the integration passed its tests this morning.")
+    poll = {"kind": "block", "id": "day", "type": "poll", "question": "Which day?", "options": ["Tuesday", "Thursday"]}
+    asked = _say(tom, "Then all that is left is the date.", poll)
+    for voter, day in ((mina, "Tuesday"), (sofia, "Tuesday"), (tom, "Thursday")):
+        respond(find_block(voter, asked, "day"), answer=day)
 
 
 def _start_trial(operator: Actor) -> None:

@@ -48,7 +48,11 @@ def test_pages_show_names_rather_than_ids(planted):
     pages = crawl(planted.olga.browser, ["/t/acme/", "/admin/"], ("/t/acme/", "/admin/"))
     for path, text in pages.items():
         if text.lstrip().startswith("<!DOCTYPE"):
-            assert not re.search(r"\b[a-z]{3}_[0-9a-f]{24}\b", BeautifulSoup(text, "html.parser").get_text()), path
+            soup = BeautifulSoup(text, "html.parser")
+            # A webhook delivery's body is shown as it was sent.
+            for raw in soup.select("textarea"):
+                raw.decompose()
+            assert not re.search(r"\b[a-z]{3}_[0-9a-f]{24}\b", soup.get_text()), path
 
 
 def test_a_hidden_bench_looks_like_a_missing_one(cast):
