@@ -96,6 +96,7 @@ class Move(OwnersPage):
     submit = "Move"
 
     def prepare(self) -> None:
+        self.closes_on_expiry = not self.actor.operator
         self.title = f"Move {self.access.tenant_name}"
         others = directory.visible_benches(self.actor).exclude(id=self.access.tenant_id)
         self.suggestions = others.order_by("created_at").values_list("slug", "name")[:200]

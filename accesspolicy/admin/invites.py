@@ -82,6 +82,7 @@ class NewInvite(RolePage):
     changes = "invites"
     form_class = InviteForm
     submit = "Create invite link"
+    closes_on_expiry = True
 
     def perform(self, email: str, **data: Any) -> HttpResponse:
         new = inviting.create_invite(self.access, email=email or None, **data)

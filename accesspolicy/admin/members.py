@@ -114,6 +114,7 @@ class AddMember(RolePage):
     changes = "members"
     form_class = AddMemberForm
     submit = "Add member"
+    closes_on_expiry = True
 
     def prepare(self) -> None:
         whom = "anyone who has an account" if self.actor.operator else "a member of the parent bench"
@@ -143,6 +144,7 @@ class NewAgent(RolePage):
     for_agent = True
     form_class = AgentForm
     submit = "Create agent"
+    closes_on_expiry = True
 
     def perform(self, name: str, role: str) -> HttpResponse:
         agent = members.create_agent(self.access, name=name, role=role)
@@ -180,6 +182,14 @@ class ManageMember(RolePage, MemberPage):
 
     def get_initial(self) -> dict[str, Any]:
         return {"role": self.member.role, "status": self.member.status}
+
+    def get_form(self, form_class: Any = None) -> Any:
+        form = super().get_form(form_class)
+        if self.access.expired:
+            role, status = form.fields["role"], form.fields["status"]
+            role.offer([offered for offered, _ in role.choices if not outranks(offered, self.member.role)])
+            status.disabled = self.member.status == Status.SUSPENDED
+        return form
 
     def perform(self, role: str, status: str) -> HttpResponse:
         members.update_member(self.access, self.member.id, role=role, status=status)
@@ -222,6 +232,7 @@ class TransferOwnership(MemberPage):
     name = "transfer_ownership"
     intro = "They become an owner and you become an admin. Only an owner can undo this."
     submit = "Transfer ownership"
+    closes_on_expiry = True
     dangerous = True
 
     def prepare(self) -> None:

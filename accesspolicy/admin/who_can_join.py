@@ -62,7 +62,8 @@ class WhoCanJoin(FormPage):
 
     def prepare(self) -> None:
         self.policy = policy.read_policy(self.access)
-        self.read_only = not self.access.may("manage", "settings")
+        nothing_to_close = self.access.expired and self.policy["selfSignup"] == SelfSignup.OFF
+        self.read_only = nothing_to_close or not self.access.may("manage", "settings")
         self.join_url = absolute(hub_path("join", self.access.tenant.slug))
         self.tried = self.request.GET.get("address", "")
         self.verdict = policy.try_address(self.access, self.tried) if self.tried else None
@@ -86,7 +87,11 @@ class WhoCanJoin(FormPage):
             form.fields[
                 "tenancy_creation"
             ].help_text = "Unless this is Nobody, people who can join without an invite can make their own benches too."
-        if not self.access.is_owner:
+        if self.access.expired and not self.read_only:
+            field = form.fields["self_signup"]
+            field.choices = [pair for pair in field.choices if pair[0] in (SelfSignup.OFF, self.policy["selfSignup"])]
+            form.fields["allowed_domains"].disabled = True
+        if self.access.expired or not self.access.is_owner:
             form.fields["tenancy_creation"].disabled = True
         return form
 

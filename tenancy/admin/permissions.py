@@ -31,14 +31,18 @@ class GrantAdmin(ListAdmin):
     empty = "Only the built-in rules apply: admins manage, members read. An owner can add a grant to go further."
     resource = "grants"
     search_hint = "Search by resource or action"
-    list_display = ["who", "verdict", "what", "on", "expires", "remove"]
+    list_display = ["who", "verdict", "what", "on", "expires"]
 
     def rows(self, request: SiteRequest) -> QuerySet[Grant]:
         text = request.GET.get("q", "").strip()
         return grants.grants_of(request.access).filter(Q(resource__icontains=text) | Q(action__icontains=text))
 
-    def get_list_display(self, request: SiteRequest) -> list[str]:
-        return self.list_display if request.access.is_owner else self.list_display[:-1]
+    def get_list_display(self, request: SiteRequest) -> list[Any]:
+        def actions(grant: Grant) -> str:
+            stays = request.access.expired and grant.effect == Effect.DENY
+            return "" if stays else row_link("Delete", f"{grant.id}/delete/")
+
+        return [*self.list_display, *[actions] * request.access.is_owner]
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         return [Button("New grant", "new/", primary=True)] if request.access.is_owner else []
@@ -60,10 +64,6 @@ class GrantAdmin(ListAdmin):
 
     def expires(self, grant: Grant) -> str:
         return badge("Expired") if grant.expires_at and grant.expires_at <= timezone.now() else when(grant.expires_at)
-
-    @admin.display(description="Actions")
-    def remove(self, grant: Grant) -> str:
-        return row_link("Delete", f"{grant.id}/delete/")
 
 
 class GrantForm(forms.Form):
@@ -89,6 +89,12 @@ class NewGrant(OwnersPage):
     form_class = GrantForm
     submit = "Add grant"
 
+    def get_form(self, form_class: Any = None) -> Any:
+        form = super().get_form(form_class)
+        if self.access.expired:
+            form.fields["effect"].choices = [(Effect.DENY, Effect.DENY.label)]
+        return form
+
     def perform(self, role: str, member: str, **data: Any) -> HttpResponse:
         subject = {"principal_id": directory.member_named(self.access, member).id} if role == "one" else {"role": role}
         return self.done(f"Added: {grants.create_grant(self.access, **{**subject, **data})}.")
@@ -104,6 +110,7 @@ class DeleteGrant(OwnersPage):
 
     def prepare(self) -> None:
         self.grant = found(grants.grants_of(self.access).filter(id=self.kwargs["grant_id"]).first())
+        self.closes_on_expiry = self.grant.effect == Effect.DENY
         self.intro = f"“{self.grant}” stops counting from the next request."
 
     def perform(self) -> HttpResponse:

@@ -152,6 +152,7 @@ class BenchTokenAdmin(TokenAdmin):
 class NewAgentToken(NewTokenPage):
     route = "members/<principal_id>/token/"
     changes = "tokens"
+    closes_on_expiry = True
 
     def prepare(self) -> None:
         self.agent = directory.member(self.access, self.kwargs["principal_id"])

@@ -52,6 +52,7 @@ class BenchSecurity(RequirementPage, OwnersPage):
 
     def prepare(self) -> None:
         self.from_above = actions.required_from_above(self.access)
+        self.read_only = self.access.expired and self.access.tenant.requires_mfa
 
     def lacking(self) -> MembershipQuerySet:
         return actions.members_without_mfa(self.access)

@@ -68,8 +68,15 @@ class FormPage(FormMixin[Any], Page):
     submit = "Save"
     dangerous = False
     read_only = False
+    # Marks a form that an expired bench would refuse whatever it says, so that nobody fills it in for nothing.
+    closes_on_expiry = False
     # Called with the form's cleaned data as keywords.
     perform: Callable[..., HttpResponse]
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if self.closes_on_expiry:
+            self.access.require_unexpired()
+        return super().get(request, *args, **kwargs)
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         form = self.get_form()
