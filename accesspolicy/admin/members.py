@@ -44,7 +44,10 @@ class MemberAdmin(ListAdmin):
     empty = "Nobody is a member yet. Invite the first person."
     resource = "members"
     search_hint = "Search members"
-    choices = [Choice("role", "Role", Role.choices, "Any role"), Choice("status", "Status", Status.choices, "Current")]
+    choices = [
+        Choice("role", "Role", Role.choices, "Any role"),
+        Choice("status", "Status", Status.choices, "Current members"),
+    ]
     ordering = ("created_at", "pk")
 
     def rows(self, request: SiteRequest) -> QuerySet[Membership]:

@@ -58,8 +58,8 @@ class ChildBenches(TreePage):
 
 @operator_site.page
 class AllTenants(TreePage):
-    menu = Menu("Tenants", "account_tree", 20)
-    title = "Tenants"
+    menu = Menu("Benches", "account_tree", 20)
+    title = "Benches"
     intro = "Every bench on this hub. You act as an owner in each, and its audit log shows when you do."
 
     @cached_property

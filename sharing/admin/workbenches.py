@@ -33,6 +33,7 @@ class WorkbenchForm(forms.Form):
 class NewWorkbench(FormPage):
     route = "new-workbench/"
     name = "new_workbench"
+    under = "workbenches"
     title = "New workbench"
     intro = "A room with a conversation. You can share it with another bench later."
     template_name = "sharing/form.html"
@@ -45,7 +46,6 @@ class NewWorkbench(FormPage):
 
     def prepare(self) -> None:
         require_may_create_under(self.access)
-        self.back = ("Workbenches", bench_site.url("workbenches"))
 
     def get_initial(self) -> dict[str, Any]:
         return {"visibility": workbenches.default_visibility(self.access)}
@@ -58,16 +58,15 @@ class NewWorkbench(FormPage):
 class NewDm(MemberPicker):
     route = "new-dm/"
     name = "new_dm"
+    under = "workbenches"
     title = "New message"
     intro = "Only the two of you can read a direct message."
     submit = "Message"
+    closes_on_expiry = True
 
     @classmethod
     def visible(cls, request: SiteRequest) -> bool:
         return request.access.principal_id is not None
-
-    def prepare(self) -> None:
-        self.back = ("Workbenches", bench_site.url("workbenches"))
 
     def narrow(self, members: QuerySet[Membership]) -> QuerySet[Membership]:
         return members.filter(user__isnull=False).exclude(id=self.access.principal_id or "")
@@ -84,6 +83,7 @@ class AddParticipant(MemberPicker, RoomPage):
     title = "Add participants"
     intro = "They can read everything that was written before."
     submit = "Add"
+    closes_on_expiry = True
 
     def narrow(self, members: QuerySet[Membership]) -> QuerySet[Membership]:
         present = participants.participants(self.room).filter(bench_principal_id__isnull=False)
@@ -129,6 +129,7 @@ class InviteGuest(RoomPage):
     intro = "A guest can open this workbench, and nothing else in the bench."
     form_class = GuestInviteForm
     submit = "Create invite link"
+    closes_on_expiry = True
 
     def perform(self, email: str, **data: Any) -> HttpResponse:
         new = participants.create_invite(self.room, email=email or None, role=Role.MEMBER, **data)
@@ -166,6 +167,7 @@ class ShareWorkbench(RoomPage):
     template_name = "sharing/share.html"
     form_class = ShareForm
     submit = "Share"
+    closes_on_expiry = True
 
     def prepare(self) -> None:
         super().prepare()
@@ -216,6 +218,7 @@ class MoveWorkbench(RoomPage):
     intro = "The conversation moves with it. Its shares and invites end, and participants outside that bench leave."
     form_class = MoveForm
     submit = "Move"
+    closes_on_expiry = True
 
     def prepare(self) -> None:
         super().prepare()
@@ -230,7 +233,7 @@ class MoveWorkbench(RoomPage):
 
 
 class DeleteForm(forms.Form):
-    name = forms.CharField(label="Type its name to confirm", widget=forms.TextInput({"autocomplete": "off"}))
+    name = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
 
 
 @bench_site.page
@@ -247,6 +250,11 @@ class DeleteWorkbench(RoomPage):
     def prepare(self) -> None:
         super().prepare()
         self.title = f"Delete {self.room.name}?"
+
+    def get_form(self, form_class: Any = None) -> Any:
+        form = super().get_form(form_class)
+        form.fields["name"].label = f"Type “{self.room.name}” to confirm"
+        return form
 
     def perform(self, name: str) -> HttpResponse:
         if name != self.room.name:

@@ -64,6 +64,7 @@ class AccountAdmin(ListAdmin):
     def address(self, user: Any) -> str:
         return badge("Verified", "green") if user.verified else badge("Not verified", "amber")
 
+    @admin.display(description="Last sign-in")
     def last_sign_in(self, user: User) -> str:
         return when(user.last_login)
 

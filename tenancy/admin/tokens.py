@@ -102,7 +102,7 @@ class RevokeOwnToken(RevokeTokenPage):
 
 @admin.register(Token, site=operator_site)
 class PartnerTokenAdmin(TokenAdmin):
-    menu = Menu("Partner tokens", "key", 40)
+    menu = Menu("Partner tokens", "key", 40, section="Integrations")
     title = "Partner tokens"
     intro = "A partner token gives your own backend an operator's powers through the API."
     empty = "No backend is connected yet. Make a token for yours."
@@ -145,7 +145,7 @@ class BenchTokenAdmin(TokenAdmin):
         return buttons
 
     def acts_as(self, token: Token) -> str:
-        return two_lines(str(token.agent), token.agent.role) if token.agent else "This bench, read-only"
+        return two_lines(str(token.agent), token.agent.role.title()) if token.agent else "This bench, read-only"
 
 
 @bench_site.page

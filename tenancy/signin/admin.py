@@ -67,7 +67,7 @@ class BenchSecurity(RequirementPage, OwnersPage):
 
 @operator_site.page
 class OperatorSecurity(RequirementPage):
-    menu = Menu("Security", "verified_user", 80)
+    menu = Menu("Security", "verified_user", 36)
     intro = "Applies to operators, on this site, in every bench and in the API. Partner tokens are not affected."
 
     def lacking(self) -> MembershipQuerySet:

@@ -24,9 +24,8 @@ class Navigation:
 
 def navigation(request: SiteRequest) -> Navigation:
     links = [Link(entry.menu, reverse(entry.url_name)) for entry in request.site.entries() if entry.visible(request)]
-    current = max(
-        (link for link in links if request.path.startswith(link.url)), key=lambda link: len(link.url), default=None
-    )
+    path = getattr(request, "menu_path", request.path)
+    current = max((link for link in links if path.startswith(link.url)), key=lambda link: len(link.url), default=None)
     groups: dict[tuple[str, str], list[Link]] = {}
     for link in links:
         link.active = link is current

@@ -26,6 +26,8 @@ class Page(TemplateView):
     route: ClassVar[str]
     name: ClassVar[str]
     menu: ClassVar[Menu | None] = None
+    # The name of the page in the menu that this one belongs to, if its route does not start with that page's.
+    under: ClassVar[str | None] = None
     title = ""
     intro = ""
     # The resource that a bench's page shows, or the one that it changes. The action behind it has the last word.
@@ -52,6 +54,8 @@ class Page(TemplateView):
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if not self.visible(self.request):
             raise Forbidden("forbidden", "Your role does not allow this. Ask an owner for access.")
+        if self.under:
+            self.request.menu_path = self.request.site.url(self.under)
         self.prepare()
         return super().dispatch(request, *args, **kwargs)
 

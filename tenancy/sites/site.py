@@ -25,6 +25,8 @@ class SiteRequest(HttpRequest):
     actor: Actor
     # On a bench's site only.
     access: Access
+    # Where the page stands in the menu, if not at its own path.
+    menu_path: str
 
 
 @dataclass(frozen=True)

@@ -162,6 +162,7 @@ class Suspend(OperatorsPage):
 class Resume(OperatorsPage):
     route = "usage/resume/"
     name = "resume"
+    intro = "Leases, renewals and metered use can start again, unless a bench above is suspended too."
     submit = "Resume"
 
     def prepare(self) -> None:

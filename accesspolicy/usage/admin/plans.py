@@ -21,7 +21,7 @@ from tenancy.sites.tags import badge
 @admin.register(Plan, site=operator_site)
 class Plans(ListAdmin):
     route = "plans/"
-    menu = Menu("Plans", "sell", 25)
+    menu = Menu("Plans", "sell", 35)
     title = "Plans"
     intro = "Limits with a name. Apply one from a bench's Usage page; changing a plan changes no bench."
     empty = "No plans yet. Make one for each tier that you sell."

@@ -59,7 +59,7 @@ def _chart(path: str, amounts: dict[int, float], days: range) -> Chart:
 class Usage(Page):
     route = "usage/"
     name = "usage"
-    menu = Menu("Usage", "speed", 40, tab="Overview")
+    menu = Menu("Usage", "speed", 40, tab="Usage")
     title = "Usage"
     template_name = "usage/overview.html"
 

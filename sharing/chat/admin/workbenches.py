@@ -14,6 +14,7 @@ from sharing.admin.workbenches import WorkbenchForm
 from sharing.chat.listing import liveliest
 from sharing.chat.settings import settings_of, update_settings
 from sharing.gate import conversations, managed_rooms
+from sharing.models import Visibility
 from sharing.presenters import participant_data, share_data
 from tenancy.sites import Menu, bench_site
 from tenancy.sites.pages import Page
@@ -61,7 +62,8 @@ class WorkbenchSettings(RoomPage):
     def prepare(self) -> None:
         super().prepare()
         room = self.room
-        self.title, self.read_only = self.get_initial()["name"], room.rank is None
+        nothing_to_close = room.expired and room.workbench.visibility == Visibility.MEMBERS
+        self.title, self.read_only = self.get_initial()["name"], room.rank is None or nothing_to_close
         self.back = ("Conversation", bench_site.url("conversation", room.id))
         if not room.readable:
             self.back = ("Workbenches", bench_site.url("workbenches"))
@@ -69,6 +71,12 @@ class WorkbenchSettings(RoomPage):
 
     def get_initial(self) -> dict[str, Any]:
         return dict(settings_of(self.room))
+
+    def get_form(self, form_class: Any = None) -> Any:
+        form = super().get_form(form_class)
+        for name in ("name", "purpose", "pinned"):
+            form.fields[name].disabled = self.room.expired
+        return form
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         room = self.room

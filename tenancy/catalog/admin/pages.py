@@ -32,6 +32,10 @@ class KindPage(FormPage):
     def inherited(self) -> bool:
         return self.row.tenant_id != self.access.tenant_id
 
+    @property
+    def deletable_when_expired(self) -> bool:
+        return self.model is Credential and not from_above(self.model, self.access.tenant_id, self.row.name)
+
     def load_row(self) -> None:
         self.row = visible_row(self.access, self.model, self.kwargs["name"], include_disabled=True)
 
@@ -54,6 +58,7 @@ class RowFormPage(KindPage):
 
 class NewRow(RowFormPage):
     submit = "Add"
+    closes_on_expiry = True
 
     def prepare(self) -> None:
         self.title = f"New {self.noun}"
@@ -102,6 +107,7 @@ class ShowRow(RowFormPage):
         self.load_row()
         self.title = self.row.name
         self.may_manage = self.access.may("manage", self.model.resource)
+        self.may_delete = not self.access.expired or self.deletable_when_expired
         self.read_only = self.inherited or not self.access.can_change(self.model.resource)
         self.urls = {page: row_url(self.row, page) for page in ("override", "disable", "delete")}
         if self.inherited:
@@ -148,6 +154,7 @@ class DeleteRow(KindPage):
     def prepare(self) -> None:
         self.load_row()
         self.title = f"Delete {self.row}?"
+        self.closes_on_expiry = not self.deletable_when_expired
         above = from_above(self.model, self.access.tenant_id, self.row.name)
         self.intro = (
             f"This bench goes back to the {self.noun} from {above.tenant.name}."

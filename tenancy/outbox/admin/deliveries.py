@@ -26,7 +26,7 @@ def state_badge(delivery: Delivery) -> str:
 @admin.register(Delivery, site=operator_site)
 class DeliveryAdmin(ListAdmin):
     route = "deliveries/"
-    menu = Menu("Deliveries", "outbox", 51)
+    menu = Menu("Deliveries", "outbox", 51, section="Integrations")
     title = "Deliveries"
     intro = "Webhook events and mail of the last 30 days. What fails is retried for three days."
     empty = "Nothing has been sent yet."

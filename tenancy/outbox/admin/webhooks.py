@@ -20,7 +20,7 @@ SECRET_NOTE = "Give it to any Standard Webhooks library to verify requests. Keep
 @admin.register(Webhook, site=operator_site)
 class WebhookAdmin(ListAdmin):
     route = "webhooks/"
-    menu = Menu("Webhooks", "webhook", 50)
+    menu = Menu("Webhooks", "webhook", 50, section="Integrations")
     title = "Webhooks"
     intro = "The hub sends each of these URLs a signed request when something changes."
     empty = "Nothing is listening yet. Add a URL to hear when people join, benches change or a quota runs low."
