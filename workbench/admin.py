@@ -9,8 +9,8 @@ from accesspolicy.actions.creation import may_create_bench
 from accesspolicy.actions.invites import invites_of, unspent
 from accesspolicy.actions.policy import policy_of, verdict_on
 from accesspolicy.actions.signup import why_not_admitted
-from sharing.chat.listing import describe_one
-from sharing.gate import conversations, guest_rooms
+from sharing.chat.listing import describe_one, liveliest
+from sharing.gate import Conversation, conversations, guest_rooms
 from tenancy import audit, directory
 from tenancy.actions.accounts import accounts
 from tenancy.actions.tokens import partner_tokens
@@ -45,18 +45,18 @@ class Overview(Page):
         access = self.access
         events = audit.events_of(access).order_by("-created_at")[:6] if access.can_see("audit") else []
         steps = self.steps() if access.is_owner_or_admin and not access.expired else []
+        rooms = conversations(access)
         return super().get_context_data(
             ancestors=directory.ancestors(access)[::-1],
-            figures=self.figures(),
+            figures=self.figures(rooms),
             steps=[] if all(step.done for step in steps) else steps,
             events=events,
+            rooms=[] if events else liveliest(rooms, 0, 6),
         )
 
-    def figures(self) -> list[Figure]:
+    def figures(self, rooms: list[Conversation]) -> list[Figure]:
         access = self.access
-        figures = [
-            Figure("Workbenches", sum(not room.dm for room in conversations(access)), bench_site.url("workbenches"))
-        ]
+        figures = [Figure("Workbenches", sum(not room.dm for room in rooms), bench_site.url("workbenches"))]
         if access.can_see("members"):
             count = directory.members(access, status="active").count()
             figures.append(Figure("Members", count, bench_site.url("tenancy_membership_changelist")))
