@@ -34,7 +34,7 @@ class ApiIndex(URLResolver):
                 self.by_word[_word(f"{prefix}{route.pattern}")].append(routes[-1])
         super().__init__(RoutePattern(""), routes)
 
-    def resolve(self, path: str) -> ResolverMatch:
+    def resolve(self, path: Any) -> ResolverMatch:
         if not path.startswith("api/"):
             raise Resolver404({"path": path})
         for route in self.by_word.get(_word(path), ()):

@@ -1,5 +1,6 @@
 """The entry point of both `manage.py` and the installed `workbench` command."""
 
+import gc
 import io
 import os
 import sys
@@ -10,7 +11,10 @@ from django.db import OperationalError
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workbench.settings")
-    os.environ.setdefault("TYPER_STANDARD_TRACEBACK", "1")
+    # Plain help and tracebacks: importing rich would add a tenth to every command.
+    os.environ.setdefault("TYPER_USE_RICH", "0")
+    # Start-up and requests make many objects and few cycles; the default of 700 collects far too often.
+    gc.set_threshold(20_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Under an ASCII locale, printing a name must not fail after the change is saved.
         sys.stdout.reconfigure(errors="backslashreplace")

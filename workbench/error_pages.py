@@ -3,7 +3,7 @@
 import errno
 import sys
 
-from django.db import IntegrityError, InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
@@ -52,10 +52,13 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
     raise Http404
 
 
-def _disk_is_full(error: BaseException | None) -> bool:
+def _has_code(error: BaseException | None, *codes: int | str) -> bool:
     cause = error and (error.__cause__ or error)
-    codes = [getattr(cause, name, None) for name in ("errno", "sqlite_errorname", "sqlstate")]
-    return any(code in (errno.ENOSPC, errno.EDQUOT, "SQLITE_FULL", "53100") for code in codes)
+    return any(getattr(cause, name, None) in codes for name in ("errno", "sqlite_errorname", "sqlstate"))
+
+
+def _disk_is_full(error: BaseException | None) -> bool:
+    return _has_code(error, errno.ENOSPC, errno.EDQUOT, "SQLITE_FULL", "53100")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
@@ -72,7 +75,7 @@ class RefusalMiddleware(MiddlewareMixin):
     """Lets any page raise a refusal."""
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        # PostgreSQL checks foreign keys at commit, by when another request may have deleted the bench or account.
-        if isinstance(exception, IntegrityError) and getattr(exception.__cause__, "sqlstate", None) == "23503":
+        # Foreign keys are checked at commit, by when another request may have deleted the bench or account.
+        if _has_code(exception, "23503", "SQLITE_CONSTRAINT_FOREIGNKEY"):
             exception = Conflict("changed_meanwhile", "Something that this depends on has just changed. Try again.")
         return refusal_response(request, exception) if isinstance(exception, Refusal) else None

@@ -21,7 +21,7 @@ def routes(name: str) -> list[URLPattern | URLResolver]:
     return [route for module in modules for route in getattr(import_module(module), name, [])]
 
 
-library_routes = [
+library_routes: list[URLPattern | URLResolver] = [
     # allauth mounts these although the hub keeps no phone numbers.
     re_path(r"^auth/\w+/v1/(?:account|auth)/phone", error_pages.no_such_route),
     path("auth/", include("allauth.headless.urls")),

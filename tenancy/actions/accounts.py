@@ -17,11 +17,13 @@ from tenancy.cleaning import clean_person_name
 from tenancy.errors import Conflict, Invalid
 from tenancy.locks import lock_hub
 from tenancy.models import User
+from tenancy.models.user import address_is_verified
 
 
 def accounts(actor: Actor, *, email: str | None = None) -> QuerySet[User]:
     actor.require_operator()
-    return User.objects.known() if email is None else User.objects.known().filter(email=clean_address(email))
+    users = User.objects.known().annotate(verified=address_is_verified())
+    return users if email is None else users.filter(email=clean_address(email))
 
 
 def account_by_address(actor: Actor, email: str) -> User:

@@ -8,7 +8,6 @@ from django.http import HttpResponse
 from tenancy.actions import accounts
 from tenancy.errors import found
 from tenancy.models import User
-from tenancy.models.user import address_is_verified
 from tenancy.sites import Menu, account_site, operator_site
 from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage, Page
@@ -51,7 +50,7 @@ class AccountAdmin(ListAdmin):
 
     def rows(self, request: SiteRequest) -> QuerySet[User]:
         text = request.GET.get("q", "").strip()
-        rows = accounts.accounts(request.actor).annotate(verified=address_is_verified())
+        rows = accounts.accounts(request.actor)
         return rows.filter(Q(email__icontains=text) | Q(name__icontains=text)) if text else rows
 
     def buttons(self, request: SiteRequest) -> list[Button]:

@@ -1,4 +1,5 @@
 import re
+from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
@@ -12,10 +13,13 @@ from tenancy.downloads import Download
 from tenancy.models import AuditEvent, Tenant
 from tenancy.sites import Menu, bench_site, operator_site
 from tenancy.sites.downloads import DownloadPage
-from tenancy.sites.lists import Button, ListAdmin, two_lines
+from tenancy.sites.lists import Button, Choice, ListAdmin, two_lines
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import when
 
+SEARCHED_EVENTS = 25_000
+
+_SPAN = Choice("span", "Search in", [("all", "All events (slower)")], f"The latest {SEARCHED_EVENTS:,} events")
 _TIME = re.compile(r"^(\d{4}-\d\d-\d\d)T(\d\d:\d\d)\S*Z$")
 
 
@@ -41,10 +45,26 @@ class AuditAdmin(ListAdmin):
     def buttons(self, request: SiteRequest) -> list[Button]:
         return [Button("Export CSV", "export/")]
 
-    def searched(self, events: QuerySet[AuditEvent], request: SiteRequest) -> QuerySet[AuditEvent]:
-        text = request.GET.get("q", "").strip()
+    def events(self, request: SiteRequest) -> QuerySet[AuditEvent]:
+        raise NotImplementedError
+
+    def horizon(self, request: SiteRequest) -> datetime | None:
+        """Where a search stops unless told to go on. No index helps it, so it reads every event that it covers."""
+        if not request.GET.get("q", "").strip():
+            return None
+        times = self.events(request).order_by("-created_at").values_list("created_at", flat=True)
+        return times[SEARCHED_EVENTS : SEARCHED_EVENTS + 1].first()
+
+    def rows(self, request: SiteRequest) -> QuerySet[AuditEvent]:
+        events, text = self.events(request), request.GET.get("q", "").strip()
+        if not request.GET.get(_SPAN.parameter) and (horizon := self.horizon(request)):
+            events = events.filter(created_at__gte=horizon)
         matches = Q(action__icontains=text) | Q(actor_label__icontains=text) | Q(target_label__icontains=text)
         return events.filter(matches) if text else events
+
+    def changelist_view(self, request: SiteRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        choices = [(_SPAN, request.GET.get(_SPAN.parameter))] if self.horizon(request) else []
+        return super().changelist_view(request, {"choices": choices})
 
     def event(self, event: AuditEvent) -> str:
         return two_lines(event.summary, event.target_label)
@@ -73,8 +93,8 @@ class BenchAuditAdmin(AuditAdmin):
     intro = "Every change in this bench: who made it, and what it was before."
     resource = "audit"
 
-    def rows(self, request: SiteRequest) -> QuerySet[AuditEvent]:
-        return self.searched(audit.events_of(request.access), request)
+    def events(self, request: SiteRequest) -> QuerySet[AuditEvent]:
+        return audit.events_of(request.access)
 
 
 @admin.register(AuditEvent, site=operator_site)
@@ -83,9 +103,9 @@ class HubAuditAdmin(AuditAdmin):
     intro = "Every change on this hub."
     list_display = ["event", "where", "by", "details", "time"]
 
-    def rows(self, request: SiteRequest) -> QuerySet[AuditEvent]:
+    def events(self, request: SiteRequest) -> QuerySet[AuditEvent]:
         name = Subquery(Tenant.objects.filter(id=OuterRef("tenant_id")).values("name"))
-        return self.searched(audit.all_events(request.actor), request).annotate(tenant_name=name)
+        return audit.all_events(request.actor).annotate(tenant_name=name)
 
     def where(self, event: Any) -> str:
         return event.tenant_name or ("A deleted bench" if event.tenant_id else "The hub")

@@ -25,6 +25,7 @@ class AuditEvent(Record):
     class Meta:
         indexes = [
             models.Index(fields=["tenant_id", "created_at", "id"], name="audit_tenant_order"),
+            models.Index(fields=["tenant_id", "action", "created_at"], name="audit_tenant_actions"),
             models.Index(fields=["created_at", "id"], name="audit_order"),
         ]
 

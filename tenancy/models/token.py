@@ -49,6 +49,7 @@ class Token(Record):
                 name="token_has_its_subject",
             )
         ]
+        indexes = [models.Index(fields=["created_at"], condition=Q(kind=TokenKind.PARTNER), name="partner_tokens")]
 
     def __str__(self) -> str:
         return self.name

@@ -4,7 +4,8 @@ from allauth.account.models import EmailAddress
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce
 
 from tenancy.addresses import MAX_ADDRESS_LENGTH
 from tenancy.cleaning import MAX_NAME_LENGTH
@@ -13,8 +14,10 @@ from tenancy.ids import IdField
 from tenancy.models.base import Record
 
 
-def address_is_verified() -> Exists:
-    return Exists(EmailAddress.objects.filter(user=OuterRef("pk"), email=OuterRef("email"), verified=True))
+def address_is_verified() -> Coalesce:
+    # Not `Exists`: beside an OR, PostgreSQL would answer that by hashing every address on the hub.
+    own = EmailAddress.objects.filter(user=OuterRef("pk"), email=OuterRef("email"))
+    return Coalesce(Subquery(own.values("verified")), False)
 
 
 class UserManager(BaseUserManager["User"]):
@@ -25,7 +28,7 @@ class UserManager(BaseUserManager["User"]):
         """Everyone but unverified self-signups, which prove nothing."""
         if settings.HUB.allow_unverified_emails:
             return self.all()
-        return self.filter(Q(vouched_for=True) | Q(provisioned=True) | address_is_verified())
+        return self.filter(Q(vouched_for=True) | Q(provisioned=True) | Q(address_is_verified()))
 
 
 class User(Record, AbstractBaseUser):
@@ -58,4 +61,7 @@ class User(Record, AbstractBaseUser):
 
     @property
     def email_verified(self) -> bool:
+        # A list annotates `verified`, to spare a query a row.
+        if hasattr(self, "verified"):
+            return bool(self.verified or settings.HUB.allow_unverified_emails)
         return User.objects.verified().filter(pk=self.pk).exists()

@@ -5,7 +5,9 @@ from django.utils import timezone
 
 from accesspolicy.actions.account_deletion import delete_account
 from accesspolicy.actions.members import remove_member, update_member
-from tenancy.models import Grant, Membership, Token
+from tenancy.admin.audit_log import SEARCHED_EVENTS
+from tenancy.bulk import insert_all
+from tenancy.models import AuditEvent, Grant, Membership, Token
 from tests.support.api import Api, refusal
 from tests.support.racing import race
 from tests.support.signup import roles
@@ -183,3 +185,11 @@ def test_writes_that_race_a_removal_or_a_deletion_leave_nothing_and_are_no_serve
             partial(cast.partner.delete, f"tenants/{slug}"), partial(cast.olga.session.post, f"tenants/{slug}/invites")
         )
         assert {answer.status_code for answer in answers} <= {201, 204, 404, 409}
+
+
+def test_a_search_of_the_audit_log_says_how_far_it_looked(cast):
+    AuditEvent.objects.filter(action="agent.created").update(target_label="Needle")
+    assert b"Needle" in cast.ada.browser.get("/t/acme/audit/?q=needle").content
+    insert_all([AuditEvent(tenant_id=cast.acme.id, action="hay") for _ in range(SEARCHED_EVENTS + 1)])
+    latest, everything = (cast.ada.browser.get(f"/t/acme/audit/?q=needle{span}").content for span in ("", "&span=all"))
+    assert (b"Needle" in latest, b"The latest 25,000 events" in latest, b"Needle" in everything) == (False, True, True)

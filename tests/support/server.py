@@ -34,7 +34,8 @@ class Deployment:
         self.process = None
 
     def environment(self, **settings):
-        return {**without_hub_settings(os.environ), **self.settings, **settings}
+        # With bytecode cached, as in an installed hub.
+        return {**without_hub_settings(os.environ), "PYTHONDONTWRITEBYTECODE": "", **self.settings, **settings}
 
     def attempt(self, *arguments, **settings):
         return subprocess.run(

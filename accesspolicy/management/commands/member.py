@@ -10,7 +10,8 @@ from tenancy.actors import COMMAND_LINE
 from tenancy.cleaning import clean_choice
 from tenancy.commandline.base import Bench, HubCommand, Json
 from tenancy.models import Role, Status
-from tenancy.presenters import member_data
+from tenancy.presenters import member_data, member_presenter
+from tenancy.rows import MemberRow
 
 Member = Annotated[str, Argument(help="An address, name or id.")]
 
@@ -30,7 +31,8 @@ class Command(HubCommand):
             role=role and clean_choice(role, Role.values, field="role"),
             status=status and clean_choice(status, Status.values, field="status"),
         ).order_by("created_at")
-        self.print_rows((member_data(access, row) for row in rows), ["id", "name", "email", "role", "status"], json)
+        light = map(MemberRow._make, rows.values_list(*MemberRow.columns()))
+        self.print_rows(map(member_presenter(access), light), ["id", "name", "email", "role", "status"], json)
 
     @command()
     def add(self, bench: Bench, email: str, role: str = "member", json: Json = False) -> None:

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django_typer.management import command
 from typer import Argument, Option
 
@@ -18,9 +19,16 @@ from tenancy.errors import Invalid
 from tenancy.icons import PALETTE
 from tenancy.models import Role, Tenant
 from tenancy.presenters import tenant_data
+from tenancy.rows import TenantRow
 
 
-def _branches(parent: Tenant, children: dict[str | None, list[Tenant]], indent: str = "") -> Iterator[str]:
+def _light(benches: QuerySet[Tenant]) -> list[TenantRow]:
+    return list(map(TenantRow._make, benches.order_by("created_at").values_list(*TenantRow.columns())))
+
+
+def _branches(
+    parent: Tenant | TenantRow, children: dict[str | None, list[TenantRow]], indent: str = ""
+) -> Iterator[str]:
     for child in children[parent.id]:
         last = child is children[parent.id][-1]
         yield f"{indent}{'└── ' if last else '├── '}{child.name} ({child.slug})"
@@ -38,9 +46,9 @@ class Command(HubCommand):
     ) -> None:
         """Draw the tree of benches."""
         top = Tenant.objects.root() if bench is None else self.enter(bench).tenant
-        benches = [top, *directory.descendants(self.enter(top.id)).order_by("created_at")] if top else []
+        benches = _light(directory.descendants(self.enter(top.id))) if top else []
         if json or top is None:
-            self.print_rows(map(tenant_data, benches), [], json)
+            self.print_rows([tenant_data(top), *map(tenant_data, benches)] if top else [], [], json)
             return
         children = defaultdict(list)
         for tenant in benches:
@@ -50,7 +58,7 @@ class Command(HubCommand):
     @command("list")
     def list_(self, search: str = "", json: Json = False) -> None:
         """List benches."""
-        benches = directory.visible_benches(COMMAND_LINE, search).order_by("created_at")
+        benches = _light(directory.visible_benches(COMMAND_LINE, search))
         self.print_rows(map(tenant_data, benches), ["id", "slug", "name", "createdAt"], json)
 
     @command()

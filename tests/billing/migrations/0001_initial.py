@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("tenancy", "0002_require_mfa"),
+        ("tenancy", "0001_initial"),
     ]
 
     operations = [

@@ -1,0 +1,61 @@
+"""The busiest paths cost a fixed number of statements, and no list costs more for being longer."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from accesspolicy.actions.creation import create_bench
+from accesspolicy.actions.inviting import create_invite
+from tenancy.actions.grants import create_grant
+from tests.support.cast import Person
+
+
+def statements(request):
+    with CaptureQueriesContext(connection) as queries:
+        assert request().status_code < 300
+    return len([query for query in queries if "SAVEPOINT" not in (query["sql"] or "")])
+
+
+def test_the_raced_operations(cast):
+    api = cast.ben.api
+    assert statements(lambda: api.get("tenants/acme/members")) == 2
+    assert statements(lambda: api.get("tenants")) == 2
+    # The gate, the invite, its audit event, and a look for webhooks.
+    assert statements(lambda: api.post("tenants/acme/invites", {"email": "new@example.com"})) == 4
+
+
+@pytest.mark.parametrize(
+    "path", ["users", "tenants", "tenants/acme/audit-events", "me/principals", "tenants/acme/invites"]
+)
+def test_a_list_pages_to_its_end(cast, path):
+    grow(cast, 3)
+    whole, pieces, cursor = cast.olga.api.rows(f"{path}?limit=200"), [], ""
+    while cursor is not None:
+        page = cast.olga.api.get(f"{path}?limit=2&cursor={cursor}", 200)
+        pieces, cursor = pieces + page["data"], page["nextCursor"]
+    assert pieces == whole
+
+
+def grow(cast, count):
+    acme = cast.olga.access(cast.acme)
+    for _ in range(count):
+        bench = create_bench(cast.olga.actor, name="Team", parent="acme")
+        member = Person.create(bench.slug).join(cast.acme)
+        create_invite(acme)
+        create_grant(acme, principal_id=member.id, effect="allow", action="a", resource="r")
+
+
+def test_no_list_asks_once_for_each_row(cast):
+    lists = ["members", "invites", "grants", "audit-events", "children", "descendants"]
+    paths = ["/api/users", "/api/me/principals", *(f"/api/tenants/acme/{name}" for name in lists), "/account/"]
+    paths += [f"/t/acme/{page}" for page in ("", "members/", "invites/", "grants/", "audit/", "tenants/")]
+    paths += [f"/admin/{page}/" for page in ("accounts", "tenants", "audit")]
+
+    def counts():
+        return {path: statements(lambda: cast.olga.browser.get(path)) for path in paths}  # noqa: B023
+
+    grow(cast, 2)
+    counts()
+    short = counts()
+    grow(cast, 6)
+    assert counts() == short
