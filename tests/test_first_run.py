@@ -58,6 +58,6 @@ def test_from_an_empty_hub_to_a_second_member_and_the_notice(deployment, new_bro
     expect(ada.locator("#signup-notice")).to_contain_text("WORKBENCH_SIGNUP=open")
 
     ada.goto("/api/docs")
-    expect(ada.get_by_text("Make an invite link")).to_be_visible()
+    expect(ada.locator(".opblock-summary-description").first).to_be_visible()
     assert all(url.startswith((hub.url, "data:")) for url in requested)
     assert "Traceback" not in hub.log

@@ -6,7 +6,6 @@ from typing import Literal
 
 from django.conf import settings
 from django.core.cache import cache
-from django.core.mail import get_connection
 from django.db import DatabaseError, connection
 from django.db.models import Q
 from django.utils import timezone
@@ -18,6 +17,7 @@ from tenancy.commandline.migrating import unapplied_migrations
 from tenancy.models import Tenant
 from tenancy.outbox.models import Delivery
 from tenancy.rotation import check_secrets
+from workbench.mail import mail_server
 
 Level = Literal["ok", "warning", "error"]
 
@@ -91,7 +91,7 @@ def _mail(reach_server: bool) -> Finding:
         return _finding("Mail", level, "Printed in the server's terminal. Set EMAIL_URL to send it.")
     if reach_server:
         try:
-            with get_connection(settings.HUB.mail["EMAIL_BACKEND"]):
+            with mail_server():
                 pass
         except OSError as error:
             return _finding("Mail", "error", f"The mail server does not answer: {error}. Check EMAIL_URL.")

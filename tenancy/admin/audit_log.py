@@ -30,7 +30,11 @@ def _is_worth_showing(key: str) -> bool:
 
 def _in_words(value: Any) -> str:
     if isinstance(value, list):
-        value = ", ".join(map(str, value))
+        value = ", ".join(map(_in_words, value))
+    elif isinstance(value, dict):
+        value = " ".join(map(_in_words, value.values()))
+    elif isinstance(value, bool):
+        value = "yes" if value else "no"
     text = "none" if value in (None, "") else _TIME.sub(r"\1 \2 UTC", str(value))
     return text if len(text) <= 80 else f"{text[:79]}…"
 
