@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
-from django.db import transaction
+from django.db import connection
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -90,10 +90,10 @@ class Tree(RuleBasedStateMachine):
         super().__init__()
         self.cast, self.api, self.outcomes = cast, cast.partner, outcomes
         self.model, self.serial = Model(cast.root.id), 0
-        self.savepoint = transaction.savepoint()
+        self.savepoint = connection.savepoint()
 
     def teardown(self):
-        transaction.savepoint_rollback(self.savepoint)
+        connection.savepoint_rollback(self.savepoint)
 
     def bench(self, place):
         return list(self.model.benches)[place % len(self.model.benches)]

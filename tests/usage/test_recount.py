@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 import time_machine
-from django.db import transaction
+from django.db import connection
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
@@ -46,7 +46,7 @@ def outcome(action):
 class Books(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.savepoint = transaction.savepoint()
+        self.savepoint = connection.savepoint()
         self.travel = time_machine.travel(START, tick=False)
         self.clock, self.now = self.travel.start(), 0
         self.parents = {ROOT: None, "a": ROOT, "b": ROOT, "c": "a", "d": "c"}
@@ -57,7 +57,7 @@ class Books(RuleBasedStateMachine):
             self.recount()
         finally:
             self.travel.stop()
-            transaction.savepoint_rollback(self.savepoint)
+            connection.savepoint_rollback(self.savepoint)
 
     def bench(self, pick):
         return list(self.parents)[pick % len(self.parents)]
