@@ -143,7 +143,6 @@ def made_awkward(value, chance):
 
 def cases_for(operation, known, chance):
     """A random body is mostly refused at its first field, so single fields are also tried in a body that is good."""
-    yield operation.Case(**known)
     for case in generated(operation, known):
         yield case
         if isinstance(case.body, dict) and isinstance(known.get("body"), dict):
@@ -192,22 +191,33 @@ def test_every_answer_is_one_that_the_schema_describes(committed_cast, twin, rec
             faults.setdefault(f"{case.operation.label}: {group.exceptions[0]!s:.500}", sent)
         return response.status_code < 300
 
+    def attempt(case, caller):
+        succeeded = send(case, caller)
+        if succeeded and case.method != "GET":
+            # What was stored must also come back.
+            if case.operation.path in reads:
+                read, parts = reads[case.operation.path]
+                send(read.Case(**parts), caller)
+            snapshot.restore()
+        return succeeded
+
     everyone = itertools.cycle(callers)
     for operation, allowed, known in operations:
         permitted = [caller for caller in callers if caller in allowed] or ["owner"]
+        # The tables speak of sessions, and a user token may do less, so the first who is permitted may be refused.
+        for caller in reversed(permitted):
+            if attempt(operation.Case(**known), caller) and "tenant token" not in permitted:
+                break
+        attempt(operation.Case(**known), next(everyone))
         for case in cases_for(operation, known, chance):
             for caller in dict.fromkeys([chance.choice(permitted), next(everyone)]):
-                if send(case, caller) and case.method != "GET":
-                    # What was stored must also come back.
-                    if operation.path in reads:
-                        read, parts = reads[operation.path]
-                        send(read.Case(**parts), caller)
-                    snapshot.restore()
+                attempt(case, caller)
 
     print(f"{len(answers)} requests to {len(operations)} operations")
     report = [f"{fault}\n  {sent}" for fault, sent in faults.items()]
     assert not faults, "\n\n".join([*report, *re.findall(r"^[\w.]+(?:Error|Exception)\b.*", twin.log, re.MULTILINE)])
     succeeded = {label for label, _, status in answers if status < 300}
-    assert not {op.label for op, allowed, _ in operations if allowed & callers.keys()} - succeeded
+    unreached = {op.label for op, allowed, _ in operations if allowed & callers.keys()} - succeeded
+    assert not unreached, "\n".join(str(answer) for answer in answers if answer[0] in unreached)
     assert {caller for _, caller, status in answers if status < 300} >= callers.keys() - {"anonymous"}
     assert not receiver.requests
