@@ -26,6 +26,7 @@ IN_CHECKOUT = (PROJECT_DIR / "manage.py").is_file() and (PROJECT_DIR / "template
 MIN_KEY_LENGTH = 32
 DATABASE_SCHEMES = ("postgres:", "postgresql:", "psql:", "pgsql:", "sqlite:")
 TERMINAL_MAIL = "workbench.mail.TerminalBackend"
+MAIL_TIMEOUT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ def load_config(env: Environment) -> HubConfig:
         extra_apps=extra_apps(env),
         debug=env.switch("DEBUG"),
         from_email=env.text("DEFAULT_FROM_EMAIL", f"Workbench <workbench@{'localhost' if local else origin.hostname}>"),
-        mail_to_terminal=mail["EMAIL_BACKEND"] == TERMINAL_MAIL,
+        mail_to_terminal=mail["BACKEND"] == TERMINAL_MAIL,
         oidc_providers=oidc_providers(env, is_loopback),
         worker_in_server=env.switch("WORKBENCH_WORKER_IN_SERVER", default=True),
         webhook_private_hosts=env.parsed(
@@ -207,17 +208,30 @@ def _cache(env: Environment) -> dict[str, Any]:
 
 
 def _mail(env: Environment, *, local: bool) -> dict[str, Any]:
+    """In the form of an entry of Django's `MAILERS`."""
     fix = "use a URL such as smtp+tls://user:password@mail.example.com:587."
     if not env.text("EMAIL_URL"):
-        return {"EMAIL_BACKEND": TERMINAL_MAIL} if local else fail("EMAIL_URL", f"a public hub must send mail: {fix}")
+        return {"BACKEND": TERMINAL_MAIL} if local else fail("EMAIL_URL", f"a public hub must send mail: {fix}")
     if not env.text("WORKBENCH_BASE_URL"):
         fail("WORKBENCH_BASE_URL", "EMAIL_URL is set, so links in mail need the address at which people reach the hub.")
     mail: dict[str, Any] = env.parsed("EMAIL_URL", environ.Env.email_url_config, fix)
     if ".smtp." in mail["EMAIL_BACKEND"] and not mail["EMAIL_HOST"]:
         fail("EMAIL_URL", fix)
     if ".console." in mail["EMAIL_BACKEND"]:
-        return {"EMAIL_BACKEND": TERMINAL_MAIL}
-    return {name: value for name, value in mail.items() if name.startswith("EMAIL_") and value}
+        return {"BACKEND": TERMINAL_MAIL}
+    if ".smtp." not in mail["EMAIL_BACKEND"]:
+        options = {"file_path": mail["EMAIL_FILE_PATH"]} if ".filebased." in mail["EMAIL_BACKEND"] else {}
+        return {"BACKEND": mail["EMAIL_BACKEND"], "OPTIONS": options}
+    options = {
+        "host": mail["EMAIL_HOST"],
+        "port": mail["EMAIL_PORT"] or (465 if mail.get("EMAIL_USE_SSL") else 587 if mail.get("EMAIL_USE_TLS") else 25),
+        "username": mail["EMAIL_HOST_USER"],
+        "password": mail["EMAIL_HOST_PASSWORD"],
+        "use_tls": bool(mail.get("EMAIL_USE_TLS")),
+        "use_ssl": bool(mail.get("EMAIL_USE_SSL")),
+        "timeout": MAIL_TIMEOUT_SECONDS,
+    }
+    return {"BACKEND": mail["EMAIL_BACKEND"], "OPTIONS": options}
 
 
 def _key(env: Environment, name: str, data_dir: Path, *, local: bool, required: bool) -> str:

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from workbench.config import IN_CHECKOUT, PROJECT_DIR, load_config
+import django
+
+from workbench.config import IN_CHECKOUT, PROJECT_DIR, TERMINAL_MAIL, load_config
 from workbench.environment import Environment
 from workbench.operations.config import load_operations
 from workbench.operations.logs import logging_settings
@@ -121,11 +123,12 @@ SECURE_SSL_REDIRECT = HUB.https and HUB.trusted_proxies > 0
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 DEFAULT_FROM_EMAIL = HUB.from_email
-EMAIL_TIMEOUT = 10
-globals().update(HUB.mail)
-if not HUB.mail_to_terminal:
-    # The worker sends through the backend that EMAIL_URL names.
-    EMAIL_BACKEND = "workbench.delivery.mail.OutboxBackend"
+# The worker sends what the outbox holds through the backend that EMAIL_URL names.
+_mail_backend = TERMINAL_MAIL if HUB.mail_to_terminal else "workbench.delivery.mail.OutboxBackend"
+if django.VERSION >= (6, 1):
+    MAILERS = {"default": {"BACKEND": _mail_backend}}
+else:
+    EMAIL_BACKEND = _mail_backend
 
 AUTH_USER_MODEL = "tenancy.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]

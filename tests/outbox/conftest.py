@@ -27,9 +27,13 @@ def receiver(new_receiver):
 def mail_server(settings, configure):
     """Mail goes through the outbox to a server that is not started yet."""
     server = MailServer()
-    settings.EMAIL_BACKEND = "workbench.delivery.mail.OutboxBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
-    configure(mail={"EMAIL_BACKEND": "django.core.mail.backends.smtp.EmailBackend"})
+    outbox = "workbench.delivery.mail.OutboxBackend"
+    if hasattr(settings, "MAILERS"):
+        settings.MAILERS = {"default": {"BACKEND": outbox}}
+    else:
+        settings.EMAIL_BACKEND = outbox
+    options = {"host": "127.0.0.1", "port": server.port, "timeout": 10}
+    configure(mail={"BACKEND": "django.core.mail.backends.smtp.EmailBackend", "OPTIONS": options})
     yield server
     server.close()
 
