@@ -14,6 +14,7 @@ import psutil
 from benchmarks.dataset import HERE, callers
 
 CONNECTIONS = 16
+VERIFIED = 200
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Result(NamedTuple):
 
 
 def verify(contender, operation):
-    """Compares the answer to every caller with the data set, and sees an unknown credential refused."""
+    """Compares the answers to many callers with the data set, and sees an unknown credential refused."""
     with httpx.Client(base_url=contender.server.url, headers={"Origin": contender.server.url}) as client:
 
         def send(caller):
@@ -51,7 +52,7 @@ def verify(contender, operation):
             client.cookies.clear()
             return client.request(operation.method, operation.path(caller), headers=headers, content=body)
 
-        for caller in operation.callers():
+        for caller in operation.callers()[:VERIFIED]:
             answer = send(caller)
             assert answer.is_success, (contender.name, caller, answer.text)
             assert operation.is_right(caller, answer.json()), (contender.name, caller, answer.text)

@@ -41,6 +41,8 @@ class PrincipalQuery(PageQuery):
 
 
 class UserQuery(PageQuery):
+    exact = ("email",)
+
     email: str | None = None
 
 

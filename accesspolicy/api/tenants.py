@@ -32,6 +32,8 @@ class TenantChanges(Body):
 
 
 class TenantQuery(PageQuery):
+    exact = ("externalAccountId",)
+
     q: str = ""
     external_account_id: str | None = None
 

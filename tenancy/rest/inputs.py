@@ -1,7 +1,7 @@
 """Request bodies and query strings, as pydantic models."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -43,6 +43,9 @@ class Body(BaseModel):
 
 
 class Query(BaseModel):
+    # An empty parameter counts as absent, except these: a look-up of nothing must not list everything.
+    exact: ClassVar[tuple[str, ...]] = ()
+
     model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
 
 

@@ -22,13 +22,13 @@ from tenancy.access import Access
 from tenancy.actors import Actor
 from tenancy.errors import Forbidden, found
 from tenancy.rest.encoding import json_response
-from tenancy.rest.inputs import validated
+from tenancy.rest.inputs import Query, validated
 
 
 @dataclass(frozen=True)
 class Signature:
     body: type[BaseModel] | None
-    query: type[BaseModel] | None
+    query: type[Query] | None
     returns: Any
     status: int
     or_found: bool
@@ -55,7 +55,11 @@ def endpoint(
             if signature.body:
                 arguments["body"] = validated(signature.body, request.data if request.stream else {})
             if signature.query:
-                given = {name: value for name, value in request._request.GET.items() if value}
+                given = {
+                    name: value
+                    for name, value in request._request.GET.items()
+                    if value or name in signature.query.exact
+                }
                 arguments["query"] = validated(signature.query, given)
             result = handler(view, **arguments)
             if isinstance(result, HttpResponseBase):

@@ -79,3 +79,8 @@ def test_a_local_hub_refuses_forwarded_requests_and_other_hosts(db):
     )
     assert Client().get("/", headers={"Host": "rebound.example"}).status_code == 400
     assert Client().get("/readyz", headers={"Host": "node-3"}).json() == {"status": "ok"}
+
+
+def test_a_look_up_of_nothing_does_not_list_everything(cast):
+    assert cast.partner.rows("tenants?externalAccountId=") == []
+    assert refusal(cast.partner.get("users?email=")) == (400, "invalid_email")

@@ -1,10 +1,13 @@
 from tenancy.actors import COMMAND_LINE
 from tenancy.outbox.actions.webhooks import create_webhook, send_test
+from tenancy.outbox.models import Webhook
 from tests.permissions import OPERATORS, Route
 
 
 def furnish(cast):
     hook = create_webhook(COMMAND_LINE, url="https://app.example.com/hook", events=["tenant.expired"]).webhook
+    # Some tests put a real server on these rows, and it must send nothing.
+    Webhook.objects.update(paused=True)
     return {"webhook_id": hook.id, "delivery_id": send_test(COMMAND_LINE, hook.id).id}
 
 
