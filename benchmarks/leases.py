@@ -78,6 +78,7 @@ def main():
             with psycopg.connect(cluster.url(), autocommit=True) as database:
                 database.execute(_ADD_HISTORY, [FINISHED // 100])
                 database.execute("VACUUM ANALYZE usage_lease")
+                database.execute("CHECKPOINT")
                 print(f"| Own limits, after {FINISHED:,} finished leases | {measure(hub, token, own, seconds, pids)} |")
                 # Requests that wrk left behind may still be running.
                 time.sleep(1)

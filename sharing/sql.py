@@ -1,8 +1,9 @@
 """Pieces of the hand-written statements, valid on both databases."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models.expressions import RawSQL
 
 from tenancy.rest.encoding import dumps
@@ -24,6 +25,17 @@ def rows_from(parameter: str, width: int) -> str:
         return f"SELECT {columns} FROM json_each({parameter})"
     columns = ", ".join(f"value ->> {index}" for index in range(width))
     return f"SELECT {columns} FROM jsonb_array_elements(CAST(CAST({parameter} AS text) AS jsonb))"
+
+
+@contextmanager
+def without_jit() -> Iterator[None]:
+    """For a statement that PostgreSQL thinks costly enough to compile. A pooler passes on no option to stop that."""
+    if connection.vendor != "postgresql" or "jit=off" in connection.settings_dict["OPTIONS"].get("options", ""):
+        yield
+        return
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL jit = off")
+        yield
 
 
 def as_rows(rows: Iterable[Sequence[str | None]]) -> str:

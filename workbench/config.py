@@ -191,6 +191,9 @@ def _database(env: Environment, data_dir: Path) -> dict[str, Any]:
         # These make a server that has vanished, rather than refused, an error within seconds.
         patience = {"connect_timeout": 2, "tcp_user_timeout": 5000, "keepalives_idle": 3, "keepalives_interval": 1}
         options = {"prepare_threshold": None if pooled else 1, **patience}
+        if not pooled:
+            # PostgreSQL overestimates walks up the tree, and would spend 100 ms compiling a statement that takes one.
+            options["options"] = "-c jit=off"
     return {"CONN_MAX_AGE": None, **database, "OPTIONS": options | database.get("OPTIONS", {})}
 
 

@@ -59,3 +59,10 @@ def test_no_list_asks_once_for_each_row(cast):
     short = counts()
     grow(cast, 6)
     assert counts() == short
+
+
+@pytest.mark.postgres
+def test_postgresql_compiles_no_statement(db):
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW jit")
+        assert cursor.fetchone() == ("off",)

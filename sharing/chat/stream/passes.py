@@ -12,7 +12,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from sharing.gate import PATH, ROOMS, Conversation, conversation_as
-from sharing.sql import as_rows, lineage, rows_from
+from sharing.sql import as_rows, lineage, rows_from, without_jit
 from tenancy.actors import Credential
 from tenancy.errors import Refusal, found
 from tenancy.gate import OPERATORS_NEED_MFA
@@ -90,7 +90,8 @@ def stamps(passes: Sequence[Pass]) -> list[int]:
         "passes": as_rows((*held, str(place)) for place, held in enumerate(passes)),
         "now": timezone.now(),
     }
-    rows = fetch_prepared(_STAMPS.format(passes=rows_from("%(passes)s", 7)), params)
+    with without_jit():
+        rows = fetch_prepared(_STAMPS.format(passes=rows_from("%(passes)s", 7)), params)
     facts, now = {int(row[0]): row[1:] for row in rows}, int(time.monotonic())
     # Each pass has its own second of the minute, so that they do not all fall due together.
     return [hash((facts[place], (now + hash(held)) // STAMP_SECONDS)) for place, held in enumerate(passes)]
