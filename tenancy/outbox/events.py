@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Iterable, Mapping
-from itertools import islice
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
+from tenancy.downloads import batches
 from tenancy.outbox.models import Delivery
 from tenancy.rest.encoding import dumps
 from tenancy.sql import fetch_prepared
@@ -51,7 +51,6 @@ def event_delivery(webhook_id: str, event_type: str, tenant_id: str, data: Mappi
 
 
 def queue(deliveries: Iterable[Delivery]) -> None:
-    remaining = iter(deliveries)
-    while batch := list(islice(remaining, BATCH)):
+    for batch in batches(deliveries, BATCH):
         Delivery.objects.bulk_create(batch)
     transaction.on_commit(wake_up.set)

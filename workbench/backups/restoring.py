@@ -1,7 +1,6 @@
 """Restores a backup into an empty hub, on either database, and migrates it to this version."""
 
 import zlib
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -17,6 +16,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from tenancy.bulk import insert_all
 from tenancy.commandline.migrating import migrate_if_needed
+from tenancy.downloads import batches
 from tenancy.errors import Conflict, Invalid
 from tenancy.models import Tenant, User
 from workbench.backups import FORMAT, MANIFEST, TABLES, UPLOADS
@@ -107,7 +107,7 @@ def _load_table(archive: ZipFile, name: str, model: type[models.Model]) -> int:
     count = 0
     with archive.open(name) as table:
         fields: list[Any] = [model._meta.get_field(column) for column in orjson.loads(next(table))]
-        while lines := list(islice(table, BATCH_ROWS)):
+        for lines in batches(table, BATCH_ROWS):
             rows = (zip(fields, orjson.loads(line), strict=True) for line in lines)
             insert_all([model(**{field.attname: field.to_python(value) for field, value in row}) for row in rows])
             count += len(lines)
