@@ -1,4 +1,4 @@
-"""Random ids with a type prefix, such as `tnt_4f9c…`."""
+"""Random ids with a type prefix, such as `tnt_f49c…`."""
 
 import re
 import secrets
@@ -19,6 +19,11 @@ def looks_like_id(text: str) -> bool:
     return match is not None and match[1] in _prefixes
 
 
+def _new_id(prefix: str) -> str:
+    # A letter first: in a URL, Django's admin reads `_23` as an escaped "#", and would look for another row.
+    return f"{prefix}_{secrets.choice('abcdef')}{secrets.token_hex(12)[1:]}"
+
+
 class KeyField(models.CharField[_Set, _Get]):
     """ASCII text that is only ever compared whole."""
 
@@ -30,14 +35,12 @@ class KeyField(models.CharField[_Set, _Get]):
 
 
 class IdField(KeyField[_Set, _Get]):
-    """A primary key of 96 random bits."""
+    """A primary key of 94 random bits."""
 
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
         _prefixes.add(prefix)
-        super().__init__(
-            primary_key=True, max_length=32, editable=False, default=lambda: f"{prefix}_{secrets.token_hex(12)}"
-        )
+        super().__init__(primary_key=True, max_length=32, editable=False, default=lambda: _new_id(prefix))
 
     def deconstruct(self) -> tuple[str, str, Sequence[Any], dict[str, Any]]:
         name, path, _, _ = super().deconstruct()

@@ -6,6 +6,7 @@ import json
 import pytest
 from bs4 import BeautifulSoup
 from django.contrib.admin.models import LogEntry
+from django.contrib.admin.utils import unquote
 from django.utils import timezone
 
 from tenancy.models import AuditEvent, Tenant
@@ -191,6 +192,11 @@ def test_saving_keeps_a_link_to_a_row_that_grants_hide(cast, ours):
     assert texts(cast.cy.browser.get(f"{PAGE}{ours.id}/change/"), "#id_copy_to label:has([checked])") == ["A-1"]
     cast.cy.api.patch(f"{API}/{ours.id}", {"customerId": ours.customer_id}, 200)
     cast.cy.api.patch(f"{API}/{ours.id}", {"customerId": hidden.id}, 400)
+
+
+def test_any_id_goes_into_an_admin_url_as_it_is():
+    ids = [Invoice().id for _ in range(2000)]
+    assert list(map(unquote, ids)) == ids
 
 
 def test_an_expired_bench_is_read_only(cast, ours):
