@@ -1,92 +1,111 @@
 """Takes, renews and releases leases over HTTP, on PostgreSQL with durable commits and two workers."""
 
 import argparse
-import subprocess
 import tempfile
 import time
-from pathlib import Path
+from collections import defaultdict
+from contextlib import ExitStack
+from statistics import median
 
-import psutil
 import psycopg
 
+from benchmarks.dataset import create_database, execute
+from benchmarks.load import cpu_seconds, run_wrk
 from tests.support.postgres import throwaway_cluster
 from tests.support.server import Deployment
 
 BENCHES = 50
 FINISHED = 500_000
+# The most that end between two vacuums.
+UNVACUUMED = 20_000
 LIMITS = {"concurrencyLimits": {"maxCpu": 10**6, "maxInstanceCount": 10**5}, "usageLimits": {"unitMinutes": 10**9}}
 
+# As running leases that then end, which leaves in the indexes what real ones do.
 _ADD_HISTORY = """
 INSERT INTO usage_lease (id, tenant_id, key, kind, platform, cpu, memory_mb, ttl_seconds, started, expires,
     charged_until, due, charged_to, pool)
-SELECT 'lse_' || left(md5(n || id), 24), tenant_id, n || id, kind, platform, cpu, memory_mb, ttl_seconds, started,
-    expires, charged_until, NULL, charged_to, pool
-FROM (SELECT * FROM usage_lease WHERE due IS NULL ORDER BY id LIMIT 100) sample, generate_series(1, %s) n"""
+SELECT 'lse_' || left(md5(id || n), 24), id, 'past-' || n, 'instance', 'linux/amd64', 2, 4096, 300, time, time, time,
+    time, id || ' ' || parent_id, id
+FROM tenancy_tenant, generate_series({}, {}) n, LATERAL (SELECT extract(epoch FROM now()) * 1000 - n * 1000) t(time)
+WHERE slug LIKE 'own-%';
+UPDATE usage_lease SET due = NULL WHERE key LIKE 'past-%' AND due IS NOT NULL"""
 
 _RECOUNT = """
 SELECT count(*), coalesce(sum(cpu), 0) FROM usage_lease
 WHERE due IS NOT NULL AND expires > extract(epoch FROM now()) * 1000"""
 
 
-def make_benches(client, prefix, *, parent=None, limits=None, count=BENCHES):
-    slugs = [f"{prefix}-{number}" for number in range(count)]
-    for slug in slugs:
-        client.post("/api/tenants", json={"name": slug, "parentId": parent}).raise_for_status()
-        if limits:
-            client.patch(f"/api/tenants/{slug}/policies/usage", json=limits).raise_for_status()
-    return slugs
+class Hub:
+    def __init__(self, stack, cluster, name):
+        self.url = create_database(cluster, name)
+        self.postmaster = int((cluster.data / "postmaster.pid").read_text().split()[0])
+        self.server = Deployment(stack.enter_context(tempfile.TemporaryDirectory()), DATABASE_URL=self.url)
+        self.server.run("setup", "--email", "owner@example.com")
+        self.token = self.server.run("token", "create", "--partner", "--name", "Benchmark")
+        stack.callback(self.server.stop)
+        self.client = self.server.start().client(self.token)
 
+    def make_benches(self, prefix, *, parent=None, limits=None, count=BENCHES):
+        slugs = [f"{prefix}-{number}" for number in range(count)]
+        for slug in slugs:
+            self.client.post("/api/tenants", json={"name": slug, "parentId": parent}).raise_for_status()
+            if limits:
+                self.client.patch(f"/api/tenants/{slug}/policies/usage", json=limits).raise_for_status()
+        return slugs
 
-def cpu_seconds(pid):
-    main = psutil.Process(pid)
-    return sum(sum(process.cpu_times()[:2]) for process in [main, *main.children(recursive=True)])
+    def add_history(self):
+        each, recent = FINISHED // BENCHES, UNVACUUMED // BENCHES
+        execute(self.url, _ADD_HISTORY.format(recent + 1, each))
+        execute(self.url, "VACUUM ANALYZE usage_lease")
+        execute(self.url, _ADD_HISTORY.format(1, recent))
+        execute(self.url, "CHECKPOINT")
 
+    def measure(self, slugs, seconds):
+        pids = [self.server.process.pid, self.postmaster]
+        before = list(map(cpu_seconds, pids))
+        count, per_second, p99 = run_wrk("leases.lua", self.server.url, seconds, self.token, *slugs)
+        spent = [(cpu_seconds(pid) - then) / count * 1000 for pid, then in zip(pids, before, strict=True)]
+        return per_second, p99, *spent
 
-def measure(hub, token, slugs, seconds, pids):
-    options = ["-t1", "-c16", f"-d{seconds}s", "--timeout", "5s", "-s", Path(__file__).with_suffix(".lua")]
-    before = list(map(cpu_seconds, pids))
-    output = subprocess.check_output(["wrk", *options, hub.url, "--", token, *slugs], text=True)
-    count, duration, p99, failed = map(float, output.splitlines()[-1].split())
-    assert not failed, f"{failed:.0f} wrong or failed answers"
-    server, database = ((cpu_seconds(pid) - spent) / count * 1e6 for pid, spent in zip(pids, before, strict=True))
-    return f"{count / duration:,.0f} | {p99:.0f} | {server:,.0f} | {database:,.0f}"
+    def recount(self):
+        used = self.client.get("/api/tenants/workbench/usage").json()["used"]
+        counted = (used["concurrencyLimits.maxInstanceCount"], used["concurrencyLimits.maxCpu"])
+        with psycopg.connect(self.url) as database:
+            assert counted == database.execute(_RECOUNT).fetchone(), "the counters differ from a recount"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=8)
-    seconds = parser.parse_args().seconds
-    with throwaway_cluster(shared_buffers="256MB") as cluster, tempfile.TemporaryDirectory() as directory:
-        hub = Deployment(directory, DATABASE_URL=cluster.url())
-        hub.run("setup", "--email", "owner@example.com")
-        token = hub.run("token", "create", "--partner", "--name", "Benchmark")
-        try:
-            client = hub.start().client(token)
-            pids = [hub.process.pid, int((cluster.data / "postmaster.pid").read_text().split()[0])]
-            own = make_benches(client, "own", limits=LIMITS)
-            (parent,) = make_benches(client, "parent", limits=LIMITS, count=1)
-            cases = {
-                f"{BENCHES} benches with no limits": make_benches(client, "free"),
-                f"{BENCHES} benches, each with its own limits": own,
-                f"{BENCHES} benches under one parent's limits": make_benches(client, "child", parent=parent),
-            }
-            measure(hub, token, own, 2, pids)
-            print("| Case | Operations a second | p99, ms | Server CPU, µs each | Database CPU, µs each |")
-            print("|---" * 5 + "|")
-            for name, slugs in cases.items():
-                print(f"| {name} | {measure(hub, token, slugs, seconds, pids)} |", flush=True)
-            with psycopg.connect(cluster.url(), autocommit=True) as database:
-                database.execute(_ADD_HISTORY, [FINISHED // 100])
-                database.execute("VACUUM ANALYZE usage_lease")
-                database.execute("CHECKPOINT")
-                print(f"| Own limits, after {FINISHED:,} finished leases | {measure(hub, token, own, seconds, pids)} |")
-                # Requests that wrk left behind may still be running.
-                time.sleep(1)
-                used = client.get("/api/tenants/workbench/usage").json()["used"]
-                counted = (used["concurrencyLimits.maxInstanceCount"], used["concurrencyLimits.maxCpu"])
-                assert counted == database.execute(_RECOUNT).fetchone(), "the counters differ from a recount"
-        finally:
-            hub.stop()
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=4)
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        cluster = stack.enter_context(throwaway_cluster(shared_buffers="512MB"))
+        new, old = Hub(stack, cluster, "young"), Hub(stack, cluster, "aged")
+        (parent,) = new.make_benches("parent", limits=LIMITS, count=1)
+        cases = {
+            "With no limits": (new, new.make_benches("free")),
+            "Each with its own limits": (new, new.make_benches("own", limits=LIMITS)),
+            "Under one parent's limits": (new, new.make_benches("child", parent=parent)),
+            f"Own limits, after {FINISHED:,} finished leases": (old, old.make_benches("own", limits=LIMITS)),
+        }
+        old.add_history()
+        results = defaultdict(list)
+        for _ in range(1 + options.rounds):
+            for name, (hub, slugs) in cases.items():
+                results[name].append(hub.measure(slugs, options.seconds))
+        # Requests that wrk left behind may still be running.
+        time.sleep(1)
+        new.recount()
+        old.recount()
+    print(
+        f"| {BENCHES} benches | Operations a second | Rounds | p99, ms | Server CPU, ms each | Database CPU, ms each |"
+    )
+    print("|---" * 6 + "|")
+    for name, (_warm_up, *rounds) in results.items():
+        rate, p99, server, database = map(median, zip(*rounds, strict=True))
+        spread = f"{min(rounds)[0]:,.0f} to {max(rounds)[0]:,.0f}"
+        print(f"| {name} | {rate:,.0f} | {spread} | {p99:.0f} | {server:.2f} | {database:.2f} |")
 
 
 if __name__ == "__main__":

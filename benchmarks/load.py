@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -59,22 +60,37 @@ def verify(contender, operation):
         assert send(caller._replace(token="0" * 32)).status_code in (401, 403)
 
 
+def _family(pid):
+    main = psutil.Process(pid)
+    return [main, *main.children(recursive=True)]
+
+
+def cpu_seconds(pid):
+    """Of a process and its children, ended ones included."""
+    total = 0
+    for process in _family(pid):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+def run_wrk(script, url, seconds, *arguments):
+    """How many answers came, how many a second, and their p99 in ms. The script checks each."""
+    options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "5s", "-s", HERE / script]
+    output = subprocess.check_output(["wrk", *options, url, "--", *arguments], text=True)
+    count, duration, p99, failed = map(float, output.splitlines()[-1].split())
+    assert not failed, f"{url}: {failed:.0f} wrong or failed answers"
+    return count, count / duration, p99
+
+
 def measure(contender, operation, seconds):
-    main = psutil.Process(contender.server.process.pid)
-    processes = [main, *main.children(recursive=True)]
-
-    def cpu_seconds():
-        return sum(process.cpu_times().user + process.cpu_times().system for process in processes)
-
+    server = contender.server
     with tempfile.NamedTemporaryFile("w") as requests:
         for caller in operation.callers():
             fields = (operation.method, operation.path(caller), *contender.credential(caller), operation.text(caller))
             print(*fields, sep="\t", file=requests, flush=True)
-        options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "5s", "-s", HERE / "load.lua"]
-        arguments = [contender.server.url, "--", requests.name, operation.sign, str(time.time_ns())]
-        before = cpu_seconds()
-        output = subprocess.check_output(["wrk", *options, *arguments], text=True)
-    count, duration, p99, failed = map(float, output.splitlines()[-1].split())
-    assert not failed, f"{contender.name}: {failed:.0f} wrong or failed answers"
-    memory = sum(process.memory_full_info().pss for process in processes) / 2**20
-    return Result(count / duration, p99, (cpu_seconds() - before) / count * 1e6, memory)
+        before, unique = cpu_seconds(server.process.pid), str(time.time_ns())
+        count, per_second, p99 = run_wrk("load.lua", server.url, seconds, requests.name, operation.sign, unique)
+    spent = cpu_seconds(server.process.pid) - before
+    memory = sum(process.memory_full_info().pss for process in _family(server.process.pid)) / 2**20
+    return Result(per_second, p99, spent / count * 1e6, memory)

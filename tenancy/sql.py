@@ -1,7 +1,9 @@
 """Runs the few hand-written reads that sit on the path of every request."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -12,12 +14,18 @@ Params = Mapping[str, Any] | Sequence[Any]
 MAX_KEPT_CURSORS = 100
 
 
+@cache
+def on_postgresql() -> bool:
+    """Otherwise on SQLite."""
+    return connections[DEFAULT_DB_ALIAS].vendor == "postgresql"
+
+
 def execute_prepared(sql: str, params: Params, *, binary: bool = False) -> CursorWrapper:
     """Runs a statement that PostgreSQL plans once per connection. `binary` makes times far cheaper to read."""
     connection = connections[DEFAULT_DB_ALIAS]
     if connection.vendor == "sqlite":
         cursor = connection.cursor()
-        cursor.execute(sql.replace("string_agg(", "group_concat("), _for_sqlite(params))
+        cursor.execute(_in_sqlites_words(sql), _for_sqlite(params))
         return cursor
     sql, kept = _kept_cursor(connection, sql, binary)
     # Django's wrappers keep its logging and its error types.
@@ -27,8 +35,15 @@ def execute_prepared(sql: str, params: Params, *, binary: bool = False) -> Curso
 
 
 def fetch_prepared(sql: str, params: Params, *, binary: bool = False) -> list[tuple[Any, ...]]:
-    """Write `string_agg` on both databases."""
+    """Write `string_agg`, and `= ANY(%s)` with `as_array`, on both databases."""
     return cast(list[tuple[Any, ...]], execute_prepared(sql, params, binary=binary).fetchall())
+
+
+def as_array(texts: Iterable[str]) -> str:
+    """psycopg would take a list, but looks up its adapters anew each time."""
+    if not on_postgresql():
+        return json.dumps(list(texts))
+    return "{" + ",".join(['"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in texts]) + "}"
 
 
 def _kept_cursor(connection: Any, sql: str, binary: bool) -> tuple[str, Any]:
@@ -46,6 +61,10 @@ def _kept_cursor(connection: Any, sql: str, binary: bool) -> tuple[str, Any]:
             cursor.format = connection.Database.pq.Format.BINARY
         kept = cursors[sql, binary] = (sql, cursor)
     return kept
+
+
+def _in_sqlites_words(sql: str) -> str:
+    return sql.replace("= ANY(%s)", "IN (SELECT value FROM json_each(%s))").replace("string_agg(", "group_concat(")
 
 
 def _for_sqlite(params: Params) -> Any:

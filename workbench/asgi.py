@@ -2,7 +2,11 @@
 
 import os
 
+from django.conf import settings
+from django.core.cache import close_caches
+from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections, reset_queries
 from django.urls import get_resolver
 
 from workbench.server.bridge import Bridge
@@ -10,6 +14,12 @@ from workbench.server.bridge import Bridge
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workbench.settings")
 
 bridge = Bridge(get_wsgi_application())
+
+# Each thread keeps its connections. A broken one is dropped as its request ends, and `Threads` tests an idle one.
+request_started.disconnect(close_old_connections)
+request_finished.disconnect(close_caches)
+if not settings.DEBUG:
+    request_started.disconnect(reset_queries)
 
 from sharing.chat.stream.handler import Streams  # noqa: E402 (it needs the models, which the line above loads)
 

@@ -71,11 +71,16 @@ def server_error(request: HttpRequest) -> HttpResponse:
     return _error(request, 500, "server_error", "The fault is ours, and has been logged.")
 
 
+def answer_to(request: HttpRequest, exception: Exception) -> HttpResponse | None:
+    """None if the exception is a fault rather than a refusal."""
+    # Foreign keys are checked at commit, by when another request may have deleted the bench or account.
+    if _has_code(exception, "23503", "SQLITE_CONSTRAINT_FOREIGNKEY"):
+        exception = Conflict("changed_meanwhile", "Something that this depends on has just changed. Try again.")
+    return refusal_response(request, exception) if isinstance(exception, Refusal) else None
+
+
 class RefusalMiddleware(MiddlewareMixin):
     """Lets any page raise a refusal."""
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        # Foreign keys are checked at commit, by when another request may have deleted the bench or account.
-        if _has_code(exception, "23503", "SQLITE_CONSTRAINT_FOREIGNKEY"):
-            exception = Conflict("changed_meanwhile", "Something that this depends on has just changed. Try again.")
-        return refusal_response(request, exception) if isinstance(exception, Refusal) else None
+        return answer_to(request, exception)

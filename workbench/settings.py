@@ -59,14 +59,9 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 
-MIDDLEWARE = [
-    "workbench.operations.observer.ObserverMiddleware",
-    "workbench.operations.headers.ContentSecurityMiddleware",
-    "workbench.edge.EdgeMiddleware",
-    "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+# An API call with a bearer token skips these.
+FOR_BROWSERS = [
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -76,6 +71,16 @@ MIDDLEWARE = [
     "workbench.error_pages.RefusalMiddleware",
     *(["workbench.oidc_adapter.ProviderOutageMiddleware"] if HUB.oidc_providers else []),
     "tenancy.sites.mounting.BenchMiddleware",
+]
+MIDDLEWARE = [
+    "workbench.operations.observer.ObserverMiddleware",
+    "workbench.operations.headers.ContentSecurityMiddleware",
+    "workbench.edge.EdgeMiddleware",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "workbench.bearer.BearerMiddleware",
+    *FOR_BROWSERS,
 ]
 
 ROOT_URLCONF = "workbench.urls"

@@ -6,17 +6,17 @@ Locks are taken in this order, and held until the transaction ends:
 2. the chain. Whoever counts something shares a lock on each tenant in it. Whoever changes a tenant's policies, moves
    it or deletes it takes that one tenant's alone, last, and so waits for its subtree only;
 3. a pool's. A pool is the subtree of the topmost tenant with a limit, or else a single tenant, so only tenants that
-   have a limit in common wait for one another. Only a move takes two, and moves hold the hub.
+   have a limit in common wait for one another. Only a move waits for two, and moves hold the hub.
 
 The last two are PostgreSQL's advisory locks, which write nothing. SQLite has its one write lock instead.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import NamedTuple
 
-from django.db import connection
 from django.utils import timezone
 
 from accesspolicy.usage.limits import Limits, limits_in
@@ -24,21 +24,24 @@ from accesspolicy.usage.statements import Read, Row
 from tenancy.access import tenant_expired
 from tenancy.errors import Conflict, NotFound
 from tenancy.locks import LOCK_TIMEOUT
-from tenancy.sql import fetch_prepared
+from tenancy.sql import as_array, execute_prepared, fetch_prepared, on_postgresql
 from tenancy.tree import CHAIN
 
-# Subqueries, because a join would be planned for a hundred ancestors and scan each table.
-_OF_TENANT = "(SELECT {} FROM tenancy_tenant WHERE id = chain.id)"
-_OF_POLICY = "(SELECT {} FROM usage_policy WHERE tenant_id = chain.id)"
-_LINK = [
-    *map(_OF_TENANT.format, ["name", "expires_at"]),
-    *map(_OF_POLICY.format, ["suspended_at", "usage", "entitlements"]),
-]
-_READ = f"{CHAIN} SELECT distance, id, {', '.join(_LINK)} FROM chain WHERE id IS NOT NULL"
+_LINKS = """
+SELECT t.id, t.parent_id, t.name, t.expires_at, p.suspended_at, p.usage, p.entitlements
+FROM tenancy_tenant t LEFT JOIN usage_policy p ON p.tenant_id = t.id WHERE t.id = ANY(%s)"""
 
 _BOUND_THE_WAIT = f"set_config('lock_timeout', '{LOCK_TIMEOUT}', true)"
+# A walk marks the index entries of ended leases dead. A bitmap scan would visit each of them again, until a vacuum.
+# Nor may a plan that was made while a table was small go on reading all of it.
+_WALK_INDEXES = "set_config('enable_bitmapscan', 'off', true), set_config('enable_seqscan', 'off', true)"
 _SHARED = "pg_advisory_xact_lock_shared(hashtextextended({}, 0))"
 _ALONE = "pg_advisory_xact_lock(hashtextextended(%s, 0))"
+_THOSE_HELD = """
+SELECT name FROM unnest(CAST(%s AS text[])) name WHERE NOT pg_try_advisory_xact_lock_shared(hashtextextended(name, 0))
+UNION ALL
+SELECT name FROM unnest(CAST(%s AS text[])) name WHERE NOT pg_try_advisory_xact_lock(hashtextextended(name, 0))"""
+_FIND_CHAIN = f"{CHAIN} SELECT id FROM chain"
 _SHARE_CHAIN = f"{CHAIN} SELECT id, {_BOUND_THE_WAIT}, {_SHARED.format('id')} FROM chain ORDER BY distance DESC"
 
 
@@ -50,7 +53,7 @@ class Link(NamedTuple):
     limits: Limits
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Chain:
     """Nearest first."""
 
@@ -59,13 +62,17 @@ class Chain:
     def __iter__(self) -> Iterator[Link]:
         return iter(self.links)
 
-    @property
+    @cached_property
     def ids(self) -> list[str]:
         return [link.id for link in self.links]
 
+    @cached_property
+    def limited_ids(self) -> list[str]:
+        return [link.id for link in self.links if link.limits.counts_use]
+
     @property
     def pool(self) -> str:
-        return next((link for link in reversed(self.links) if link.limits.counts_use), self.links[0]).id
+        return self.limited_ids[-1] if self.limited_ids else self.links[0].id
 
     @property
     def expires_at(self) -> datetime | None:
@@ -90,40 +97,39 @@ class Chain:
 
 
 def read_chain(tenant_id: str) -> Chain:
-    return chain_from(chain_read(tenant_id).rows())
-
-
-def chain_read(tenant_id: str) -> Read:
-    return Read(_READ, [tenant_id], 7)
-
-
-def chain_from(rows: list[Row]) -> Chain:
-    if not rows:
-        raise NotFound
-    return Chain(
-        tuple(
-            Link(link_id, name, _aware(expires_at), bool(suspended_at), limits_in(usage or "{}", entitlements or "{}"))
-            for _, link_id, name, expires_at, suspended_at, usage, entitlements in sorted(rows)
-        )
-    )
-
-
-def _aware(stored: datetime | str | None) -> datetime | None:
-    # SQLite gives a computed column as text, and any time without its zone.
-    moment = datetime.fromisoformat(stored) if isinstance(stored, str) else stored
-    return moment.replace(tzinfo=UTC) if moment and not moment.tzinfo else moment
+    return _chain_found_by(_FIND_CHAIN, tenant_id)
 
 
 def lock_chain(tenant_id: str) -> Chain:
     """Until the transaction ends, no tenant in it is moved, deleted or given other policies."""
-    if connection.vendor != "postgresql":
-        return read_chain(tenant_id)
-    while True:
-        locked = {row[0] for row in fetch_prepared(_SHARE_CHAIN, [tenant_id])}
-        chain = read_chain(tenant_id)
-        # They differ if a move ended while we waited.
-        if locked.issuperset(chain.ids):
+    return _chain_found_by(_SHARE_CHAIN if on_postgresql() else _FIND_CHAIN, tenant_id)
+
+
+def _chain_found_by(sql: str, tenant_id: str) -> Chain:
+    while ids := [row[0] for row in fetch_prepared(sql, [tenant_id]) if row[0]]:
+        if chain := chain_from(tenant_id, links_read(ids).rows()):
             return chain
+    raise NotFound
+
+
+def links_read(ids: Iterable[str]) -> Read:
+    return Read(_LINKS, [as_array(ids)], 7)
+
+
+def chain_from(tenant_id: str, rows: list[Row]) -> Chain | None:
+    """None if these tenants do not lead up to the root, because a move or a deletion came between."""
+    by_id, links = {row[0]: row for row in rows}, []
+    above: str | None = tenant_id
+    while above in by_id:
+        link_id, above, name, expires_at, suspended_at, usage, entitlements = by_id[above]
+        limits = limits_in(usage or "{}", entitlements or "{}")
+        links.append(Link(link_id, name, _aware(expires_at), bool(suspended_at), limits))
+    return Chain(tuple(links)) if above is None else None
+
+
+def _aware(moment: datetime | None) -> datetime | None:
+    # SQLite gives a time without its zone.
+    return moment.replace(tzinfo=UTC) if moment and not moment.tzinfo else moment
 
 
 def lock_subtree(tenant_id: str) -> Chain:
@@ -134,14 +140,25 @@ def lock_subtree(tenant_id: str) -> Chain:
 
 
 def lock_pool(pool: str) -> None:
-    _take(f"pool {pool}")
+    _take(_pool_lock(pool))
 
 
 def lock_as_guessed(chain: Chain) -> None:
     """Locks a chain as it was last seen, and its pool, in one statement. Roll back if it turns out to have changed."""
-    if connection.vendor == "postgresql":
+    if on_postgresql():
         shared = ", ".join([_SHARED.format("%s")] * len(chain.links))
-        fetch_prepared(f"SELECT {_BOUND_THE_WAIT}, {shared}, {_ALONE}", [*chain.ids[::-1], f"pool {chain.pool}"])
+        sql = f"SELECT {_BOUND_THE_WAIT}, {_WALK_INDEXES}, {shared}, {_ALONE}"
+        execute_prepared(sql, [*chain.ids[::-1], _pool_lock(chain.pool)])
+
+
+def lock_those_free(chains: Sequence[Chain]) -> list[bool]:
+    """Like `lock_as_guessed`, but waits for none, and so needs no order. Says of each whether it is now locked."""
+    if not (chains and on_postgresql()):
+        return [True] * len(chains)
+    tenant_ids = {tenant_id for chain in chains for tenant_id in chain.ids}
+    pools = {_pool_lock(chain.pool) for chain in chains}
+    held = {name for (name,) in fetch_prepared(_THOSE_HELD, [as_array(tenant_ids), as_array(pools)])}
+    return [held.isdisjoint([*chain.ids, _pool_lock(chain.pool)]) for chain in chains]
 
 
 def lock_seats(tenant_id: str) -> None:
@@ -149,6 +166,10 @@ def lock_seats(tenant_id: str) -> None:
     _take(f"seats {tenant_id}")
 
 
+def _pool_lock(pool: str) -> str:
+    return f"pool {pool}"
+
+
 def _take(name: str) -> None:
-    if connection.vendor == "postgresql":
+    if on_postgresql():
         fetch_prepared(f"SELECT {_ALONE}", [name])

@@ -92,6 +92,18 @@ class Ledger:
             leases, charged_until = self._running.get(key, (0, 0))
             self._running[key] = (leases + sign, charged_until + sign * lease.charged_until)
 
+    def unwritten_running(self, tenant_ids: Collection[str]) -> list[tuple[str, Machine, int, int]]:
+        return [(key[0], key[2], *sums) for key, sums in self._running.items() if key[0] in tenant_ids]
+
+    def unwritten_tallies(self, tenant_ids: Collection[str]) -> list[tuple[str, str, int]]:
+        """Those of the present period."""
+        days = clock.period(self.now)
+        return [
+            (tenant_id, name, amount)
+            for (tenant_id, day, name, _), amount in self._tallies.items()
+            if tenant_id in tenant_ids and day in days
+        ]
+
     def write(self) -> None:
         running = [(tenant, pool, *machine, *sums) for (tenant, pool, machine), sums in self._running.items()]
         tallies = [(*key, min(amount, MAX_INT64)) for key, amount in self._tallies.items()]

@@ -1,119 +1,116 @@
-"""Opens a tenant's pool for counting, and carries running leases from one pool to another."""
+"""Reads locked pools for counting, and carries running leases from one pool to another."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cache
+from typing import Literal, NamedTuple
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from accesspolicy.usage import clock
-from accesspolicy.usage.chain import Chain, chain_from, chain_read, lock_as_guessed, read_chain
+from accesspolicy.usage.chain import Chain, chain_from, links_read, read_chain
 from accesspolicy.usage.ledger import LEASE_FIELDS, Ledger, lease_from
 from accesspolicy.usage.limits import TALLIED_PER_SHOWN
 from accesspolicy.usage.models import Lease, Running, Tally
 from accesspolicy.usage.standing import Gauge, Standing, announce_thresholds
 from accesspolicy.usage.statements import Read, read_together
-from tenancy.errors import NotFound, Refusal
+from tenancy.sql import as_array
 
 # Rows of `Running` for shapes that no longer run are kept for the next lease, up to this many.
 _IDLE_ROWS = 64
 
 _LEASES = f"SELECT {', '.join(LEASE_FIELDS)} FROM usage_lease"
-# Ordered, so that PostgreSQL walks the index and marks the entries of settled leases dead; a bitmap scan would not.
-_DUE = f"SELECT * FROM ({_LEASES} WHERE pool = %s AND due <= %s ORDER BY due LIMIT 500) due"
-_DUE_OR = {
-    "key": f"{_DUE} UNION ALL {_LEASES} WHERE key = %s AND tenant_id = %s",
-    # A plan made while the table is small could otherwise find an id by reading all of its tenant's leases.
-    "id": f"{_DUE} UNION ALL {_LEASES} WHERE id = %s AND tenant_id || '' = %s",
-}
-
-# Each tenant's chain as this process last saw it. Only ever a guess at what to lock, which is checked once locked.
-_last_seen: dict[str, Chain] = {}
-_MAX_LAST_SEEN = 10_000
+_DUE = f"SELECT * FROM ({_LEASES} WHERE pool = ANY(%s) AND due <= %s LIMIT 500) due"
+# By id alone, and by one key at a time, so that no plan can read all of a tenant's leases.
+_BY_IDS = f"{_LEASES} WHERE id = ANY(%s)"
+_BY_KEY = f"{_LEASES} WHERE tenant_id = %s AND key = %s"
 
 
-class _WrongGuess(Exception):
-    pass
+class LeaseName(NamedTuple):
+    tenant_id: str
+    by: Literal["id", "key"]
+    value: str
 
 
+class WrongGuess(Exception):
+    """These tenants' chains are no longer the ones that were locked."""
+
+    def __init__(self, tenant_ids: list[str]) -> None:
+        self.tenant_ids = tenant_ids
+
+
+@dataclass(slots=True)
 class Pool:
-    """A tenant's chain, locked, with nothing left due in its pool.
+    """What one decision goes by. `lease` is the one that it named, and `standing` is from before its own change."""
 
-    `lease` is the one that was asked for, if any, and `standing` is as it was before the caller's own change.
-    """
+    chain: Chain
+    ledger: Ledger
+    standing: Standing
+    lease: Lease | None
+    reached: list[Gauge] = field(default_factory=list)
 
-    def __init__(self, tenant_id: str, lease_by: tuple[str, str] | None) -> None:
-        self.chain = _last_seen.get(tenant_id) or _seen(read_chain(tenant_id))
-        self.id = self.chain.pool
-        lock_as_guessed(self.chain)
-        # Only now, so that time never runs backwards from one holder of the lock to the next.
-        self.ledger = Ledger()
-        self.now = self.ledger.now
-        self.reached: list[Gauge] = []
-        limited = [link.id for link in self.chain if link.limits.counts_use]
-        sql, wanted = (_DUE_OR[lease_by[0]], [lease_by[1], tenant_id]) if lease_by else (_DUE, [])
-        lease_read = Read(sql, [self.id, self.now, *wanted], len(LEASE_FIELDS))
-        while True:
-            links, standing, rows = read_together(chain_read(tenant_id), Standing.read(limited, self.now), lease_read)
-            if (chain := chain_from(links)) != self.chain:
-                _seen(chain)
-                raise _WrongGuess
-            leases = [lease_from(row) for row in set(rows)]
-            due = [lease for lease in leases if lease.due is not None and lease.due <= self.now]
-            if not due:
-                break
-            for lease in due:
-                self.ledger.settle(lease)
-            self.ledger.write()
-        self.lease = leases[0] if leases else None
-        self.standing = Standing(standing, self.now)
-        if self.standing.idle_rows > _IDLE_ROWS:
-            Running.objects.filter(tenant_id__in=limited, leases=0).delete()
+    @property
+    def id(self) -> str:
+        return self.chain.pool
+
+    @property
+    def now(self) -> int:
+        return self.ledger.now
 
     def time_gauges(self) -> list[Gauge]:
         """Time accrues with nobody asking for it, so every operation looks whether it has passed a threshold."""
         return list(self.standing.of_allowances(self.chain, TALLIED_PER_SHOWN))
 
 
-def _seen(chain: Chain) -> Chain:
-    if len(_last_seen) >= _MAX_LAST_SEEN:
-        _last_seen.clear()
-    _last_seen[chain.links[0].id] = chain
-    return chain
+class Pools:
+    """The pools of some chains, which the caller has locked, with nothing left due in them."""
+
+    def __init__(self, chains: Sequence[Chain], named: Sequence[LeaseName]) -> None:
+        # Only once locked, so that time never runs backwards from one holder of a lock to the next.
+        self._ledger = ledger = Ledger()
+        self._opened: list[Pool] = []
+        pool_ids = {chain.pool for chain in chains}
+        reads = (
+            links_read({tenant_id for chain in chains for tenant_id in chain.ids}),
+            Standing.read({tenant_id for chain in chains for tenant_id in chain.limited_ids}, ledger.now),
+            _leases_read(pool_ids, ledger.now, named),
+        )
+        while True:
+            links, self._stored, rows = read_together(*reads)
+            if changed := [chain.ids[0] for chain in chains if chain_from(chain.ids[0], links) != chain]:
+                raise WrongGuess(changed)
+            leases = [lease_from(row) for row in set(rows)]
+            due = [lease for lease in leases if lease.due and lease.due <= ledger.now and lease.pool in pool_ids]
+            if not due:
+                break
+            for lease in due:
+                ledger.settle(lease)
+            ledger.write()
+        self._leases = {(lease.tenant_id, by, getattr(lease, by)): lease for lease in leases for by in ("id", "key")}
+
+    def open(self, chain: Chain, named: LeaseName | None) -> Pool:
+        standing = Standing(chain.limited_ids, self._stored, self._ledger)
+        if standing.idle_rows > _IDLE_ROWS:
+            Running.objects.filter(tenant_id__in=chain.limited_ids, leases=0).delete()
+        self._opened.append(Pool(chain, self._ledger, standing, self._leases.get(named) if named else None))
+        return self._opened[-1]
+
+    def write(self) -> None:
+        self._ledger.write()
+        gauges = [gauge for pool in self._opened for gauge in (*pool.time_gauges(), *pool.reached)]
+        announce_thresholds(gauges, self._ledger.now)
 
 
-@contextmanager
-def open_pool(tenant_id: str, lease_by: tuple[str, str] | None = None) -> Iterator[Pool]:
-    """Refuse before changing the ledger. A refusal still commits what was settled, so that it is settled only once."""
-    pool = refusal = None
-    while pool is None:
-        with suppress(_WrongGuess), transaction.atomic():
-            pool = Pool(tenant_id, lease_by)
-            try:
-                yield pool
-            except Refusal as raised:
-                refusal, pool.reached = raised, []
-            else:
-                pool.ledger.write()
-            announce_thresholds([*pool.time_gauges(), *pool.reached], pool.now)
-    if refusal is not None:
-        raise refusal
+def _leases_read(pool_ids: Iterable[str], now: int, named: Sequence[LeaseName]) -> Read:
+    keyed = [(name.tenant_id, name.value) for name in named if name.by == "key"]
+    sql = " UNION ALL ".join([_DUE, _BY_IDS, *[_BY_KEY] * len(keyed)])
+    ids = as_array(name.value for name in named if name.by == "id")
+    return Read(sql, [as_array(pool_ids), now, ids, *(part for pair in keyed for part in pair)], len(LEASE_FIELDS))
 
 
 def running_under(tenant_id: str) -> QuerySet[Lease]:
     """Lapsed ones too, until they are settled."""
     return Lease.objects.filter(due__isnull=False, charged_to__contains=tenant_id)
-
-
-def settle_due(leases: QuerySet[Lease]) -> None:
-    """Each pool in a transaction of its own."""
-    for tenant_id in set(leases.filter(due__lte=clock.now()).values_list("tenant_id", flat=True)):
-        try:
-            with open_pool(tenant_id):
-                pass
-        except NotFound:
-            continue
 
 
 def recharge(leases: Iterable[Lease]) -> None:

@@ -4,8 +4,8 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 
 from accesspolicy.usage import clock
+from accesspolicy.usage.counting import settle_due
 from accesspolicy.usage.models import Lease, MeterKey, Running, Threshold
-from accesspolicy.usage.pools import settle_due
 
 _BATCH = 5000
 

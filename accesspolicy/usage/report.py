@@ -9,6 +9,8 @@ from typing_extensions import TypedDict
 
 from accesspolicy.usage import clock
 from accesspolicy.usage.chain import Chain, read_chain
+from accesspolicy.usage.counting import settle_due
+from accesspolicy.usage.ledger import Ledger
 from accesspolicy.usage.limits import (
     BUILDS,
     CHILD_TENANTS,
@@ -19,7 +21,7 @@ from accesspolicy.usage.limits import (
     Ceiling,
 )
 from accesspolicy.usage.models import Lease, Tally
-from accesspolicy.usage.pools import running_under, settle_due
+from accesspolicy.usage.pools import running_under
 from accesspolicy.usage.room import count_benches, count_seats
 from accesspolicy.usage.schema import PLATFORMS
 from accesspolicy.usage.standing import Gauge, Standing, share_of
@@ -66,10 +68,9 @@ def sees_totals(access: Access) -> bool:
 def usage_of(access: Access) -> UsageData:
     tenant_id = access.tenant_id
     chain = read_chain(tenant_id)
-    limited = [link.id for link in chain if link.limits.counts_use]
-    settle_due(Lease.objects.filter(pool=chain.pool) if limited else running_under(tenant_id))
-    now = clock.now()
-    standing, days = Standing.of({tenant_id, *limited}, now), clock.period(now)
+    settle_due(Lease.objects.filter(pool=chain.pool) if chain.limited_ids else running_under(tenant_id))
+    ledger = Ledger()
+    standing, days = Standing.of({tenant_id, *chain.limited_ids}, ledger), clock.period(ledger.now)
     tightest: dict[str, Gauge] = {}
     for gauge in _gauges(chain, standing):
         if gauge.path not in tightest or gauge.room < tightest[gauge.path].room:

@@ -127,7 +127,7 @@ def moving(actor: Actor, bench_id: str, parent_id: str) -> Iterator[None]:
     for lease in (running_under(bench_id) | Lease.objects.filter(pool=new.pool)).filter(due__lte=ledger.now):
         ledger.settle(lease)
     ledger.write()
-    standing = Standing.of([bench_id, *(link.id for link in entered if link.limits.ceilings)], ledger.now)
+    standing = Standing.of([bench_id, *(link.id for link in entered if link.limits.ceilings)], ledger)
     reached += standing.take_room(entered, standing.running[bench_id])
     yield
     recharge(running_under(bench_id))

@@ -1,16 +1,18 @@
 """How much of each limit is used. Exact once the leases that are due have been settled."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from accesspolicy.usage import clock
 from accesspolicy.usage.chain import Link
+from accesspolicy.usage.ledger import Ledger
 from accesspolicy.usage.limits import TALLIED_PER_SHOWN, UNIT_MINUTES, WALL_SECONDS, Ceiling, Machine, label
 from accesspolicy.usage.protojson import MAX_INT64
-from accesspolicy.usage.statements import Read, Row, Upsert, placeholders, write_together
+from accesspolicy.usage.statements import Read, Row, Upsert, write_together
 from tenancy.errors import Conflict
 from tenancy.outbox.events import announce
+from tenancy.sql import as_array
 
 THRESHOLDS = (80, 100)
 
@@ -19,10 +21,10 @@ _HALF = 2**32
 
 _STANDING = f"""
 SELECT tenant_id, platform, cpu, memory_mb, sum(leases), sum(charged_until), count(*) FROM usage_running
-WHERE tenant_id IN ({{tenants}}) GROUP BY tenant_id, platform, cpu, memory_mb
+WHERE tenant_id = ANY(%s) GROUP BY tenant_id, platform, cpu, memory_mb
 UNION ALL
 SELECT tenant_id, name, NULL, NULL, sum(amount / {_HALF}), sum(amount & {_HALF - 1}), 0 FROM usage_tally
-WHERE tenant_id IN ({{tenants}}) AND day >= %s AND day < %s GROUP BY tenant_id, name"""
+WHERE tenant_id = ANY(%s) AND day >= %s AND day < %s GROUP BY tenant_id, name"""
 
 _NOTE_THRESHOLDS = Upsert(
     "usage_threshold", ("tenant_id", "name", "percent", "day"), "DO NOTHING", "tenant_id, name, percent"
@@ -65,31 +67,43 @@ def share_of(ceiling: Ceiling, machines: Mapping[Machine, int]) -> int:
 
 
 class Standing:
-    """What runs in some tenants' subtrees, and what they have used in the period, from one statement."""
+    """What runs in some tenants' subtrees, and what they have used in the period."""
 
-    def __init__(self, rows: Iterable[Row], now: int) -> None:
+    def __init__(self, tenant_ids: Collection[str], stored: Iterable[Row], ledger: Ledger) -> None:
+        """As of the ledger's instant, and with what it has yet to write."""
         self.running: defaultdict[str, dict[Machine, int]] = defaultdict(dict)
         self.tallied: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.idle_rows = 0
-        for tenant_id, name, cpu, memory_mb, first, second, count in rows:
+        held = ledger.unwritten_running(tenant_ids)
+        for tenant_id, name, amount in ledger.unwritten_tallies(tenant_ids):
+            self.tallied[tenant_id][name] += amount
+        for tenant_id, name, cpu, memory_mb, first, second, count in stored:
+            if tenant_id not in tenant_ids:
+                continue
             if cpu is None:
                 self.tallied[tenant_id][name] += int(first) * _HALF + int(second)
             elif first:
-                machine, accrued = Machine(name, cpu, memory_mb), max(0, int(first) * now - int(second))
-                self.running[tenant_id][machine] = int(first)
-                self.tallied[tenant_id][WALL_SECONDS] += accrued
-                self.tallied[tenant_id][UNIT_MINUTES] += accrued * machine.units
+                held.append((tenant_id, Machine(name, cpu, memory_mb), int(first), int(second)))
             else:
                 self.idle_rows += count
+        sums: dict[tuple[str, Machine], tuple[int, int]] = {}
+        for tenant_id, machine, leases, charged_until in held:
+            before = sums.get((tenant_id, machine), (0, 0))
+            sums[tenant_id, machine] = (before[0] + leases, before[1] + charged_until)
+        for (tenant_id, machine), (leases, charged_until) in sums.items():
+            accrued = max(0, leases * ledger.now - charged_until)
+            self.running[tenant_id][machine] = leases
+            self.tallied[tenant_id][WALL_SECONDS] += accrued
+            self.tallied[tenant_id][UNIT_MINUTES] += accrued * machine.units
 
     @staticmethod
     def read(tenant_ids: Collection[str], now: int) -> Read:
-        days, sql = clock.period(now), _STANDING.format(tenants=placeholders(len(tenant_ids)))
-        return Read(sql, [*tenant_ids, *tenant_ids, days.start, days.stop], 7)
+        days, ids = clock.period(now), as_array(tenant_ids)
+        return Read(_STANDING, [ids, ids, days.start, days.stop], 7)
 
     @classmethod
-    def of(cls, tenant_ids: Collection[str], now: int) -> Self:
-        return cls(cls.read(tenant_ids, now).rows(), now)
+    def of(cls, tenant_ids: Collection[str], ledger: Ledger) -> Self:
+        return cls(tenant_ids, cls.read(tenant_ids, ledger.now).rows(), ledger)
 
     def used(self, tenant_id: str, path: str) -> int:
         return min(self.tallied[tenant_id][path] // TALLIED_PER_SHOWN.get(path, 1), MAX_INT64)
@@ -113,11 +127,12 @@ class Standing:
         ]
 
 
-def announce_thresholds(gauges: Iterable[Gauge], now: int) -> None:
+def announce_thresholds(gauges: Sequence[Gauge], now: int) -> None:
     """Each threshold of each limit is announced once a period."""
     reached = {
         (gauge.link.id, gauge.path, percent): gauge
-        for gauge in gauges
+        # Backwards, so that the first to reach a threshold gives the figure.
+        for gauge in reversed(gauges)
         for percent in THRESHOLDS
         if gauge.used and gauge.used * 100 >= gauge.max * percent
     }

@@ -7,16 +7,10 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from django.db import connection
-
 from tenancy.rest.encoding import dumps
-from tenancy.sql import fetch_prepared
+from tenancy.sql import fetch_prepared, on_postgresql
 
 Row = tuple[Any, ...]
-
-
-def placeholders(count: int) -> str:
-    return ", ".join(["%s"] * count) or "NULL"
 
 
 class Read(NamedTuple):
@@ -37,7 +31,7 @@ def _side_by_side(first: str, *others: str) -> str:
 
 
 def read_together(*reads: Read) -> list[list[Row]]:
-    if connection.vendor != "postgresql":
+    if not on_postgresql():
         return [read.rows() for read in reads]
     params = [param for read in reads for param in read.params]
     rows = fetch_prepared(_side_by_side(*(read.sql for read in reads)), params, binary=True)
@@ -72,14 +66,14 @@ def write_together(writes: Mapping[Upsert, Sequence[Row]]) -> list[Row]:
     writes = {upsert: rows for upsert, rows in writes.items() if rows}
     if not writes:
         return []
-    if connection.vendor == "postgresql":
+    if on_postgresql():
         params = [
             dumps([dict(zip(upsert.columns, row, strict=True)) for row in rows]).decode()
             for upsert, rows in writes.items()
         ]
         return fetch_prepared(_one_after_another(*writes), params)
-    returned = [
-        [result for row in rows for result in fetch_prepared(upsert.sql(f"VALUES ({placeholders(len(row))})"), row)]
-        for upsert, rows in writes.items()
-    ]
+    returned = []
+    for upsert, rows in writes.items():
+        sql = upsert.sql(f"VALUES ({', '.join(['%s'] * len(upsert.columns))})")
+        returned.append([result for row in rows for result in fetch_prepared(sql, row)])
     return returned[0]

@@ -29,6 +29,12 @@ class JSONRenderer(BaseRenderer):
 
 
 class AlwaysJSON(DefaultContentNegotiation):
+    def select_parser(self, request: Any, parsers: Any) -> BaseParser | None:
+        # Django has parsed the header already.
+        given = request._request.content_type
+        exact = next((parser for parser in parsers if parser.media_type == given), None)
+        return exact or super().select_parser(request, parsers)
+
     def select_renderer(
         self, request: Any, renderers: Any, format_suffix: str | None = None
     ) -> tuple[BaseRenderer, str]:

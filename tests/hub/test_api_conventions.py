@@ -2,11 +2,12 @@ import io
 
 import pytest
 from django.core.management import call_command
+from django.http import HttpResponse
 from django.test import Client
 from django.utils import timezone
 
 from tenancy.models import Membership
-from tests.support.api import refusal
+from tests.support.api import Api, refusal
 
 
 @pytest.mark.parametrize(
@@ -84,3 +85,18 @@ def test_a_local_hub_refuses_forwarded_requests_and_other_hosts(db):
 def test_a_look_up_of_nothing_does_not_list_everything(cast):
     assert cast.partner.rows("tenants?externalAccountId=") == []
     assert refusal(cast.partner.get("users?email=")) == (400, "invalid_email")
+
+
+def test_a_token_beside_a_cookie_acts_as_the_token_alone(cast):
+    both = Api(cast.olga.token, cast.ada.browser)
+    assert both.get("me", 200)["email"] == cast.olga.email
+    assert refusal(Api("wbu_wrong", cast.ada.browser).get("me")) == (401, "unauthenticated")
+
+
+def turn_away(get_response):
+    return lambda request: HttpResponse(status=418)
+
+
+def test_a_token_skips_no_middleware_that_a_team_adds(cast, settings):
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE, f"{__name__}.turn_away"]
+    assert Api(cast.ada.token).get("me").status_code == 418

@@ -1,6 +1,7 @@
 """The real server and commands, as processes on a fresh data directory."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -8,10 +9,11 @@ import sysconfig
 import venv
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from tests.support.environment import PROJECT, free_port, skip_or_fail
-from tests.support.server import Deployment
+from tests.support.server import Deployment, eventually
 
 PUBLIC = {
     "WORKBENCH_BASE_URL": "https://hub.example.com",
@@ -52,6 +54,20 @@ def test_a_public_hub_prints_its_setup_link_and_sets_secure_cookies(deployment):
     response = hub.client().get(link.removeprefix("https://hub.example.com"), headers={"Host": "hub.example.com"})
     assert response.headers["Location"] == "/accounts/signup/"
     assert "Secure" in response.headers["Set-Cookie"]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) not in (2, 3, 4), reason="Needs few cores")
+def test_each_worker_keeps_to_a_core_and_so_does_its_replacement(deployment):
+    expected = [[core] for core in sorted(os.sched_getaffinity(0))]
+    main = psutil.Process(deployment.start("serve", "--workers", str(len(expected))).process.pid)
+
+    def cores():
+        return {worker: worker.cpu_affinity() for worker in main.children()}
+
+    eventually(lambda: sorted(cores().values()) == expected)
+    dead = main.children()[0]
+    dead.kill()
+    eventually(lambda: dead not in main.children() and sorted(cores().values()) == expected)
 
 
 def test_bodies_slow_senders_and_revocation_on_two_workers(committed_cast, twin):

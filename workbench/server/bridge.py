@@ -36,7 +36,7 @@ class Bridge:
     def __init__(self, handler: WSGIHandler) -> None:
         self.handler = handler
         self.quick = Threads(4, "quick")
-        self.slow = Threads(2, "slow")
+        self.slow = Threads(2, "slow", roaming=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":

@@ -19,6 +19,7 @@ from tenancy.models import Tenant
 from workbench.config import is_loopback, load_config
 from workbench.environment import Environment
 from workbench.operations import metrics
+from workbench.server.cores import core_claimer
 
 MAX_CONNECTIONS_PER_WORKER = 20_000
 DRAIN_SECONDS = 20
@@ -40,10 +41,14 @@ def launch(*, host: str, port: int | None, workers: int, defaults: dict[str, str
     if sys.platform == "linux":
         # Granian has no option for it, but forked workers start at once and share most of their memory.
         WorkerProcess._spawn_method = "fork"
+    if claim_core := core_claimer(workers):
+        os.register_at_fork(after_in_child=claim_core)
     importlib.import_module("workbench.asgi")
     connections.close_all()
     # Keeps the collector from touching, and so copying, the memory that forked workers share.
     gc.freeze()
+    # Nearly all that a request makes is freed as it ends, so looking for cycles every 700 objects finds little.
+    gc.set_threshold(10_000)
     server = Granian(
         "workbench.asgi:application",
         address=address,

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from django.db import connection
 
+from workbench.server.cores import use_any_core
+
 T = TypeVar("T")
 
 # A connection that sat idle this long is tested first: the database may have restarted since.
@@ -18,7 +20,8 @@ IDLE_SECONDS = 1
 class Threads:
     """A `ThreadPoolExecutor` without its locks and second future, which cost a permission check 7% of its time."""
 
-    def __init__(self, count: int, name: str) -> None:
+    def __init__(self, count: int, name: str, *, roaming: bool = False) -> None:
+        self.roaming = roaming
         self.jobs: SimpleQueue[tuple[asyncio.Future[Any], Callable[[Any], Any], Any]] = SimpleQueue()
         self.unstarted = [Thread(target=self._work, name=f"{name}-{number}", daemon=True) for number in range(count)]
 
@@ -31,6 +34,8 @@ class Threads:
         return future
 
     def _work(self) -> None:
+        if self.roaming:
+            use_any_core()
         while True:
             waiting_since = time.monotonic()
             future, function, argument = self.jobs.get()

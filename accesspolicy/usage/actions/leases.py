@@ -2,10 +2,11 @@
 
 from accesspolicy.usage import clock
 from accesspolicy.usage.chain import Chain
+from accesspolicy.usage.counting import count_in_pool
 from accesspolicy.usage.ledger import machine_of
 from accesspolicy.usage.limits import BUILDS, TALLIED_PER_SHOWN, UNIT_MINUTES, Machine
 from accesspolicy.usage.models import Lease
-from accesspolicy.usage.pools import Pool, open_pool
+from accesspolicy.usage.pools import LeaseName, Pool
 from tenancy.access import Access
 from tenancy.errors import Conflict, found
 
@@ -60,7 +61,8 @@ def acquire_lease(
     key: str | None = None,
 ) -> Lease:
     access.actor.require_operator()
-    with open_pool(access.tenant_id, ("key", key) if key else None) as pool:
+
+    def acquire(pool: Pool) -> Lease:
         if earlier := _remembered(pool):
             if (machine_of(earlier), earlier.kind) != (machine, kind):
                 raise key_reused()
@@ -88,26 +90,34 @@ def acquire_lease(
         pool.ledger.start(lease, chain.ids, pool.id)
         return lease
 
+    return count_in_pool(access.tenant_id, acquire, LeaseName(access.tenant_id, "key", key) if key else None)
+
 
 def renew_lease(access: Access, lease_id: str, *, ttl_seconds: int | None = None) -> Lease:
     """For its time to live from now. It keeps its room even if a limit has been lowered since."""
     access.actor.require_operator()
-    with open_pool(access.tenant_id, ("id", lease_id)) as pool:
+
+    def renew(pool: Pool) -> Lease:
         lease = found(_remembered(pool))
         if lease.due is None:
             raise Conflict("lease_ended", "This lease has lapsed or was released. Take a new one.")
         pool.chain.require_in_service()
+        _require_time_left(pool, machine_of(lease), ttl_seconds or lease.ttl_seconds)
         lease.ttl_seconds = ttl_seconds or lease.ttl_seconds
-        _require_time_left(pool, machine_of(lease), lease.ttl_seconds)
         pool.ledger.hold_until(lease, pool.now + lease.ttl_seconds * clock.SECOND)
         return lease
+
+    return count_in_pool(access.tenant_id, renew, LeaseName(access.tenant_id, "id", lease_id))
 
 
 def release_lease(access: Access, lease_id: str) -> None:
     """Safe to repeat."""
     access.actor.require_operator()
-    with open_pool(access.tenant_id, ("id", lease_id)) as pool:
+
+    def release(pool: Pool) -> None:
         lease = found(_remembered(pool))
         if lease.due is not None:
             lease.expires = pool.now
             pool.ledger.stop(lease)
+
+    count_in_pool(access.tenant_id, release, LeaseName(access.tenant_id, "id", lease_id))

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from accesspolicy.usage import clock
 from accesspolicy.usage.actions.leases import key_reused
+from accesspolicy.usage.counting import count_in_pool
 from accesspolicy.usage.limits import METER_PREFIX
-from accesspolicy.usage.pools import open_pool
-from accesspolicy.usage.protojson import MAX_INT64
+from accesspolicy.usage.pools import Pool
 from accesspolicy.usage.schema import NAME, NAME_RULE
 from accesspolicy.usage.standing import Standing
 from accesspolicy.usage.statements import Upsert, write_together
@@ -33,7 +33,8 @@ def count_use(access: Access, meter: str, amount: int, *, key: str | None = None
     if not NAME.fullmatch(meter):
         raise Invalid("invalid_name", f"That cannot be a meter: {NAME_RULE}.", field="name")
     tenant_id, path = access.tenant_id, METER_PREFIX + meter
-    with open_pool(tenant_id) as pool:
+
+    def count(pool: Pool) -> Reading:
         earlier = fetch_prepared(_COUNTED, [tenant_id, meter, key, pool.now - clock.MEMORY]) if key else []
         if not earlier:
             pool.chain.require_in_service()
@@ -45,6 +46,8 @@ def count_use(access: Access, meter: str, amount: int, *, key: str | None = None
             pool.ledger.charge(pool.chain.ids, pool.id, path, amount)
             write_together({_REMEMBER: [(tenant_id, meter, key, amount, pool.now)] if key else []})
         if not pool.reached:
-            return Reading(min(Standing.of([tenant_id], pool.now).used(tenant_id, path) + added, MAX_INT64), None)
+            return Reading(Standing.of([tenant_id], pool.ledger).used(tenant_id, path), None)
         tightest = min(pool.reached, key=lambda gauge: gauge.room)
         return Reading(tightest.used, tightest.max)
+
+    return count_in_pool(tenant_id, count)
