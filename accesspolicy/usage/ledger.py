@@ -51,12 +51,12 @@ class Ledger:
     def __init__(self) -> None:
         self.now = clock.now()
         self._leases: dict[str, Lease] = {}
-        self._running: dict[tuple[str, str, Machine], tuple[int, int]] = {}
-        self._tallies: Counter[tuple[str, int, str, str]] = Counter()
+        self.running: dict[tuple[str, str, Machine], tuple[int, int]] = {}
+        self.tallies: Counter[tuple[str, int, str, str]] = Counter()
 
     def charge(self, tenant_ids: Iterable[str], pool: str, name: str, amount: int, day: int | None = None) -> None:
         for tenant_id in tenant_ids:
-            self._tallies[tenant_id, self.now // clock.DAY if day is None else day, name, pool] += amount
+            self.tallies[tenant_id, self.now // clock.DAY if day is None else day, name, pool] += amount
 
     def start(self, lease: Lease, tenant_ids: Collection[str], pool: str) -> None:
         """Counts a new or stopped lease as running from now, unless it has expired."""
@@ -89,24 +89,12 @@ class Ledger:
         self._leases[lease.id] = lease
         for tenant_id in lease.charged_to.split():
             key = (tenant_id, lease.pool, machine_of(lease))
-            leases, charged_until = self._running.get(key, (0, 0))
-            self._running[key] = (leases + sign, charged_until + sign * lease.charged_until)
-
-    def unwritten_running(self, tenant_ids: Collection[str]) -> list[tuple[str, Machine, int, int]]:
-        return [(key[0], key[2], *sums) for key, sums in self._running.items() if key[0] in tenant_ids]
-
-    def unwritten_tallies(self, tenant_ids: Collection[str]) -> list[tuple[str, str, int]]:
-        """Those of the present period."""
-        days = clock.period(self.now)
-        return [
-            (tenant_id, name, amount)
-            for (tenant_id, day, name, _), amount in self._tallies.items()
-            if tenant_id in tenant_ids and day in days
-        ]
+            leases, charged_until = self.running.get(key, (0, 0))
+            self.running[key] = (leases + sign, charged_until + sign * lease.charged_until)
 
     def write(self) -> None:
-        running = [(tenant, pool, *machine, *sums) for (tenant, pool, machine), sums in self._running.items()]
-        tallies = [(*key, min(amount, MAX_INT64)) for key, amount in self._tallies.items()]
+        running = [(tenant, pool, *machine, *sums) for (tenant, pool, machine), sums in self.running.items()]
+        tallies = [(*key, min(amount, MAX_INT64)) for key, amount in self.tallies.items()]
         leases = [_lease_row(lease) for lease in self._leases.values()]
         write_together({_SAVE_LEASES: leases, _ADD_RUNNING: running, _ADD_TALLIES: tallies})
-        self._leases, self._running, self._tallies = {}, {}, Counter()
+        self._leases, self.running, self.tallies = {}, {}, Counter()

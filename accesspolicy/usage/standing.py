@@ -66,6 +66,15 @@ def share_of(ceiling: Ceiling, machines: Mapping[Machine, int]) -> int:
     return sum(ceiling.share_of(machine) * count for machine, count in machines.items())
 
 
+def _unwritten(ledger: Ledger) -> Iterator[Row]:
+    """In the form of `_STANDING`."""
+    for (tenant_id, _, machine), sums in ledger.running.items():
+        yield tenant_id, *machine, *sums, 0
+    for (tenant_id, day, name, _), amount in ledger.tallies.items():
+        if day in clock.period(ledger.now):
+            yield tenant_id, name, None, None, 0, amount, 0
+
+
 class Standing:
     """What runs in some tenants' subtrees, and what they have used in the period."""
 
@@ -74,27 +83,22 @@ class Standing:
         self.running: defaultdict[str, dict[Machine, int]] = defaultdict(dict)
         self.tallied: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.idle_rows = 0
-        held = ledger.unwritten_running(tenant_ids)
-        for tenant_id, name, amount in ledger.unwritten_tallies(tenant_ids):
-            self.tallied[tenant_id][name] += amount
-        for tenant_id, name, cpu, memory_mb, first, second, count in stored:
+        accrued: defaultdict[tuple[str, Machine], int] = defaultdict(int)
+        for tenant_id, name, cpu, memory_mb, first, second, count in (*stored, *_unwritten(ledger)):
             if tenant_id not in tenant_ids:
                 continue
             if cpu is None:
                 self.tallied[tenant_id][name] += int(first) * _HALF + int(second)
-            elif first:
-                held.append((tenant_id, Machine(name, cpu, memory_mb), int(first), int(second)))
+            elif first or second:
+                machine, running = Machine(name, cpu, memory_mb), self.running[tenant_id]
+                running[machine] = running.get(machine, 0) + int(first)
+                accrued[tenant_id, machine] += int(first) * ledger.now - int(second)
             else:
                 self.idle_rows += count
-        sums: dict[tuple[str, Machine], tuple[int, int]] = {}
-        for tenant_id, machine, leases, charged_until in held:
-            before = sums.get((tenant_id, machine), (0, 0))
-            sums[tenant_id, machine] = (before[0] + leases, before[1] + charged_until)
-        for (tenant_id, machine), (leases, charged_until) in sums.items():
-            accrued = max(0, leases * ledger.now - charged_until)
-            self.running[tenant_id][machine] = leases
-            self.tallied[tenant_id][WALL_SECONDS] += accrued
-            self.tallied[tenant_id][UNIT_MINUTES] += accrued * machine.units
+        for (tenant_id, machine), time in accrued.items():
+            if time > 0:
+                self.tallied[tenant_id][WALL_SECONDS] += time
+                self.tallied[tenant_id][UNIT_MINUTES] += time * machine.units
 
     @staticmethod
     def read(tenant_ids: Collection[str], now: int) -> Read:

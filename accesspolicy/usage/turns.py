@@ -1,18 +1,18 @@
-"""Lets one thread of a process do, in one go, the work that others are waiting to do.
-
-Nobody waits for company: a thread that finds no turn under way starts its own at once.
-"""
+"""Lets one thread of a process do, in one go, the work that others are waiting to do."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from threading import Condition
+from threading import Condition, Lock
 from typing import Generic, TypeVar
 
 Job = TypeVar("Job")
 
 # After this long the next turn starts regardless, so that one which is stuck on a lock delays nobody else.
 TURN_SECONDS = 0.02
+# Only after a crowd does a turn wait for as many to gather again, and for no longer than this.
+CROWD = 3
+GATHER_SECONDS = 0.003
 
 
 class Turn(Generic[Job]):
@@ -23,10 +23,12 @@ class Turn(Generic[Job]):
 
 class Turns(Generic[Job]):
     def __init__(self) -> None:
-        self._changed = Condition()
+        lock = Lock()
+        self._changed, self._gathered = Condition(lock), Condition(lock)
         self._waiting: list[Job] = []
         self._taken: set[Job] = set()
         self._latest: Turn[Job] | None = None
+        self._expected = 0
 
     @contextmanager
     def wait(self, job: Job) -> Iterator[Turn[Job] | None]:
@@ -51,17 +53,24 @@ class Turns(Generic[Job]):
     def _wait(self, job: Job) -> Turn[Job] | None:
         with self._changed:
             self._waiting.append(job)
+            if self._all_are_here():
+                self._gathered.notify()
             while job in self._waiting:
                 left = self._latest.ends - time.monotonic() if self._latest else 0
                 if left <= 0 and self._waiting[0] is job:
-                    self._latest = Turn(self._waiting.pop(0))
-                    return self._latest
+                    turn = self._latest = Turn(self._waiting.pop(0))
+                    self._gathered.wait_for(self._all_are_here, GATHER_SECONDS)
+                    return turn
                 self._changed.wait(left if left > 0 else TURN_SECONDS)
             self._changed.wait_for(lambda: job not in self._taken)
             return None
 
+    def _all_are_here(self) -> bool:
+        return self._expected < CROWD or 1 + len(self._waiting) >= self._expected
+
     def _end(self, turn: Turn[Job]) -> None:
         with self._changed:
+            self._expected = len(turn.jobs) + len(self._waiting)
             self._taken.difference_update(turn.jobs)
             if self._latest is turn:
                 self._latest = None
