@@ -1,4 +1,4 @@
-"""Times every page, every API read and the common commands, on a small hub and on a large one."""
+"""Times every page, every API route and the common commands, on a small hub and on a large one."""
 
 import json
 import tempfile
@@ -10,10 +10,10 @@ from tests.support.environment import PROJECT
 from tests.support.postgres import throwaway_cluster
 from tests.support.server import Deployment
 
-AIMS_MS = {"page": 150, "API": 30, "command": 1000}
+AIMS_MS = {"page": 150, "API": 30, "write": 150, "command": 1000, "export": 60_000}
 SHOWN = 8
-# These grow with the data by nature, and have benchmarks of their own.
-BULK = ("export", ".csv", "schema")
+# These grow with the data by nature. `every_route` times them once.
+BULK = ("export", ".csv")
 
 SURVEY = """
 import json
@@ -25,10 +25,11 @@ client.force_login(User.objects.get(email={email!r}))
 reads = ["api/" + operation[4:] for operation in api_operations() if operation.startswith("GET ")]
 print(json.dumps([client.session.session_key, reads + page_routes()]))
 """
+MEMBER_FILTERS = ("q=user777", "q=example", "q=nobody", "q=zq", "role=owner", "status=suspended")
 SEARCHES = [
     "api/tenants?q=nobody",
     "api/users?email=user77@example.com",
-    *(f"api/tenants/<tenant>/members?{query}" for query in ("q=user777", "q=nobody", "role=owner", "status=suspended")),
+    *(f"api/tenants/<tenant>/members?{query}" for query in MEMBER_FILTERS),
     "api/tenants/<tenant>/audit-events?action=tenant.moved",
     *(f"t/<tenant>/{page}/?q=nobody" for page in ("members", "invites", "grants", "audit", "switcher", "tenants")),
     *(f"admin/{page}/?q=nobody" for page in ("accounts", "tenants", "audit")),
@@ -92,8 +93,14 @@ def survey(title, hub, bench, people):
         timings += [*time_connect(hub, bench), *time_commands(hub, bench, list(people)[-1])]
     finally:
         hub.stop()
+    report(timings)
+
+
+def report(timings):
     for kind, aim in AIMS_MS.items():
         slowest = sorted(((ms, name) for of_kind, name, ms in timings if of_kind == kind), reverse=True)
+        if not slowest:
+            continue
         over = sum(ms > aim for ms, _ in slowest)
         print(f"{kind}: {len(slowest)} timed, median {median(ms for ms, _ in slowest):.0f} ms, {over} over {aim} ms")
         for ms, name in slowest[: max(over, SHOWN)]:
@@ -118,6 +125,9 @@ def survey_small(cluster, directory):
 def survey_large(hub):
     people = {"operator@example.com": user_token(hub, "operator@example.com"), "user1@example.com": token_of(1)}
     survey("The large hub", hub, "tenant-1", people)
+    print("\n## The large hub: every route, in process and rolled back\n")
+    program = "from benchmarks.every_route import main; main()"
+    report(json.loads(hub.run("shell", "-v0", "-c", program, PYTHONPATH=str(PROJECT), timeout=1200).splitlines()[-1]))
 
 
 def main():

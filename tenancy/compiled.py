@@ -8,16 +8,20 @@ from typing import Any, Generic, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import Expression, QuerySet
 
-from tenancy.sql import fetch_prepared
+from tenancy.sql import fetch_prepared, on_postgresql
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 
 class Listing(Generic[Rows]):
-    """A queryset that is not built yet, so that a caller can choose `fetch_compiled` over building it."""
+    """A queryset that is not built yet, so that a caller can choose `fetch_compiled` over building it.
 
-    def __init__(self, build: Callable[..., Rows], **arguments: Any) -> None:
+    One that is `filtered` must be built, since its best plan depends on what is looked for.
+    """
+
+    def __init__(self, build: Callable[..., Rows], *, filtered: bool, **arguments: Any) -> None:
         self.build = build
+        self.filtered = filtered
         self.arguments = arguments
 
     def queryset(self) -> Rows:
@@ -36,9 +40,16 @@ class Parameter(Expression):
 
 
 @lru_cache(maxsize=512)
-def _compile(build: Callable[..., QuerySet[Any, Any]], shape: tuple[tuple[str, Any], ...]) -> tuple[str, Sequence[Any]]:
+def _compile(build: Callable[..., QuerySet[Any, Any]], shape: tuple[tuple[str, Any], ...]) -> tuple[str, Sequence[str]]:
     arguments = {name: Parameter(name, value) if value in (str, datetime) else value for name, value in shape}
-    return build(**arguments).query.sql_with_params()
+    query = build(**arguments).query
+    sql, slots = query.sql_with_params()
+    # One plan serves every bench, and is made for an average one. Told the constants, and not told how many rows are
+    # wanted, PostgreSQL walks the index in order and stops. Otherwise it may sort all of the largest bench.
+    quote = connections[DEFAULT_DB_ALIAS].schema_editor().quote_value
+    sql %= tuple("%s" if type(slot) is Parameter else quote(slot) for slot in slots)
+    names = [slot.name for slot in slots if type(slot) is Parameter]
+    return sql.replace(f"LIMIT {query.high_mark}", f"LIMIT (SELECT {query.high_mark})"), names
 
 
 def fetch_compiled(build: Callable[..., QuerySet[Any, Any]], **arguments: Any) -> list[tuple[Any, ...]]:
@@ -51,10 +62,8 @@ def fetch_compiled(build: Callable[..., QuerySet[Any, Any]], **arguments: Any) -
         (name, str if value and isinstance(value, str) else datetime if isinstance(value, datetime) else value)
         for name, value in arguments.items()
     )
-    sql, slots = _compile(build, shape)
-    rows = fetch_prepared(
-        sql, [arguments[slot.name] if type(slot) is Parameter else slot for slot in slots], binary=True
-    )
-    if connections[DEFAULT_DB_ALIAS].vendor == "sqlite":
+    sql, names = _compile(build, shape)
+    rows = fetch_prepared(sql, [arguments[name] for name in names], binary=True)
+    if not on_postgresql():
         return [tuple(cell.replace(tzinfo=UTC) if type(cell) is datetime else cell for cell in row) for row in rows]
     return rows

@@ -1,9 +1,11 @@
 """Which tenants and members an actor may see."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import or_
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import BooleanField, ExpressionWrapper, Q
 
 from tenancy import tree
 from tenancy.access import Access
@@ -15,6 +17,9 @@ from tenancy.models import Kind, Membership, Status, Tenant
 from tenancy.models.membership import MembershipQuerySet
 from tenancy.models.tenant import TenantQuerySet
 from tenancy.rows import MemberRow
+
+# A text is common in a bench if this many of its first members match.
+_COMMON, _SAMPLE = 10, 500
 
 
 def _memberships_of(actor_id: str, agent: bool) -> MembershipQuerySet:
@@ -48,7 +53,10 @@ def _benches(actor_id: str, agent: bool, operator: bool, search: str) -> TenantQ
 
 
 def bench_listing(actor: Actor, search: str = "") -> Listing[TenantQuerySet]:
-    return Listing(_benches, actor_id=actor.id, agent=actor.kind == "agent", operator=actor.operator, search=search)
+    agent = actor.kind == "agent"
+    return Listing(
+        _benches, filtered=bool(search), actor_id=actor.id, agent=agent, operator=actor.operator, search=search
+    )
 
 
 def visible_benches(actor: Actor, search: str = "") -> TenantQuerySet:
@@ -56,7 +64,7 @@ def visible_benches(actor: Actor, search: str = "") -> TenantQuerySet:
 
 
 def matching(tenants: TenantQuerySet, search: str) -> TenantQuerySet:
-    return tenants.filter(Q(name__icontains=search) | Q(slug__icontains=search)) if search else tenants
+    return tenants.filter(Q(name__icontains=search) | Q(slug__contains=search.lower())) if search else tenants
 
 
 def _listed(access: Access, tenants: TenantQuerySet) -> TenantQuerySet:
@@ -109,10 +117,23 @@ def _members(
     rows = rows.filter(status=status) if status else rows.exclude(status=Status.REMOVED)
     if role:
         rows = rows.filter(role=role)
-    if search:
-        by_address = Q(user__email__icontains=search) & (Q() if all_addresses else Q(id=own_id))
-        rows = rows.filter(by_address | Q(user__name__icontains=search) | Q(agent_name__icontains=search))
-    return rows
+    return _matching_members(rows, search, own_id, all_addresses) if search else rows
+
+
+def _matching_members(rows: MembershipQuerySet, search: str, own_id: str, all_addresses: bool) -> MembershipQuerySet:
+    by_name, by_address = Q(user__name__icontains=search), Q(user__email__contains=search.lower())
+    ways = [by_name | by_address] if all_addresses else [by_name, by_address & Q(id=own_id)]
+    ways.append(Q(user=None, agent_name__icontains=search))
+    any_way = reduce(or_, ways)
+    sample = list(
+        rows.order_by("created_at", "id").values_list(ExpressionWrapper(any_way, BooleanField()), flat=True)[:_SAMPLE]
+    )
+    if len(sample) < _SAMPLE or sample.count(True) >= _COMMON:
+        # Reading in order is soon done: the bench is small, or the first page fills quickly.
+        return rows.filter(any_way)
+    # An index can serve each way, but not their OR.
+    first, *others = (rows.filter(way).values("id") for way in ways)
+    return rows.filter(id__in=first.union(*others, all=True))
 
 
 def member_listing(
@@ -122,6 +143,7 @@ def member_listing(
     access.require_see("members")
     return Listing(
         _members,
+        filtered=bool(search or role or status),
         tenant_id=access.tenant_id,
         own_id=access.principal_id or "",
         all_addresses=sees_addresses(access),

@@ -25,7 +25,7 @@ library_routes: list[URLPattern | URLResolver] = [
     # allauth mounts these although the hub keeps no phone numbers.
     re_path(r"^auth/\w+/v1/(?:account|auth)/phone", error_pages.no_such_route),
     path("auth/", include("allauth.headless.urls")),
-    path("schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("schema", SpectacularJSONAPIView.as_view(generator_class=views.KeptSchema), name="schema"),
     path("docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),
 ]
 

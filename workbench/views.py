@@ -1,6 +1,10 @@
+from functools import cache
+from typing import Any
+
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from drf_spectacular.generators import SchemaGenerator
 
 from accesspolicy.actions.signup import form_is_open
 from accesspolicy.visitors import arrival_of
@@ -19,3 +23,15 @@ def home(request: HttpRequest) -> HttpResponse:
         benches.filter(id=request.COOKIES.get(LAST_BENCH_COOKIE, "")).first() or benches.order_by("created_at").first()
     )
     return redirect(bench or "account:index")
+
+
+@cache
+def _schema() -> Any:
+    return SchemaGenerator().get_schema(public=True)
+
+
+class KeptSchema(SchemaGenerator):
+    """Anyone may ask for the API's schema, and generating it takes a second."""
+
+    def get_schema(self, request: Any = None, public: bool = False) -> Any:
+        return _schema()

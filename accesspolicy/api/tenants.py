@@ -48,9 +48,8 @@ class Tenants(HubView):
         """List your benches; all of them for an operator or partner."""
         listing = directory.bench_listing(self.actor, query.q)
         if query.external_account_id is not None:
-            listing = Listing(
-                _known_as, inner=listing.build, external_id=query.external_account_id, **listing.arguments
-            )
+            known_as = {"inner": listing.build, "external_id": query.external_account_id}
+            listing = Listing(_known_as, filtered=listing.filtered, **known_as, **listing.arguments)
         return light_page(listing, TenantRow, query, tenant_data)
 
     @endpoint(status=201)

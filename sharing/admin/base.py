@@ -46,7 +46,7 @@ class MemberPicker(FormPage):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         matches = directory.members(self.access, search=self.request.GET.get("q", "").strip(), status=Status.ACTIVE)
-        members = list(self.narrow(matches).order_by("user__name", "agent_name", "id")[: PICKER_LENGTH + 1])
+        members = list(self.narrow(matches).order_by("created_at", "id")[: PICKER_LENGTH + 1])
         choices = [
             {
                 "id": member.id,
@@ -54,6 +54,7 @@ class MemberPicker(FormPage):
                 "detail": directory.visible_address(self.access, member) or ("" if member.user else "Agent"),
                 "icon": member_icon(member),
             }
-            for member in members[:PICKER_LENGTH]
+            # Sorted only here: the database would read a whole bench to find the first names.
+            for member in sorted(members[:PICKER_LENGTH], key=lambda member: member.name.casefold())
         ]
         return super().get_context_data(**kwargs, choices=choices, more=len(members) > PICKER_LENGTH)

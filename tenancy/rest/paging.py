@@ -84,7 +84,7 @@ def _columns(
 def light_page(listing: Listing[Any], row_type: Any, query: PageQuery, present: Callable[[Any], Item]) -> Page[Item]:
     """For the busiest lists: SQL that is built once, and named tuples in place of model instances."""
     after, key = _position(query.cursor)
-    rows = fetch_compiled(
-        _columns, listing=listing.build, row_type=row_type, after=after, key=key, limit=query.limit, **listing.arguments
-    )
+    window = {"row_type": row_type, "after": after, "key": key, "limit": query.limit}
+    arguments: dict[str, Any] = {"listing": listing.build, **window, **listing.arguments}
+    rows = _columns(**arguments) if listing.filtered else fetch_compiled(_columns, **arguments)
     return _page_of(list(map(row_type._make, rows)), query.limit, present)

@@ -1,10 +1,12 @@
 from functools import partial
+from urllib.parse import quote
 
 import pytest
 from django.utils import timezone
 
 from accesspolicy.actions.account_deletion import delete_account
 from accesspolicy.actions.members import remove_member, update_member
+from tenancy import directory
 from tenancy.admin.audit_log import SEARCHED_EVENTS
 from tenancy.bulk import insert_all
 from tenancy.models import AuditEvent, Grant, Membership, Token
@@ -193,3 +195,14 @@ def test_a_search_of_the_audit_log_says_how_far_it_looked(cast):
     insert_all([AuditEvent(tenant_id=cast.acme.id, action="hay") for _ in range(SEARCHED_EVENTS + 1)])
     latest, everything = (cast.ada.browser.get(f"/t/acme/audit/?q=needle{span}").content for span in ("", "&span=all"))
     assert (b"Needle" in latest, b"The latest 25,000 events" in latest, b"Needle" in everything) == (False, True, True)
+
+
+@pytest.mark.parametrize("text", ["ADA", "@example", "cy@", "bo", "y", "nobody", "%", "sue"])
+def test_a_large_bench_is_searched_with_the_same_answers(cast, monkeypatch, text):
+    def answers():
+        return [person.api.rows(f"{MEMBERS}?q={quote(text)}") for person in (cast.ada, cast.cy)]
+
+    cast.gus.session.patch("me", {"name": "Ada Bot"}, 200)
+    in_order = answers()
+    monkeypatch.setattr(directory, "_SAMPLE", 2)
+    assert answers() == in_order

@@ -7,7 +7,9 @@ from django.test.utils import CaptureQueriesContext
 from accesspolicy.actions.creation import create_bench
 from accesspolicy.actions.inviting import create_invite
 from tenancy.actions.grants import create_grant
+from tenancy.models import Membership, Tenant, User
 from tests.support.cast import Person
+from tests.support.reads import rows_read_so_far
 
 
 def statements(request):
@@ -66,3 +68,18 @@ def test_postgresql_compiles_no_statement(db):
     with connection.cursor() as cursor:
         cursor.execute("SHOW jit")
         assert cursor.fetchone() == ("off",)
+
+
+@pytest.mark.postgres
+def test_a_large_bench_among_small_ones_is_not_read_whole(cast):
+    people = User.objects.bulk_create(User(email=f"p{n}@example.org", name=f"Person {n}") for n in range(3000))
+    benches = Tenant.objects.bulk_create(Tenant(name="Small", slug=f"s{n}", parent=cast.root) for n in range(3000))
+    seats = [*zip(people, benches, strict=True), *((person, cast.acme) for person in people)]
+    Membership.objects.bulk_create(Membership(user=person, tenant=bench, role="member") for person, bench in seats)
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE tenancy_user, tenancy_tenant, tenancy_membership")
+    api = cast.ada.api
+    for query, most in [("", 100), ("?role=owner", 100), ("?q=person", 1000), ("?q=nobody", 1000)] * 2:
+        before = rows_read_so_far("tenancy_membership")
+        api.get(f"tenants/acme/members{query}", 200)
+        assert rows_read_so_far("tenancy_membership") - before < most, query

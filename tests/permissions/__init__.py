@@ -6,7 +6,9 @@ the crawler not to find. A route that no table classifies fails the tests.
 """
 
 import importlib
+import json
 import pkgutil
+import re
 from dataclasses import dataclass, field
 
 from tests.permissions import tables
@@ -35,7 +37,19 @@ class Route:
     statuses: dict = field(default_factory=dict)
 
 
-def all_tables():
-    return [
-        importlib.import_module(f"{tables.__name__}.{found.name}") for found in pkgutil.iter_modules(tables.__path__)
-    ]
+def fill(text, values):
+    return re.sub(r"<(?:\w+:)?(\w+)>", lambda match: str(values[match[1]]), text)
+
+
+def path_of(pattern, route, values):
+    values = values | {name: fill(value, values) for name, value in route.params.items()}
+    return fill(pattern, values) + (f"?{fill(route.query, values)}" if route.query else "")
+
+
+def body_of(route, values):
+    return None if route.body is None else fill(json.dumps(route.body), values).encode()
+
+
+def all_tables(leaving_out=None):
+    names = [found.name for found in pkgutil.iter_modules(tables.__path__) if found.name != leaving_out]
+    return [importlib.import_module(f"{tables.__name__}.{name}") for name in names]

@@ -1,6 +1,5 @@
 """Every route, tried by every kind of actor."""
 
-import json
 import re
 from datetime import timedelta
 
@@ -12,7 +11,7 @@ from django.utils import timezone
 from tenancy.actions.tokens import issue
 from tenancy.actors import COMMAND_LINE
 from tenancy.models import AuditEvent, TokenKind
-from tests.permissions import EVERYONE, OUTSIDERS, PEOPLE, all_tables
+from tests.permissions import EVERYONE, OUTSIDERS, PEOPLE, all_tables, body_of, path_of
 from tests.support.api import Api
 from tests.support.routes import api_operations, page_routes
 
@@ -32,15 +31,6 @@ each_table = pytest.mark.parametrize("table", TABLES, ids=lambda table: table.__
 
 def furnished(cast, table):
     return {"tenant": "acme", **table.furnish(cast)}
-
-
-def fill(text, values):
-    return re.sub(r"<(?:\w+:)?(\w+)>", lambda match: str(values[match[1]]), text)
-
-
-def path_of(pattern, route, values):
-    values = values | {name: fill(value, values) for name, value in route.params.items()}
-    return fill(pattern, values) + (f"?{fill(route.query, values)}" if route.query else "")
 
 
 def mismatch(actor, pattern, route, status, *, anonymous):
@@ -84,7 +74,7 @@ def test_api(cast, table):
     for operation, route in table.API.items():
         method, pattern = operation.split()
         path = path_of(pattern, route, values)
-        body = None if route.body is None else fill(json.dumps(route.body), values).encode()
+        body = body_of(route, values)
         for actor in ["anonymous"] if route.allowed == EVERYONE else clients:
             response = rolled_back(lambda: clients[actor].call(method, path, body))  # noqa: B023
             wrong.append(mismatch(actor, operation, route, response.status_code, anonymous=401))
@@ -117,7 +107,7 @@ def test_another_benchs_objects_are_missing(cast, table):
     for operation, route in table.API.items():
         method, pattern = operation.split()
         if named.search(pattern) and "owner" in route.allowed:
-            body = None if route.body is None else fill(json.dumps(route.body), values).encode()
+            body = body_of(route, values)
             assert cast.gus.session.call(method, path_of(pattern, route, values), body).status_code == 404, operation
     for pattern, route in table.PAGES.items():
         if named.search(pattern) and "owner" in route.allowed:

@@ -74,8 +74,7 @@ class Cast:
     def __init__(self):
         for name in ("olga", "ada", "ben", "cy", "sue", "rex", "gus", "nia"):
             setattr(self, name, Person.create(name))
-        self.root = set_up(email=self.olga.email)[1]
-        self.acme = create_bench(COMMAND_LINE, name="Acme")
+        self.root, self.acme = self.make_root_and_acme()
         self.globex = create_bench(COMMAND_LINE, name="Globex")
         self.ada.join(self.acme, "owner")
         self.ben.join(self.acme, "admin")
@@ -88,3 +87,6 @@ class Cast:
         self.bot = Api(self.agent.token.secret)
         self.partner_token = create_partner_token(COMMAND_LINE, name="Backend")
         self.partner = Api(self.partner_token.secret)
+
+    def make_root_and_acme(self):
+        return set_up(email=self.olga.email)[1], create_bench(COMMAND_LINE, name="Acme")

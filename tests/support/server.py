@@ -37,14 +37,14 @@ class Deployment:
         # With bytecode cached, as in an installed hub.
         return {**without_hub_settings(os.environ), "PYTHONDONTWRITEBYTECODE": "", **self.settings, **settings}
 
-    def attempt(self, *arguments, **settings):
+    def attempt(self, *arguments, timeout=120, **settings):
         return subprocess.run(
             [*self.program, *arguments],
             env=self.environment(**settings),
             cwd=self.directory,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=timeout,
         )
 
     def run(self, *arguments, **settings):

@@ -17,6 +17,7 @@ from accesspolicy.usage.pruning import prune
 from tenancy.outbox.models import Delivery
 from tenancy.rest.encoding import dumps
 from tests.support.api import refusal
+from tests.support.reads import rows_read_so_far
 from tests.support.usage import INSTANCES, at, child, entitle, lease, limit, limit_instances, used
 
 SMALL = Machine("linux/amd64", 1, 1024)
@@ -239,11 +240,7 @@ def work_of_a_lease(access):
         if connection.vendor == "sqlite":
             connection.connection.set_progress_handler(lambda: steps.append(1), 1)
             return len(steps)
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables WHERE relname LIKE 'usage%'"
-            )
-            return int(cursor.fetchone()[0])
+        return rows_read_so_far("usage%")
 
     before = work()
     with CaptureQueriesContext(connection) as queries:
@@ -262,8 +259,8 @@ def test_a_lease_costs_the_same_after_a_long_history(cast, clock):
         for number in range(count):
             acquire_lease(access, SMALL._replace(memory_mb=number + 1), ttl_seconds=1)
         clock.shift(2)
-        # Often enough for PostgreSQL to settle on a plan.
-        return [work_of_a_lease(access) for _ in range(8)][-1]
+        # The first settles the lapsed ones.
+        return [work_of_a_lease(access) for _ in range(3)][-1]
 
     (few_statements, little), (statements, much) = run_and_lapse(70), run_and_lapse(300)
     assert statements == few_statements

@@ -47,8 +47,6 @@ def launch(*, host: str, port: int | None, workers: int, defaults: dict[str, str
     connections.close_all()
     # Keeps the collector from touching, and so copying, the memory that forked workers share.
     gc.freeze()
-    # Nearly all that a request makes is freed as it ends, so looking for cycles every 700 objects finds little.
-    gc.set_threshold(10_000)
     server = Granian(
         "workbench.asgi:application",
         address=address,
