@@ -10,10 +10,10 @@ run: .venv/runtime
 test: test-sqlite test-postgres
 
 test-sqlite: .venv/development
-	$(BIN)/pytest -n auto -m "not postgres and not drill" $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal -m "not postgres and not drill" $(ARGS)
 
 test-postgres: .venv/development
-	$(BIN)/python -m tests.support.postgres $(BIN)/pytest -n auto -m "not browser and not packaging and not drill" $(ARGS)
+	$(BIN)/python -m tests.support.postgres $(BIN)/pytest -n auto --dist worksteal -m "not browser and not packaging and not drill" $(ARGS)
 
 # Needs PostgreSQL, PgBouncer, nginx and Redis installed. DRILL_SECONDS sets how long each phase runs.
 drill: .venv/development

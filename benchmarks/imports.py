@@ -110,7 +110,32 @@ def api(bench):
     assert answer.json()["counts"]["invite"] == bench.stored("accesspolicy_invite") == bench.count
 
 
-CASES = {"invites": invites, "accounts": accounts, "api": api}
+def seats(bench):
+    bench.hub.run("policy", "set", bench.slug, "--seats", str(bench.count * 2))
+    result = bench.imported("accounts, with a seat limit", bench.csv, "--accounts")
+    assert result["counts"]["add"] == bench.stored("tenancy_membership") == bench.count
+
+
+def page(bench):
+    session = bench.hub.run("shell", "-v0", "-c", SIGN_IN)
+    with serving(bench.hub, "invites, CSV, by the page"), bench.hub.client() as client:
+        client.cookies.set("sessionid", session)
+        form = f"/t/{bench.slug}/members/import/"
+        client.get(form).raise_for_status()
+        options = {"headers": {"X-CSRFToken": client.cookies["csrftoken"]}, "timeout": 300}
+        preview = client.post(form, files={"file": bench.csv.read_bytes()}, **options).headers["Location"]
+        client.get(preview, **options).raise_for_status()
+        client.post(preview, **options).raise_for_status()
+    assert bench.stored("accesspolicy_invite") == bench.count
+
+
+SIGN_IN = """
+from django.test import Client
+client = Client()
+client.force_login(User.objects.get(email="owner@example.com"))
+print(client.session.session_key)"""
+
+CASES = {"invites": invites, "accounts": accounts, "seats": seats, "api": api, "page": page}
 
 
 def main(count="100000", *cases):

@@ -7,15 +7,12 @@ from django.db import connection, transaction
 from django.db.models.expressions import RawSQL
 
 from tenancy.rest.encoding import dumps
+from tenancy.tree import CHAIN_FROM
 
 
 def lineage(tenant_id: str) -> str:
-    """A SELECT of the `id` of a tenant and its ancestors. With a join, PostgreSQL would scan the table each level."""
-    return f"""WITH RECURSIVE chain(id) AS (
-        SELECT id FROM tenancy_tenant WHERE id = {tenant_id}
-        UNION ALL
-        SELECT (SELECT a.parent_id FROM tenancy_tenant a WHERE a.id = chain.id) FROM chain WHERE chain.id IS NOT NULL)
-    SELECT id FROM chain"""
+    """A SELECT of the `id` of a tenant and its ancestors."""
+    return f"{CHAIN_FROM.format(start=tenant_id)} SELECT id FROM chain"
 
 
 def rows_from(parameter: str, width: int) -> str:

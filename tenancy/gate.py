@@ -23,11 +23,13 @@ _BY_ID = """
 SELECT CAST(NULL AS text), CAST(%(source)s AS text), '', CAST(%(key)s AS text), CAST(%(key)s AS text),
     CAST(NULL AS text), CAST(NULL AS text), TRUE"""
 
-_IS_OPERATOR = """EXISTS (
+IS_OPERATOR = """EXISTS (
     SELECT 1 FROM tenancy_membership o WHERE o.user_id = {user} AND o.role = 'owner' AND o.status = 'active'
     AND o.tenant_id = (SELECT id FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench'))"""
 
-HAS_MFA = "EXISTS (SELECT 1 FROM mfa_authenticator f WHERE f.user_id = {user} AND f.type <> 'recovery_codes')"
+# Not EXISTS: asked about many people at once, PostgreSQL would answer that by hashing every factor on the hub.
+HAS_MFA = """COALESCE((
+    SELECT TRUE FROM mfa_authenticator f WHERE f.user_id = {user} AND f.type <> 'recovery_codes' LIMIT 1), FALSE)"""
 OPERATORS_NEED_MFA = """(EXISTS (SELECT 1 FROM tenancy_hub WHERE operators_need_mfa)
     OR EXISTS (SELECT 1 FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench' AND requires_mfa))"""
 
@@ -54,7 +56,7 @@ _OWN_GRANTS = _GRANTS.format(subject="g.principal_id = m.id")
 
 _CALLER = "caller(token_id, kind, name, user_id, agent_id, tenant_id, issuer_id, conversations) AS ({caller})"
 _CALLER_COLUMNS = f"""c.token_id, c.kind, c.name, u.id, u.email, c.agent_id, c.tenant_id, c.conversations,
-    c.issuer_id, {_IS_OPERATOR.format(user="u.id")}, {HAS_MFA.format(user="u.id")}, {OPERATORS_NEED_MFA}"""
+    c.issuer_id, {IS_OPERATOR.format(user="u.id")}, {HAS_MFA.format(user="u.id")}, {OPERATORS_NEED_MFA}"""
 
 _IDENTIFY = f"WITH {_CALLER} SELECT {_CALLER_COLUMNS} FROM caller c LEFT JOIN tenancy_user u ON u.id = c.user_id"
 
@@ -70,7 +72,7 @@ LEFT JOIN tenancy_membership m ON m.tenant_id = t.id AND m.status = 'active' AND
 
 # One row a member, then one a role, so that a role's grants are sent once however many people are asked about.
 _STANDINGS = f"""
-SELECT m.user_id, m.role, {_IS_OPERATOR.format(user="m.user_id")}, {_OWN_GRANTS}, {HAS_MFA.format(user="m.user_id")},
+SELECT m.user_id, m.role, {IS_OPERATOR.format(user="m.user_id")}, {_OWN_GRANTS}, {HAS_MFA.format(user="m.user_id")},
     {OPERATORS_NEED_MFA}, (SELECT {_INHERITED} FROM tenancy_tenant t WHERE t.id = %(tenant)s)
 FROM tenancy_membership m
 WHERE m.tenant_id = %(tenant)s AND m.status = 'active' AND m.user_id IN ({{users}})

@@ -10,20 +10,22 @@ from tenancy.models.tenant import TenantQuerySet
 MAX_DEPTH = 32
 
 # A subquery rather than a join, for which PostgreSQL would scan the whole table at each level.
-CHAIN = """
+CHAIN_FROM = """
 WITH RECURSIVE chain(id, distance) AS (
-    SELECT id, 0 FROM tenancy_tenant WHERE id = %s
+    SELECT id, 0 FROM tenancy_tenant WHERE id = {start}
     UNION ALL
     SELECT (SELECT parent_id FROM tenancy_tenant WHERE id = chain.id), distance + 1 FROM chain WHERE id IS NOT NULL
 )"""
+CHAIN = CHAIN_FROM.format(start="%s")
 
-_DOWN = """
+# Goes down through each tenant `t` for which the condition holds.
+SUBTREE_FROM = """
 WITH RECURSIVE subtree(id, distance) AS (
-    SELECT id, 0 FROM tenancy_tenant WHERE id = %s
+    SELECT id, 0 FROM tenancy_tenant WHERE id = {start}
     UNION ALL
-    SELECT t.id, subtree.distance + 1 FROM tenancy_tenant t JOIN subtree ON t.parent_id = subtree.id
-    WHERE t.kind = 'bench'
+    SELECT t.id, subtree.distance + 1 FROM tenancy_tenant t JOIN subtree ON t.parent_id = subtree.id WHERE {through}
 )"""
+_DOWN = SUBTREE_FROM.format(start="%s", through="t.kind = 'bench'")
 
 
 def chain(tenant_id: str) -> list[Tenant]:

@@ -1,4 +1,5 @@
 import dataclasses
+import gc
 import io
 import json
 import shutil
@@ -23,6 +24,8 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+# As `workbench.cli` does. The default collects far too often.
+gc.set_threshold(20_000)
 
 
 def pytest_collection_modifyitems(items):

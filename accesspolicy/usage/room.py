@@ -24,12 +24,7 @@ from tenancy.models import Kind, Membership, Status, User
 from tenancy.models.membership import MembershipQuerySet
 
 # Workbenches and DMs too, whose guests take seats.
-_EVERYTHING_UNDER = """
-WITH RECURSIVE subtree(id) AS (
-    SELECT id FROM tenancy_tenant WHERE id = %s
-    UNION ALL
-    SELECT t.id FROM tenancy_tenant t JOIN subtree ON t.parent_id = subtree.id)
-SELECT id FROM subtree"""
+_EVERYTHING_UNDER = f"{tree.SUBTREE_FROM.format(start='%s', through='TRUE')} SELECT id FROM subtree"
 
 
 def _seated(tenant_id: str) -> MembershipQuerySet:

@@ -9,7 +9,7 @@ from django.db.models.expressions import RawSQL
 from tenancy.access import Access
 from tenancy.catalog.models import Inheritable
 from tenancy.errors import found
-from tenancy.tree import CHAIN
+from tenancy.tree import CHAIN, SUBTREE_FROM
 
 Row = TypeVar("Row", bound=Inheritable)
 
@@ -20,14 +20,10 @@ _NEAREST_OF_EACH_NAME = f"""{CHAIN} SELECT id FROM (
 ) ranked WHERE place = 1"""
 
 # Goes down until a bench passes on a provider of its own under that name.
-_CREDENTIAL_BELOW = """
-WITH RECURSIVE below(id) AS (
-    SELECT id FROM tenancy_tenant WHERE id = %(tenant)s
-    UNION ALL
-    SELECT t.id FROM tenancy_tenant t JOIN below ON t.parent_id = below.id WHERE t.kind = 'bench'
-    AND NOT EXISTS (SELECT 1 FROM catalog_provider p WHERE p.tenant_id = t.id AND p.name = %(name)s AND p.inherit)
-)
-SELECT 1 FROM below JOIN catalog_credential c ON c.tenant_id = below.id
+_INHERITING = """t.kind = 'bench'
+AND NOT EXISTS (SELECT 1 FROM catalog_provider p WHERE p.tenant_id = t.id AND p.name = %(name)s AND p.inherit)"""
+_CREDENTIAL_BELOW = f"""{SUBTREE_FROM.format(start="%(tenant)s", through=_INHERITING)}
+SELECT 1 FROM subtree JOIN catalog_credential c ON c.tenant_id = subtree.id
 WHERE c.provider = %(name)s AND c.secret <> '' AND c.tenant_id <> %(tenant)s
 AND NOT EXISTS (SELECT 1 FROM catalog_provider p WHERE p.tenant_id = c.tenant_id AND p.name = %(name)s) LIMIT 1"""
 

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import Any, ClassVar
 
 from django.core.exceptions import ValidationError
-from django.db.models import Model, QuerySet
+from django.db.models import IntegerField, Model, QuerySet
 from django.urls import URLPattern, path
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse
 from pydantic.alias_generators import to_camel
@@ -40,6 +40,11 @@ class TenantSerializer(serializers.ModelSerializer[Any]):
             # Writing the far side of a relation would change rows without asking their grants.
             field.read_only = field.read_only or source not in own_links
             rows = relation.queryset.all()
+            if isinstance(relation, serializers.PrimaryKeyRelatedField) and isinstance(
+                rows.model._meta.pk, IntegerField
+            ):
+                # Django alone would take 1.5 for row 1.
+                relation.pk_field = relation.pk_field or serializers.IntegerField()
             relation.queryset = scope.linkable(access, rows, row, source) if access else rows.none()
         return fields
 

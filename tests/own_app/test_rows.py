@@ -194,6 +194,10 @@ def test_saving_keeps_a_link_to_a_row_that_grants_hide(cast, ours):
     cast.cy.api.patch(f"{API}/{ours.id}", {"customerId": hidden.id}, 400)
 
 
+def test_a_fraction_is_no_id(cast, ours):
+    assert refusal(cast.ada.api.post(API, body(ours, customerId=ours.customer_id + 0.5))) == (400, "invalid")
+
+
 def test_any_id_goes_into_an_admin_url_as_it_is():
     ids = [Invoice().id for _ in range(2000)]
     assert list(map(unquote, ids)) == ids

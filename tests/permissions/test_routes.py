@@ -82,6 +82,17 @@ def test_api(cast, table):
 
 
 @each_table
+def test_a_user_token_does_as_the_session_would_or_asks_for_one(cast, table):
+    values, owner = furnished(cast, table), cast.ada.api
+    for operation, route in table.API.items():
+        method, pattern = operation.split()
+        call = method, path_of(pattern, route, values), body_of(route, values)
+        response = rolled_back(lambda: owner.call(*call))  # noqa: B023
+        if wrong := mismatch("owner", operation, route, response.status_code, anonymous=401):
+            assert response.json()["code"] == "session_required", wrong
+
+
+@each_table
 def test_pages(cast, table):
     values = furnished(cast, table)
     clients = {actor: getattr(cast, name).browser for actor, name in _PEOPLE.items()} | {"anonymous": Client()}

@@ -15,7 +15,7 @@ from sharing.gate import PATH, ROOMS, Conversation, conversation_as
 from sharing.sql import as_rows, lineage, rows_from, without_jit
 from tenancy.actors import Credential
 from tenancy.errors import Refusal, found
-from tenancy.gate import OPERATORS_NEED_MFA
+from tenancy.gate import HAS_MFA, IS_OPERATOR, OPERATORS_NEED_MFA
 from tenancy.sql import fetch_prepared
 
 STAMP_SECONDS = 60
@@ -59,10 +59,8 @@ _GRANT_IDS = """COALESCE((SELECT string_agg(g.id, ' ') FROM tenancy_grant g
     WHERE {subject} AND (g.expires_at IS NULL OR g.expires_at > %(now)s)), '')"""
 
 _LACKS_MFA = f"""CASE
-    WHEN (SELECT TRUE FROM mfa_authenticator WHERE user_id = s.person AND type <> 'recovery_codes' LIMIT 1) THEN FALSE
-    WHEN {OPERATORS_NEED_MFA} AND s.person IN (
-        SELECT user_id FROM tenancy_membership WHERE role = 'owner' AND status = 'active'
-        AND tenant_id = (SELECT id FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench')) THEN TRUE
+    WHEN {HAS_MFA.format(user="s.person")} THEN FALSE
+    WHEN {OPERATORS_NEED_MFA} AND {IS_OPERATOR.format(user="s.person")} THEN TRUE
     ELSE (
         SELECT TRUE FROM ({lineage("s.tenant_id")}) l
         WHERE (SELECT requires_mfa FROM tenancy_tenant WHERE id = l.id) LIMIT 1) END"""
