@@ -64,7 +64,7 @@ def visible_benches(actor: Actor, search: str = "") -> TenantQuerySet:
 
 
 def matching(tenants: TenantQuerySet, search: str) -> TenantQuerySet:
-    return tenants.filter(Q(name__icontains=search) | Q(slug__contains=search.lower())) if search else tenants
+    return tenants.filter(Q(name__icontains=search) | Q(slug__icontains=search)) if search else tenants
 
 
 def _listed(access: Access, tenants: TenantQuerySet) -> TenantQuerySet:
@@ -121,7 +121,7 @@ def _members(
 
 
 def _matching_members(rows: MembershipQuerySet, search: str, own_id: str, all_addresses: bool) -> MembershipQuerySet:
-    by_name, by_address = Q(user__name__icontains=search), Q(user__email__contains=search.lower())
+    by_name, by_address = Q(user__name__icontains=search), Q(user__email__icontains=search)
     ways = [by_name | by_address] if all_addresses else [by_name, by_address & Q(id=own_id)]
     ways.append(Q(user=None, agent_name__icontains=search))
     any_way = reduce(or_, ways)

@@ -13,7 +13,7 @@ from tenancy.actors import COMMAND_LINE, Actor, Credential, MfaRequired
 from tenancy.errors import NotFound, Unauthenticated, found
 from tenancy.locks import lock_tenants
 from tenancy.rules import Rule, RuleSet
-from tenancy.sql import fetch_prepared
+from tenancy.sql import as_array, fetch_prepared
 
 _BY_TOKEN = """
 SELECT id, kind, name, user_id, agent_id, tenant_id, issuer_id, conversations FROM tenancy_token
@@ -71,11 +71,14 @@ LEFT JOIN tenancy_membership m ON m.tenant_id = t.id AND m.status = 'active' AND
     (SELECT id FROM tenancy_membership WHERE user_id = c.user_id AND tenant_id = t.id), c.agent_id)"""
 
 # One row a member, then one a role, so that a role's grants are sent once however many people are asked about.
+# People are looked up one by one, or a plan made for an average bench might read all of the largest.
 _STANDINGS = f"""
 SELECT m.user_id, m.role, {IS_OPERATOR.format(user="m.user_id")}, {_OWN_GRANTS}, {HAS_MFA.format(user="m.user_id")},
     {OPERATORS_NEED_MFA}, (SELECT {_INHERITED} FROM tenancy_tenant t WHERE t.id = %(tenant)s)
 FROM tenancy_membership m
-WHERE m.tenant_id = %(tenant)s AND m.status = 'active' AND m.user_id IN ({{users}})
+WHERE m.status = 'active' AND m.id IN (
+    SELECT (SELECT id FROM tenancy_membership WHERE user_id = value AND tenant_id = %(tenant)s)
+    FROM unnest(CAST(%(users)s AS text[])) value)
 UNION ALL
 SELECT NULL, m.role, FALSE, {_ROLE_GRANTS}, FALSE, FALSE, 0
 FROM (SELECT %(tenant)s AS tenant_id, 'admin' AS role UNION ALL SELECT %(tenant)s, 'member') m"""
@@ -179,11 +182,7 @@ def enter_locked(access: Access, *other_tenant_ids: str) -> Access:
 
 def standings(tenant_id: str, user_ids: Collection[str]) -> dict[str, tuple[str | None, tuple[RuleSet, ...]]]:
     """The role and grants of those of these people who are active members. No role if they lack a second factor."""
-    # Padding to a power of two keeps the number of prepared statements small.
-    padded = [*user_ids, *[""] * ((1 << (len(user_ids) - 1).bit_length()) - len(user_ids))]
-    users = {f"user{index}": user_id for index, user_id in enumerate(padded)}
-    sql = _STANDINGS.format(users=", ".join(f"%({name})s" for name in users))
-    rows = fetch_prepared(sql, {"tenant": tenant_id, "now": timezone.now(), **users})
+    rows = fetch_prepared(_STANDINGS, {"tenant": tenant_id, "now": timezone.now(), "users": as_array(user_ids)})
     role_grants = {role: grants for user_id, role, _, grants, *_ in rows if user_id is None}
     return {
         user_id: (None, ())

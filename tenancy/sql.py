@@ -1,9 +1,10 @@
 """Runs the few hand-written reads that sit on the path of every request."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -35,7 +36,7 @@ def execute_prepared(sql: str, params: Params, *, binary: bool = False) -> Curso
 
 
 def fetch_prepared(sql: str, params: Params, *, binary: bool = False) -> list[tuple[Any, ...]]:
-    """Write `string_agg`, and `= ANY(%s)` with `as_array`, on both databases."""
+    """On both databases write `string_agg`, and for `as_array`, `= ANY(%s)` or `unnest(CAST(%s AS text[])) value`."""
     return cast(list[tuple[Any, ...]], execute_prepared(sql, params, binary=binary).fetchall())
 
 
@@ -63,7 +64,9 @@ def _kept_cursor(connection: Any, sql: str, binary: bool) -> tuple[str, Any]:
     return kept
 
 
+@lru_cache(maxsize=256)
 def _in_sqlites_words(sql: str) -> str:
+    sql = re.sub(r"unnest\(CAST\((\S+) AS text\[\]\)\) value", r"json_each(\1)", sql)
     return sql.replace("= ANY(%s)", "IN (SELECT value FROM json_each(%s))").replace("string_agg(", "group_concat(")
 
 

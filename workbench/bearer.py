@@ -14,9 +14,10 @@ from workbench.error_pages import answer_to
 
 class BearerMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
-        # Middleware that a team has added further in may guard something, so then nothing is skipped.
-        place = settings.MIDDLEWARE.index(f"{__name__}.BearerMiddleware")
-        if settings.MIDDLEWARE[place + 1 :] != settings.FOR_BROWSERS:
+        # A team's own middleware may guard views, so beside any, as with atomic requests, nothing is skipped.
+        if tuple(settings.MIDDLEWARE) != settings.HUB_MIDDLEWARE or settings.DATABASES["default"].get(
+            "ATOMIC_REQUESTS"
+        ):
             raise MiddlewareNotUsed
         self.get_response = get_response
 

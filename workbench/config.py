@@ -193,8 +193,7 @@ def _database(env: Environment, data_dir: Path) -> dict[str, Any]:
         options = {"prepare_threshold": None if pooled else 1, **patience}
         if not pooled:
             # PostgreSQL overestimates walks up the tree, and would spend 100 ms compiling a statement that takes one.
-            # Left to choose, it would also plan some prepared statements anew on each run, once their tables had grown.
-            options["options"] = "-c jit=off -c plan_cache_mode=force_generic_plan"
+            options["options"] = "-c jit=off"
     return {"CONN_MAX_AGE": None, **database, "OPTIONS": options | database.get("OPTIONS", {})}
 
 

@@ -59,8 +59,15 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 
-# An API call with a bearer token skips these.
-FOR_BROWSERS = [
+HUB_MIDDLEWARE = (
+    "workbench.operations.observer.ObserverMiddleware",
+    "workbench.operations.headers.ContentSecurityMiddleware",
+    "workbench.edge.EdgeMiddleware",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "workbench.bearer.BearerMiddleware",
+    # An API call with a bearer token skips the rest.
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -71,17 +78,8 @@ FOR_BROWSERS = [
     "workbench.error_pages.RefusalMiddleware",
     *(["workbench.oidc_adapter.ProviderOutageMiddleware"] if HUB.oidc_providers else []),
     "tenancy.sites.mounting.BenchMiddleware",
-]
-MIDDLEWARE = [
-    "workbench.operations.observer.ObserverMiddleware",
-    "workbench.operations.headers.ContentSecurityMiddleware",
-    "workbench.edge.EdgeMiddleware",
-    "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
-    "django.middleware.common.CommonMiddleware",
-    "workbench.bearer.BearerMiddleware",
-    *FOR_BROWSERS,
-]
+)
+MIDDLEWARE = list(HUB_MIDDLEWARE)
 
 ROOT_URLCONF = "workbench.urls"
 BENCH_URLCONF = "workbench.bench_urls"

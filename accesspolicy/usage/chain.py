@@ -32,9 +32,16 @@ SELECT t.id, t.parent_id, t.name, t.expires_at, p.suspended_at, p.usage, p.entit
 FROM tenancy_tenant t LEFT JOIN usage_policy p ON p.tenant_id = t.id WHERE t.id = ANY(%s)"""
 
 _BOUND_THE_WAIT = f"set_config('lock_timeout', '{LOCK_TIMEOUT}', true)"
-# A walk marks the index entries of ended leases dead. A bitmap scan would visit each of them again, until a vacuum.
-# Nor may a plan that was made while a table was small go on reading all of it.
-_WALK_INDEXES = "set_config('enable_bitmapscan', 'off', true), set_config('enable_seqscan', 'off', true)"
+_PLANNING = {
+    # Or the combined read would be planned anew on each run, once its tables had grown.
+    "plan_cache_mode": "force_generic_plan",
+    # A plan that was made while a table was small must not go on reading all of it.
+    "enable_seqscan": "off",
+    # A walk marks the index entries of ended leases dead. A bitmap scan would visit each again, until a vacuum.
+    "enable_bitmapscan": "off",
+    "jit": "off",
+}
+_PLAN_ONCE = ", ".join(f"set_config('{name}', '{value}', true)" for name, value in _PLANNING.items())
 _SHARED = "pg_advisory_xact_lock_shared(hashtextextended({}, 0))"
 _ALONE = "pg_advisory_xact_lock(hashtextextended(%s, 0))"
 _THOSE_HELD = """
@@ -147,7 +154,7 @@ def lock_as_guessed(chain: Chain) -> None:
     """Locks a chain as it was last seen, and its pool, in one statement. Roll back if it turns out to have changed."""
     if on_postgresql():
         shared = ", ".join([_SHARED.format("%s")] * len(chain.links))
-        sql = f"SELECT {_BOUND_THE_WAIT}, {_WALK_INDEXES}, {shared}, {_ALONE}"
+        sql = f"SELECT {_BOUND_THE_WAIT}, {_PLAN_ONCE}, {shared}, {_ALONE}"
         execute_prepared(sql, [*chain.ids[::-1], _pool_lock(chain.pool)])
 
 

@@ -51,7 +51,7 @@ class AccountAdmin(ListAdmin):
     def rows(self, request: SiteRequest) -> QuerySet[User]:
         text = request.GET.get("q", "").strip()
         rows = accounts.accounts(request.actor)
-        return rows.filter(Q(email__contains=text.lower()) | Q(name__icontains=text)) if text else rows
+        return rows.filter(Q(email__icontains=text) | Q(name__icontains=text)) if text else rows
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         return [Button("New account", "new/", primary=True)]

@@ -5,13 +5,9 @@ from typing import Any
 
 from django.db import DatabaseError, migrations, transaction
 
-# Each is what `contains` or `icontains` compares.
-INDEXES = {
-    "user_email_letters": ("tenancy_user", "email"),
-    "user_name_letters": ("tenancy_user", "upper(name)"),
-    "tenant_slug_letters": ("tenancy_tenant", "slug"),
-    "tenant_name_letters": ("tenancy_tenant", "upper(name)"),
-}
+COLUMNS = [("user", "email"), ("user", "name"), ("tenant", "slug"), ("tenant", "name")]
+# On what `icontains` compares. PostgreSQL would use an index on the bare column for `=` too, at a great cost.
+INDEX = "CREATE INDEX IF NOT EXISTS {0}_{1}_letters ON tenancy_{0} USING gin (upper({1}) gin_trgm_ops)"
 
 
 def add_indexes(apps: Any, schema_editor: Any) -> None:
@@ -20,8 +16,8 @@ def add_indexes(apps: Any, schema_editor: Any) -> None:
     try:
         with transaction.atomic():
             schema_editor.execute("CREATE EXTENSION IF NOT EXISTS pg_trgm")
-            for name, (table, text) in INDEXES.items():
-                schema_editor.execute(f"CREATE INDEX IF NOT EXISTS {name} ON {table} USING gin ({text} gin_trgm_ops)")
+            for table, column in COLUMNS:
+                schema_editor.execute(INDEX.format(table, column))
     except DatabaseError as error:
         # Searches give the same answers without them, so a role that may add no extension can still run a hub.
         logging.getLogger(__name__).warning("Large searches will be slow without pg_trgm: %s", error)

@@ -55,8 +55,7 @@ class Membership(Record):
         ]
         indexes = [
             models.Index(fields=["tenant", "created_at", "id"], name="membership_order"),
-            # With the user, so that people can be counted from the index alone.
-            models.Index(fields=["tenant", "status", "created_at", "user"], name="membership_statuses"),
+            models.Index(fields=["tenant", "status", "created_at"], name="membership_statuses"),
             models.Index(fields=["tenant"], condition=Q(role=Role.OWNER), name="membership_owners"),
         ]
 

@@ -19,7 +19,9 @@ BATCH = 1000
 wake_up = threading.Event()
 
 _LISTENING = f"""
-SELECT id, events FROM outbox_webhook WHERE tenant_id IS NULL OR tenant_id IN ({CHAIN} SELECT id FROM chain)"""
+SELECT id, events FROM outbox_webhook WHERE tenant_id IS NULL
+UNION ALL
+SELECT id, events FROM outbox_webhook WHERE tenant_id IN ({CHAIN} SELECT id FROM chain)"""
 
 
 def announce(event_type: str, tenant_id: str, data: Mapping[str, Any]) -> None:

@@ -5,6 +5,7 @@ from django.core.management import call_command
 from django.http import HttpResponse
 from django.test import Client
 from django.utils import timezone
+from django.utils.deprecation import MiddlewareMixin
 
 from tenancy.models import Membership
 from tests.support.api import Api, refusal
@@ -93,10 +94,12 @@ def test_a_token_beside_a_cookie_acts_as_the_token_alone(cast):
     assert refusal(Api("wbu_wrong", cast.ada.browser).get("me")) == (401, "unauthenticated")
 
 
-def turn_away(get_response):
-    return lambda request: HttpResponse(status=418)
+class TurnAway(MiddlewareMixin):
+    def process_view(self, *_):
+        return HttpResponse(status=418)
 
 
-def test_a_token_skips_no_middleware_that_a_team_adds(cast, settings):
-    settings.MIDDLEWARE = [*settings.MIDDLEWARE, f"{__name__}.turn_away"]
+@pytest.mark.parametrize("place", [0, 99])
+def test_a_token_skips_no_middleware_that_a_team_adds(cast, settings, place):
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE[:place], f"{__name__}.TurnAway", *settings.MIDDLEWARE[place:]]
     assert Api(cast.ada.token).get("me").status_code == 418

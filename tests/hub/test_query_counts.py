@@ -8,7 +8,7 @@ from accesspolicy.actions.creation import create_bench
 from accesspolicy.actions.inviting import create_invite
 from tenancy.actions.grants import create_grant
 from tenancy.models import Membership, Tenant, User
-from tests.support.cast import Person
+from tests.support.cast import Cast, Person
 from tests.support.reads import rows_read_so_far
 
 
@@ -71,7 +71,11 @@ def test_postgresql_compiles_no_statement(db):
 
 
 @pytest.mark.postgres
-def test_a_large_bench_among_small_ones_is_not_read_whole(cast):
+def test_a_large_bench_among_small_ones_is_not_read_whole(db):
+    with connection.cursor() as cursor:
+        # Dead rows of earlier tests would sway the plans. The rollback undoes this, and the statistics with it.
+        cursor.execute("TRUNCATE tenancy_user, tenancy_tenant CASCADE")
+    cast = Cast()
     people = User.objects.bulk_create(User(email=f"p{n}@example.org", name=f"Person {n}") for n in range(3000))
     benches = Tenant.objects.bulk_create(Tenant(name="Small", slug=f"s{n}", parent=cast.root) for n in range(3000))
     seats = [*zip(people, benches, strict=True), *((person, cast.acme) for person in people)]
@@ -79,7 +83,19 @@ def test_a_large_bench_among_small_ones_is_not_read_whole(cast):
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE tenancy_user, tenancy_tenant, tenancy_membership")
     api = cast.ada.api
-    for query, most in [("", 100), ("?role=owner", 100), ("?q=person", 1000), ("?q=nobody", 1000)] * 2:
+    for query, most in [("", 100), ("?role=owner", 100), ("?q=person", 1000), ("?q=nobody", 1000), *[("", 100)] * 7]:
         before = rows_read_so_far("tenancy_membership")
         api.get(f"tenants/acme/members{query}", 200)
         assert rows_read_so_far("tenancy_membership") - before < most, query
+    checks = [{"resource": "members", "action": "read", "userId": person.id} for person in people[:20]]
+    for _ in range(8):
+        before = rows_read_so_far("tenancy_membership")
+        cast.partner.post("tenants/acme/check/batch", {"checks": checks}, 200)
+        assert rows_read_so_far("tenancy_membership") - before < 500
+
+
+@pytest.mark.postgres
+def test_no_trigram_index_can_serve_a_look_up_by_address_or_slug(db):
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT indexdef FROM pg_indexes WHERE indexdef LIKE '%gin_trgm_ops%'")
+        assert ["(upper(" in definition for (definition,) in cursor] == [True] * 4

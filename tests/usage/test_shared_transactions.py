@@ -8,7 +8,7 @@ import pytest
 from django.db import connection, connections, transaction
 
 from accesspolicy.actions.restructuring import move_bench
-from accesspolicy.usage import counting, turns
+from accesspolicy.usage import chain, counting, turns
 from accesspolicy.usage.actions.leases import acquire_lease, release_lease, renew_lease
 from accesspolicy.usage.actions.meters import count_use
 from accesspolicy.usage.limits import Machine
@@ -33,6 +33,7 @@ def outcome(operation):
 def queued(committed_cast, monkeypatch):
     """Lines operations up, in order, behind one that waits for a lock, and then lets them all go."""
     monkeypatch.setattr(turns, "TURN_SECONDS", 60)
+    monkeypatch.setattr(chain, "_BOUND_THE_WAIT", "set_config('lock_timeout', '60s', true)")
 
     def on_own_connection(operation):
         try:

@@ -5,7 +5,6 @@ A worker's threads run one at a time. Left to roam, they wake one another across
 
 import os
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -20,7 +19,7 @@ def core_claimer(workers: int) -> Callable[[], None] | None:
     if not 1 < len(_CORES) <= workers:
         return None
     # A lock on one byte claims a core, and ends with its process, so a worker that replaces a dead one finds its core.
-    claims = tempfile.TemporaryFile()  # noqa: SIM115
+    claims = os.memfd_create("cores")
 
     def claim() -> None:
         for core in _CORES:
