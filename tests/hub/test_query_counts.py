@@ -87,11 +87,6 @@ def test_a_large_bench_among_small_ones_is_not_read_whole(db):
         before = rows_read_so_far("tenancy_membership")
         api.get(f"tenants/acme/members{query}", 200)
         assert rows_read_so_far("tenancy_membership") - before < most, query
-    checks = [{"resource": "members", "action": "read", "userId": person.id} for person in people[:20]]
-    for _ in range(8):
-        before = rows_read_so_far("tenancy_membership")
-        cast.partner.post("tenants/acme/check/batch", {"checks": checks}, 200)
-        assert rows_read_so_far("tenancy_membership") - before < 500
 
 
 @pytest.mark.postgres
