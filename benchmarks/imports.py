@@ -125,7 +125,7 @@ def page(bench):
         options = {"headers": {"X-CSRFToken": client.cookies["csrftoken"]}, "timeout": 300}
         preview = client.post(form, files={"file": bench.csv.read_bytes()}, **options).headers["Location"]
         client.get(preview, **options).raise_for_status()
-        client.post(preview, **options).raise_for_status()
+        client.post(preview, files={"skip_errors": (None, "")}, **options).raise_for_status()
     assert bench.stored("accesspolicy_invite") == bench.count
 
 

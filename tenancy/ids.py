@@ -21,7 +21,7 @@ def looks_like_id(text: str) -> bool:
 
 def _new_id(prefix: str) -> str:
     # A letter first: in a URL, Django's admin reads `_23` as an escaped "#", and would look for another row.
-    return f"{prefix}_{secrets.choice('abcdef')}{secrets.token_hex(12)[1:]}"
+    return f"{prefix}_{0b11 << 94 | secrets.randbits(94):x}"
 
 
 class KeyField(models.CharField[_Set, _Get]):

@@ -1,5 +1,6 @@
 import base64
 import zlib
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -51,7 +52,9 @@ def _shown(report: Report) -> dict[str, Any]:
     errors_first = sorted(report.rows, key=lambda row: row.outcome != Outcome.ERROR)
     counts = report.counts
     return {
-        "report": report,
+        # Without its rows: a page's context lives on until the next full collection.
+        "report": replace(report, rows=[]),
+        "total": len(report.rows),
         "tally": tally(report),
         "rows": errors_first[:ROWS_SHOWN],
         "errors": counts[Outcome.ERROR],

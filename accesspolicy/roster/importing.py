@@ -112,7 +112,7 @@ def _invite(access: Access, rows: Sequence[RowResult], *, send: bool) -> None:
 def _add(access: Access, rows: Sequence[RowResult], *, send: bool) -> None:
     users = {user.email: user for user in User.objects.known().filter(email__in=[row.email for row in rows])}
     missing = {row.email: row.name for row in rows if row.email not in users}
-    users |= {user.email: user for user in create_accounts(access.actor, missing)}
+    users |= {user.email: user for user in create_accounts(access.actor, missing, joining=True)}
     admit_all(access, {users[row.email]: row.role for row in rows}, access.tenant_id, via="import")
     if send:
         template, subject = (

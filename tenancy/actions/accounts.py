@@ -46,8 +46,10 @@ def drop_pending_changes(*addresses: str, keep: User | None = None) -> None:
 
 
 @transaction.atomic
-def create_accounts(actor: Actor, names_by_email: Mapping[str, str], *, email_verified: bool = False) -> list[User]:
-    """Accounts with no password, which their people set by resetting it."""
+def create_accounts(
+    actor: Actor, names_by_email: Mapping[str, str], *, email_verified: bool = False, joining: bool = False
+) -> list[User]:
+    """Accounts with no password, which their people set by resetting it. `joining` says that the caller admits them."""
     actor.require_operator()
     require_root(actor)
     names = {clean_address(email): clean_person_name(name) for email, name in names_by_email.items()}
@@ -55,8 +57,9 @@ def create_accounts(actor: Actor, names_by_email: Mapping[str, str], *, email_ve
     evict_unproven_claims(*names)
     if taken := User.objects.filter(email__in=names).values_list("email", flat=True)[:1]:
         raise Conflict("email_taken", f"{taken[0]} already has an account.", field="email")
+    provisioned = joining or actor.kind == "partner"
     users = [
-        User(email=address, name=name, password=_no_password(), vouched_for=True, provisioned=actor.kind == "partner")
+        User(email=address, name=name, password=_no_password(), vouched_for=True, provisioned=provisioned)
         for address, name in names.items()
     ]
     insert_all(users)
