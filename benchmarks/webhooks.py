@@ -5,6 +5,7 @@ import time
 
 import psutil
 
+from benchmarks.load import cpu_seconds
 from tests.support.postgres import throwaway_cluster
 from tests.support.receivers import Receiver
 from tests.support.server import Deployment, eventually
@@ -14,26 +15,22 @@ IDLE_SECONDS = 10
 QUEUE = "from tenancy.outbox.events import announce_many; announce_many('a.b', '', ({{'n': n}} for n in range({})))"
 
 
-def cpu_seconds(process):
-    return sum(process.cpu_times()[:2])
-
-
 def run(cluster, hub, receiver):
     secret = hub.run("webhook", "create", receiver.url, "--event", "a.b")
     hub.run("shell", "-c", QUEUE.format(EVENTS))
     worker = psutil.Process(hub.spawn("worker").process.pid)
     receiver.wait_for(1)
-    started, cpu = time.monotonic(), cpu_seconds(worker)
+    started, cpu = time.monotonic(), cpu_seconds(worker.pid)
     eventually(lambda: len(receiver.requests) >= EVENTS, 90)
-    seconds, cpu = time.monotonic() - started, cpu_seconds(worker) - cpu
+    seconds, cpu = time.monotonic() - started, cpu_seconds(worker.pid) - cpu
     assert sorted(request.verified(secret)["data"]["n"] for request in receiver.requests) == list(range(EVENTS))
     print(f"| Deliveries a second, to one receiver | {EVENTS / seconds:,.0f} |")
     print(f"| CPU for each | {cpu / EVENTS * 1000:.1f} ms |")
 
     time.sleep(1)
-    cpu = cpu_seconds(worker)
+    cpu = cpu_seconds(worker.pid)
     time.sleep(IDLE_SECONDS)
-    print(f"| CPU when idle | {(cpu_seconds(worker) - cpu) / IDLE_SECONDS:.1%} |")
+    print(f"| CPU when idle | {(cpu_seconds(worker.pid) - cpu) / IDLE_SECONDS:.1%} |")
     print(f"| Memory | {worker.memory_info().rss / 2**20:.0f} MB |")
 
     cluster.stop("fast")

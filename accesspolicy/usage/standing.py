@@ -66,12 +66,13 @@ def share_of(ceiling: Ceiling, machines: Mapping[Machine, int]) -> int:
     return sum(ceiling.share_of(machine) * count for machine, count in machines.items())
 
 
-def _unwritten(ledger: Ledger) -> Iterator[Row]:
+def _unwritten(ledger: Ledger, tenant_ids: Collection[str]) -> Iterator[Row]:
     """In the form of `_STANDING`."""
     for (tenant_id, _, machine), sums in ledger.running.items():
-        yield tenant_id, *machine, *sums, 0
+        if tenant_id in tenant_ids:
+            yield tenant_id, *machine, *sums, 0
     for (tenant_id, day, name, _), amount in ledger.tallies.items():
-        if day in clock.period(ledger.now):
+        if tenant_id in tenant_ids and day in clock.period(ledger.now):
             yield tenant_id, name, None, None, 0, amount, 0
 
 
@@ -83,10 +84,9 @@ class Standing:
         self.running: defaultdict[str, dict[Machine, int]] = defaultdict(dict)
         self.tallied: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.idle_rows = 0
+        rows = [row for row in stored if row[0] in tenant_ids]
         accrued: defaultdict[tuple[str, Machine], int] = defaultdict(int)
-        for tenant_id, name, cpu, memory_mb, first, second, count in (*stored, *_unwritten(ledger)):
-            if tenant_id not in tenant_ids:
-                continue
+        for tenant_id, name, cpu, memory_mb, first, second, count in (*rows, *_unwritten(ledger, tenant_ids)):
             if cpu is None:
                 self.tallied[tenant_id][name] += int(first) * _HALF + int(second)
             elif first or second:

@@ -12,7 +12,7 @@ Job = TypeVar("Job")
 TURN_SECONDS = 0.02
 # Only after a crowd does a turn wait for as many to gather again, and for no longer than this.
 CROWD = 3
-GATHER_SECONDS = 0.003
+GATHER_SECONDS = 0.005
 
 
 class Turn(Generic[Job]):

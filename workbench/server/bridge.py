@@ -35,7 +35,7 @@ class Answer:
 class Bridge:
     def __init__(self, handler: WSGIHandler) -> None:
         self.handler = handler
-        self.quick = Threads(4, "quick")
+        self.quick = Threads(6, "quick")
         self.slow = Threads(2, "slow", roaming=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
