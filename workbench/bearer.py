@@ -15,9 +15,8 @@ from workbench.error_pages import answer_to
 class BearerMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         # A team's own middleware may guard views, so beside any, as with atomic requests, nothing is skipped.
-        if tuple(settings.MIDDLEWARE) != settings.HUB_MIDDLEWARE or settings.DATABASES["default"].get(
-            "ATOMIC_REQUESTS"
-        ):
+        atomic = settings.DATABASES["default"].get("ATOMIC_REQUESTS")
+        if atomic or tuple(settings.MIDDLEWARE) != settings.HUB_MIDDLEWARE:
             raise MiddlewareNotUsed
         self.get_response = get_response
 
