@@ -5,6 +5,7 @@ A worker's threads run one at a time. Left to roam, they wake one another across
 
 import os
 import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -19,7 +20,11 @@ def core_claimer(workers: int) -> Callable[[], None] | None:
     if not 1 < len(_CORES) <= workers:
         return None
     # A lock on one byte claims a core, and ends with its process, so a worker that replaces a dead one finds its core.
-    claims = os.memfd_create("cores")
+    try:
+        claims = tempfile.TemporaryFile()  # noqa: SIM115
+    except OSError:
+        # A read-only container serves all the same.
+        return None
 
     def claim() -> None:
         for core in _CORES:
