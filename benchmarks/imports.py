@@ -12,9 +12,9 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
 import psycopg
 
+from benchmarks.load import cpu_seconds, family
 from tests.support.files import workbook
 from tests.support.postgres import throwaway_cluster
 from tests.support.server import Deployment
@@ -77,14 +77,13 @@ def report(label, seconds, cpu, kibibytes):
 @contextmanager
 def serving(hub, label):
     hub.start("serve", "--workers", "1")
-    server = psutil.Process(hub.process.pid)
-    processes, start = [server, *server.children()], time.perf_counter()
-    idle = sum(sum(process.cpu_times()[:4]) for process in processes)
+    pid = hub.process.pid
+    start, idle = time.perf_counter(), cpu_seconds(pid)
     try:
         yield
-        statuses = [Path(f"/proc/{process.pid}/status").read_text() for process in processes]
+        statuses = [Path(f"/proc/{process.pid}/status").read_text() for process in family(pid)]
         peak = max(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses)
-        report(label, time.perf_counter() - start, sum(sum(p.cpu_times()[:4]) for p in processes) - idle, peak)
+        report(label, time.perf_counter() - start, cpu_seconds(pid) - idle, peak)
     finally:
         hub.stop()
 

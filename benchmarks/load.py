@@ -60,7 +60,7 @@ def verify(contender, operation):
         assert send(caller._replace(token="0" * 32)).status_code in (401, 403)
 
 
-def _family(pid):
+def family(pid):
     main = psutil.Process(pid)
     return [main, *main.children(recursive=True)]
 
@@ -68,7 +68,7 @@ def _family(pid):
 def cpu_seconds(pid):
     """Of a process and its children, ended ones included."""
     total = 0
-    for process in _family(pid):
+    for process in family(pid):
         with suppress(psutil.NoSuchProcess):
             total += sum(process.cpu_times()[:4])
     return total
@@ -92,5 +92,5 @@ def measure(contender, operation, seconds):
         before, unique = cpu_seconds(server.process.pid), str(time.time_ns())
         count, per_second, p99 = run_wrk("load.lua", server.url, seconds, requests.name, operation.sign, unique)
     spent = cpu_seconds(server.process.pid) - before
-    memory = sum(process.memory_full_info().pss for process in _family(server.process.pid)) / 2**20
+    memory = sum(process.memory_full_info().pss for process in family(server.process.pid)) / 2**20
     return Result(per_second, p99, spent / count * 1e6, memory)

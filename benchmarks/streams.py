@@ -10,9 +10,8 @@ import time
 from collections import defaultdict
 from statistics import median, quantiles
 
-import psutil
-
 from benchmarks.dataset import HERE, LARGE, LARGE_TENANTS, PEOPLE, create_database, execute, loaded_hub, token_of
+from benchmarks.load import family
 from tests.support.postgres import throwaway_cluster
 
 ROOM_SIZE, POSTS, POSTS_A_SECOND, REVOKED = 10, 400, 20, 20
@@ -106,10 +105,6 @@ async def time_deliveries(hub, rooms, arrivals, count):
     for number, room in enumerate(chosen):
         assert [heard_in for heard_in, _ in arrivals[number]] == [room] * ROOM_SIZE, (number, arrivals[number])
     return [(moment - sent[number]) * 1000 for number in sent for _, moment in arrivals[number]]
-
-
-def family(pid):
-    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
 
 
 def footprint(hub):
