@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from accesspolicy.actions.invites import InviteJudge, invites_of
-from accesspolicy.actions.policy import read_policy
+from accesspolicy.joining.invites import InviteJudge, invites_of
+from accesspolicy.joining.policy import read_policy
+from accesspolicy.joining.presenters import invite_data
 from accesspolicy.models import InviteUse
-from accesspolicy.presenters import invite_data
-from tenancy.access import Access
+from tenancy.authz.access import Access
 
 
 def export_sections(access: Access) -> dict[str, Iterable[Mapping[str, Any]]]:

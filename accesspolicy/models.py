@@ -1,9 +1,9 @@
 from django.db import models
 from django.db.models import F, Q
 
-from tenancy.addresses import MAX_ADDRESS_LENGTH
 from tenancy.ids import IdField, KeyField
 from tenancy.models import Record, Role, Tenant, User
+from tenancy.text.addresses import MAX_ADDRESS_LENGTH
 
 
 class SelfSignup(models.TextChoices):

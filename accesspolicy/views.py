@@ -6,12 +6,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from accesspolicy.actions import invites
-from accesspolicy.actions.admission import join, joinable_bench, require_not_put_out
-from accesspolicy.actions.policy import verdict_on
-from accesspolicy.actions.signup import Arrival, form_is_open, is_setup_token, provision
-from accesspolicy.visitors import remember
-from tenancy.actors import acting_as
+from accesspolicy.joining import invites
+from accesspolicy.joining.admission import join, joinable_bench, require_not_put_out
+from accesspolicy.joining.policy import verdict_on
+from accesspolicy.signin.signup import Arrival, form_is_open, is_setup_token, provision
+from accesspolicy.signin.visitors import remember
+from tenancy.authz.actors import acting_as
 from tenancy.errors import NotFound, Refusal, found
 from tenancy.models import Tenant, User
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from sharing.gate import Room, managed_rooms, own_room
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.errors import Invalid
 
 WorkbenchName = Annotated[str, Argument(help="The workbench's name or id.")]

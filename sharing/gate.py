@@ -10,17 +10,17 @@ from typing import Any
 
 from django.utils import timezone
 
-from accesspolicy.rooms import managing_role, resource_of
+from accesspolicy.joining.rooms import managing_role, resource_of
 from sharing.models import ShareMember, Workbench
 from sharing.sql import lineage
 from tenancy import directory
-from tenancy.access import Access, tenant_expired
-from tenancy.actors import Actor, Credential
+from tenancy.authz.access import Access, tenant_expired
+from tenancy.authz.actors import Actor, Credential
+from tenancy.authz.evaluator import decide
+from tenancy.authz.gate import HAS_MFA, enter_locked, look_up, look_up_other
+from tenancy.db.sql import fetch_prepared
 from tenancy.errors import Conflict, Forbidden, NotFound, found
-from tenancy.gate import HAS_MFA, enter_locked, look_up, look_up_other
 from tenancy.models import Kind, Tenant
-from tenancy.rules import decide
-from tenancy.sql import fetch_prepared
 
 # A guest acts in the workbench itself. Nobody acts in a DM.
 ACTING_KINDS = (Kind.BENCH, Kind.WORKBENCH)

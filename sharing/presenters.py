@@ -6,10 +6,10 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from sharing.models import Direction, Share, ShareMember
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.errors import found
-from tenancy.icons import Icon, icon_for
 from tenancy.models import Membership, Tenant
+from tenancy.text.icons import Icon, icon_for
 
 
 class BenchData(TypedDict):

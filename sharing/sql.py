@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from django.db import connection, transaction
 from django.db.models.expressions import RawSQL
 
-from tenancy.rest.encoding import dumps
-from tenancy.tree import CHAIN_FROM
+from tenancy.db.tree import CHAIN_FROM
+from tenancy.text.json import dumps
 
 
 def lineage(tenant_id: str) -> str:

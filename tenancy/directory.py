@@ -7,16 +7,16 @@ from typing import Any
 
 from django.db.models import BooleanField, ExpressionWrapper, Q
 
-from tenancy import tree
-from tenancy.access import Access
-from tenancy.actors import Actor
-from tenancy.addresses import normal_address
-from tenancy.compiled import Listing
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor
+from tenancy.db import tree
+from tenancy.db.compiled import Listing
+from tenancy.db.rows import MemberRow
 from tenancy.errors import Invalid, found
 from tenancy.models import Kind, Membership, Status, Tenant
 from tenancy.models.membership import MembershipQuerySet
 from tenancy.models.tenant import TenantQuerySet
-from tenancy.rows import MemberRow
+from tenancy.text.addresses import normal_address
 
 # A text is common in a bench if this many of its first members match.
 _COMMON, _SAMPLE = 10, 500

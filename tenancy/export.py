@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from tenancy import audit, directory
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.models import Grant, Membership, Token
 from tenancy.presenters import audit_event_data, grant_data, member_data, tenant_data, token_data
 

@@ -7,11 +7,11 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from tenancy import directory
-from tenancy.access import Access
-from tenancy.icons import Icon, icon_for
+from tenancy.authz.access import Access
+from tenancy.authz.evaluator import Decision, Reason, Rule
+from tenancy.db.rows import MemberRow, TenantRow
 from tenancy.models import AuditEvent, Grant, Membership, Tenant, Token, User
-from tenancy.rows import MemberRow, TenantRow
-from tenancy.rules import Decision, Reason, Rule
+from tenancy.text.icons import Icon, icon_for
 
 
 class TenantData(TypedDict):

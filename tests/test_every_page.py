@@ -6,7 +6,7 @@ from axe_playwright_python.base import AXE_SCRIPT
 from django.test import Client
 
 from tenancy.actions.recovery import password_link
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.outbox.models import Webhook
 from tests.permissions import EVERYONE, all_tables
 from tests.permissions.test_routes import furnished, path_of

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 
-from accesspolicy.actions.admission import membership_of
 from accesspolicy.actions.creation import may_create_bench
-from accesspolicy.actions.invites import invites_of, unspent
-from accesspolicy.actions.policy import policy_of, verdict_on
-from accesspolicy.actions.signup import why_not_admitted
+from accesspolicy.joining.admission import membership_of
+from accesspolicy.joining.invites import invites_of, unspent
+from accesspolicy.joining.policy import policy_of, verdict_on
+from accesspolicy.signin.signup import why_not_admitted
 from sharing.chat.listing import describe_one, liveliest
 from sharing.gate import Conversation, conversations, guest_rooms
 from tenancy import audit, directory
@@ -17,7 +17,7 @@ from tenancy.actions.tokens import partner_tokens
 from tenancy.models import Membership, Tenant
 from tenancy.sites import Menu, account_site, bench_site, operator_site
 from tenancy.sites.pages import Page
-from workbench.diagnosis import diagnose
+from workbench.operations.diagnosis import diagnose
 
 
 class Step(NamedTuple):

@@ -1,12 +1,12 @@
-"""Django's settings. What a deployment can change is read in `workbench.config`."""
+"""Django's settings. What a deployment can change is read in `workbench.conf.config`."""
 
 from pathlib import Path
 
 import django
 
-from workbench.config import IN_CHECKOUT, PROJECT_DIR, TERMINAL_MAIL, load_config
-from workbench.environment import Environment
-from workbench.operations.config import load_operations
+from workbench.conf.config import IN_CHECKOUT, PROJECT_DIR, TERMINAL_MAIL, load_config
+from workbench.conf.environment import Environment
+from workbench.conf.operations import load_operations
 from workbench.operations.logs import logging_settings
 
 ENVIRONMENT = Environment.of_process()
@@ -30,7 +30,7 @@ HUB_APPS = [
     "sharing.chat",
     "tenancy.catalog",
     "tenancy.outbox",
-    "tenancy.signin",
+    "accesspolicy.signin",
     "accesspolicy.roster",
     *HUB.extra_apps,
 ]
@@ -51,7 +51,7 @@ INSTALLED_APPS = [
     "allauth.account",
     "allauth.headless",
     "allauth.mfa",
-    "tenancy.signin.session_app.SessionListConfig",
+    "accesspolicy.signin.session_app.SessionListConfig",
     # Always, since its rows point at accounts and outlive a provider. The provider's own app is the heavy part.
     "allauth.socialaccount",
     *(["allauth.socialaccount.providers.openid_connect"] if HUB.oidc_providers else []),
@@ -60,13 +60,13 @@ INSTALLED_APPS = [
 ]
 
 HUB_MIDDLEWARE = (
-    "workbench.operations.observer.ObserverMiddleware",
-    "workbench.operations.headers.ContentSecurityMiddleware",
-    "workbench.edge.EdgeMiddleware",
+    "workbench.http.observer.ObserverMiddleware",
+    "workbench.http.headers.ContentSecurityMiddleware",
+    "workbench.http.edge.EdgeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "workbench.bearer.BearerMiddleware",
+    "workbench.http.bearer.BearerMiddleware",
     # An API call with a bearer token skips the rest.
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -74,9 +74,9 @@ HUB_MIDDLEWARE = (
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "workbench.operations.throttles.GuessLimitMiddleware",
-    "workbench.error_pages.RefusalMiddleware",
-    *(["workbench.oidc_adapter.ProviderOutageMiddleware"] if HUB.oidc_providers else []),
+    "workbench.http.throttles.GuessLimitMiddleware",
+    "workbench.http.error_pages.RefusalMiddleware",
+    *(["accesspolicy.signin.providers.ProviderOutageMiddleware"] if HUB.oidc_providers else []),
     "tenancy.sites.mounting.BenchMiddleware",
 )
 MIDDLEWARE = list(HUB_MIDDLEWARE)
@@ -115,7 +115,7 @@ ALLOWED_HOSTS = [f"[{HUB.host}]" if ":" in HUB.host else HUB.host]
 if HUB.local:
     ALLOWED_HOSTS += ["localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [] if HUB.local else [HUB.base_url]
-CSRF_FAILURE_VIEW = "workbench.error_pages.csrf_failure"
+CSRF_FAILURE_VIEW = "workbench.http.error_pages.csrf_failure"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HUB.https
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if HUB.trusted_proxies else None
 ALLAUTH_TRUSTED_PROXY_COUNT = HUB.trusted_proxies
@@ -127,7 +127,7 @@ SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 DEFAULT_FROM_EMAIL = HUB.from_email
 # The worker sends what the outbox holds through the backend that EMAIL_URL names.
-_mail_backend = TERMINAL_MAIL if HUB.mail_to_terminal else "workbench.delivery.mail.OutboxBackend"
+_mail_backend = TERMINAL_MAIL if HUB.mail_to_terminal else "tenancy.outbox.senders.mail.OutboxBackend"
 if django.VERSION >= (6, 1):
     MAILERS = {"default": {"BACKEND": _mail_backend}}
 else:
@@ -143,8 +143,8 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "/accounts/login/"
 LOGIN_REDIRECT_URL = "/"
 
-ACCOUNT_ADAPTER = "workbench.adapters.AccountAdapter"
-ACCOUNT_SIGNUP_FORM_CLASS = "accesspolicy.signup_form.SignupFields"
+ACCOUNT_ADAPTER = "accesspolicy.signin.adapters.AccountAdapter"
+ACCOUNT_SIGNUP_FORM_CLASS = "accesspolicy.signin.signup_form.SignupFields"
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
@@ -159,7 +159,7 @@ ACCOUNT_EMAIL_NOTIFICATIONS = True
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Workbench] "
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if HUB.https else "http"
 
-MFA_ADAPTER = "workbench.adapters.MfaAdapter"
+MFA_ADAPTER = "accesspolicy.signin.adapters.MfaAdapter"
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_ALLOW_UNVERIFIED_EMAIL = HUB.allow_unverified_emails
@@ -167,7 +167,7 @@ MFA_TOTP_ISSUER = "Workbench"
 # A code still counts if it was typed as it changed.
 MFA_TOTP_TOLERANCE = 1
 
-SOCIALACCOUNT_ADAPTER = "workbench.oidc_adapter.OidcAdapter"
+SOCIALACCOUNT_ADAPTER = "accesspolicy.signin.providers.OidcAdapter"
 SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
 SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [provider.for_allauth() for provider in HUB.oidc_providers]}}
 
@@ -180,7 +180,7 @@ REST_FRAMEWORK = {
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_SCHEMA_CLASS": "tenancy.rest.openapi.EndpointSchema",
     "EXCEPTION_HANDLER": "tenancy.rest.problems.handle_exception",
-    "DEFAULT_THROTTLE_CLASSES": ["workbench.operations.throttles.TokenThrottle"] if OPERATIONS.token_rate else [],
+    "DEFAULT_THROTTLE_CLASSES": ["workbench.http.throttles.TokenThrottle"] if OPERATIONS.token_rate else [],
     "URL_FORMAT_OVERRIDE": None,
     "NUM_PROXIES": HUB.trusted_proxies,
 }

@@ -9,8 +9,8 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from tenancy.sites import account_site, operator_site
-from workbench import error_pages, views
-from workbench.api_index import ApiIndex
+from workbench.http import error_pages, views
+from workbench.http.api_index import ApiIndex
 
 admin.autodiscover()
 

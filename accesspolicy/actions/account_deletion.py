@@ -7,11 +7,11 @@ from django.utils import timezone
 
 from accesspolicy.actions.members import require_not_last_owner
 from accesspolicy.actions.shown_tokens import settle_shown_tokens
-from accesspolicy.exclusions import exclude
+from accesspolicy.joining.exclusions import exclude
 from tenancy import audit
-from tenancy.actors import Actor
+from tenancy.authz.actors import Actor
+from tenancy.db.locks import lock_hub, lock_tenants
 from tenancy.errors import Forbidden
-from tenancy.locks import lock_hub, lock_tenants
 from tenancy.models import Kind, Status
 
 RECENT_SIGN_IN = timedelta(minutes=5)

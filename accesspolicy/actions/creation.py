@@ -5,19 +5,20 @@ from typing import Literal
 from django.conf import settings
 from django.db import transaction
 
-from accesspolicy.actions.admission import admit, require_not_put_out
-from accesspolicy.actions.policy import policy_of, verdict_on
+from accesspolicy.joining.admission import admit, require_not_put_out
+from accesspolicy.joining.policy import policy_of, verdict_on
+from accesspolicy.joining.signup_gate import Verdict
 from accesspolicy.models import TenancyCreation
-from accesspolicy.signup_gate import Verdict
 from accesspolicy.usage.actions.plans import apply_default_plan
-from accesspolicy.usage.room import require_room_for_bench
-from tenancy import audit, tree
-from tenancy.access import Access
+from accesspolicy.usage.quotas import require_room_for_bench
+from tenancy import audit
 from tenancy.actions.tenants import insert_tenant_unguarded, no_root
-from tenancy.actors import Actor, acting_as
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor, acting_as
+from tenancy.authz.gate import access_to, enter_locked, identify
+from tenancy.db import tree
+from tenancy.db.locks import lock_hub
 from tenancy.errors import Conflict, Forbidden, Invalid, Refusal
-from tenancy.gate import access_to, enter_locked, identify
-from tenancy.locks import lock_hub
 from tenancy.models import Kind, Role, Tenant, User
 
 LANDING_ZONE_LIMIT = 10

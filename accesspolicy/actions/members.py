@@ -6,19 +6,19 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from accesspolicy.actions.admission import activate, admit, membership_of
-from accesspolicy.actions.invites import revoke_orphaned_invites
 from accesspolicy.actions.shown_tokens import settle_shown_tokens, tokens_beyond
-from accesspolicy.exclusions import exclude
+from accesspolicy.joining.admission import activate, admit, membership_of
+from accesspolicy.joining.exclusions import exclude
+from accesspolicy.joining.invites import revoke_orphaned_invites
 from tenancy import audit, directory
-from tenancy.access import Access
 from tenancy.actions.tokens import NewToken, create_agent_token, revoke_all
-from tenancy.cleaning import clean_choice, clean_name
+from tenancy.authz.access import Access
+from tenancy.authz.gate import enter_locked
+from tenancy.db.locks import lock_hub
 from tenancy.errors import Conflict, Forbidden, Invalid, NotFound
-from tenancy.gate import enter_locked
-from tenancy.locks import lock_hub
 from tenancy.models import Kind, Membership, Privilege, Role, Status, Token, User
 from tenancy.models.membership import MembershipQuerySet, outranks
+from tenancy.text.cleaning import clean_choice, clean_name
 
 
 class NewAgent(NamedTuple):

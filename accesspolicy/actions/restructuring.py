@@ -5,12 +5,13 @@ from django.db import transaction
 from accesspolicy.actions.creation import guarded_parent, lander, require_depth
 from accesspolicy.usage.actions.plans import apply_default_plan
 from accesspolicy.usage.models import Policy
-from accesspolicy.usage.room import end_leases, moving
-from tenancy import audit, tree
-from tenancy.access import Access
+from accesspolicy.usage.quotas import end_leases, moving
+from tenancy import audit
+from tenancy.authz.access import Access
+from tenancy.authz.gate import access_to, enter_locked
+from tenancy.db import tree
+from tenancy.db.locks import lock_hub, lock_tenants
 from tenancy.errors import Conflict, Forbidden
-from tenancy.gate import access_to, enter_locked
-from tenancy.locks import lock_hub, lock_tenants
 from tenancy.models import Tenant
 
 

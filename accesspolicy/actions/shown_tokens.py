@@ -2,10 +2,10 @@
 
 from django.db.models import Q, QuerySet
 
-from accesspolicy.actions.invites import revoke_invites_by
-from tenancy.access import Access
+from accesspolicy.joining.invites import revoke_invites_by
 from tenancy.actions.tokens import revoke_all
-from tenancy.actors import Actor
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor
 from tenancy.models import Membership, Role, Status, Token, TokenKind
 from tenancy.models.membership import outranks
 

@@ -9,11 +9,11 @@ from accesspolicy.actions.restructuring import delete_bench, move_bench, require
 from tenancy import directory
 from tenancy.actions.tenants import set_icon, update_tenant
 from tenancy.errors import Invalid
-from tenancy.icons import PALETTE, icon_for
 from tenancy.models import Status
 from tenancy.sites import Menu, bench_site
 from tenancy.sites.pages import FormPage, OwnersPage
 from tenancy.sites.site import SiteRequest
+from tenancy.text.icons import PALETTE, icon_for
 
 
 class Swatches(forms.RadioSelect):

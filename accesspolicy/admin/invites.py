@@ -6,9 +6,9 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponse
 
-from accesspolicy.actions import invites, inviting
-from accesspolicy.actions.invites import InviteState
 from accesspolicy.admin.members import RolePage, role_badge
+from accesspolicy.joining import invites, inviting
+from accesspolicy.joining.invites import InviteState
 from accesspolicy.models import Invite
 from tenancy.errors import found
 from tenancy.sites import Menu, bench_site

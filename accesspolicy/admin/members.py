@@ -8,11 +8,9 @@ from django.http import HttpResponse
 from accesspolicy import converters  # noqa: F401
 from accesspolicy.actions import members
 from tenancy import directory
-from tenancy.access import Access
 from tenancy.actions.accounts import account_by_address
-from tenancy.addresses import clean_address
 from tenancy.admin.tokens import TOKEN_NOTE
-from tenancy.icons import icon_for
+from tenancy.authz.access import Access
 from tenancy.models import Membership, Role, Status, User
 from tenancy.models.membership import outranks
 from tenancy.sites import Menu, bench_site
@@ -21,6 +19,8 @@ from tenancy.sites.lists import Button, Choice, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import avatar, badge, when
+from tenancy.text.addresses import clean_address
+from tenancy.text.icons import icon_for
 
 _ROLE_COLORS: dict[str, str] = {Role.OWNER: "indigo", Role.ADMIN: "blue", Role.MEMBER: "gray"}
 _STATUS_COLORS: dict[str, str] = {Status.ACTIVE: "green", Status.SUSPENDED: "amber", Status.REMOVED: "gray"}

@@ -5,10 +5,10 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from accesspolicy.actions.account_deletion import delete_account, is_recent
-from accesspolicy.visitors import signed_in_at
-from tenancy.links import hub_path
+from accesspolicy.signin.visitors import signed_in_at
 from tenancy.sites import account_site
 from tenancy.sites.pages import FormPage
+from tenancy.text.links import hub_path
 
 
 @account_site.page

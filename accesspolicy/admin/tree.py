@@ -7,9 +7,9 @@ from django.http import HttpResponse
 
 from accesspolicy.actions.creation import create_bench, guarded_parent, may_create_bench
 from tenancy import directory
-from tenancy.access import Access
+from tenancy.authz.access import Access
+from tenancy.authz.gate import enter
 from tenancy.errors import found
-from tenancy.gate import enter
 from tenancy.models import Tenant
 from tenancy.rest.paging import PageQuery, page
 from tenancy.sites import Menu, account_site, bench_site, operator_site

@@ -5,11 +5,11 @@ from django import forms
 from django.conf import settings
 from django.http import HttpResponse
 
-from accesspolicy.actions import policy
+from accesspolicy.joining import policy
 from accesspolicy.models import SelfSignup, TenancyCreation
-from tenancy.links import absolute, hub_path
 from tenancy.sites import Menu, bench_site
 from tenancy.sites.pages import FormPage
+from tenancy.text.links import absolute, hub_path
 
 AS_THE_SERVER_SAYS = "env"
 

@@ -4,9 +4,9 @@ from django.conf import settings
 from typing_extensions import TypedDict
 
 from accesspolicy.actions.account_deletion import delete_account
-from accesspolicy.actions.signup import why_not_admitted
-from accesspolicy.signup_gate import Verdict
-from accesspolicy.visitors import signed_in_at
+from accesspolicy.joining.signup_gate import Verdict
+from accesspolicy.signin.signup import why_not_admitted
+from accesspolicy.signin.visitors import signed_in_at
 from tenancy import directory
 from tenancy.actions import accounts
 from tenancy.models import Tenant, User

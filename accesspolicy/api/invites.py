@@ -1,5 +1,5 @@
-from accesspolicy.actions import invites, inviting
-from accesspolicy.presenters import InviteData, NewInviteData, invite_data, new_invite_data
+from accesspolicy.joining import invites, inviting
+from accesspolicy.joining.presenters import InviteData, NewInviteData, invite_data, new_invite_data
 from tenancy.api.permissions import RoleName
 from tenancy.errors import found
 from tenancy.presenters import MembershipData, membership_data

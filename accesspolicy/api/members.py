@@ -3,11 +3,11 @@ from typing import Literal
 from accesspolicy.actions import members
 from tenancy import directory
 from tenancy.api.permissions import RoleName
+from tenancy.db.rows import MemberRow
 from tenancy.presenters import MemberData, PrincipalData, member_data, member_presenter, principal_data
 from tenancy.rest.inputs import Body, Query
 from tenancy.rest.paging import Page, PageQuery, light_page, page
 from tenancy.rest.views import TenantView, endpoint
-from tenancy.rows import MemberRow
 
 StatusName = Literal["active", "suspended", "removed"]
 

@@ -7,13 +7,13 @@ from accesspolicy.actions.creation import create_bench
 from accesspolicy.actions.restructuring import delete_bench, move_bench
 from tenancy import directory
 from tenancy.actions.tenants import update_tenant
-from tenancy.compiled import Listing
+from tenancy.db.compiled import Listing
+from tenancy.db.rows import TenantRow
 from tenancy.models.tenant import TenantQuerySet
 from tenancy.presenters import TenantData, tenant_data
 from tenancy.rest.inputs import Body
 from tenancy.rest.paging import Page, PageQuery, light_page
 from tenancy.rest.views import HubView, TenantView, endpoint
-from tenancy.rows import TenantRow
 
 
 class NewChildTenant(Body):

@@ -1,8 +1,8 @@
 from typing import Literal
 
-from accesspolicy.actions import policy
-from accesspolicy.actions.admission import join
-from accesspolicy.presenters import VerdictData, verdict_data
+from accesspolicy.joining import policy
+from accesspolicy.joining.admission import join
+from accesspolicy.joining.presenters import VerdictData, verdict_data
 from tenancy.presenters import MembershipData, membership_data
 from tenancy.rest.inputs import Body, Query
 from tenancy.rest.views import HubView, TenantView, endpoint

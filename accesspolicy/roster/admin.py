@@ -19,13 +19,13 @@ from accesspolicy.roster.planning import Options, Outcome, Report, plan_import, 
 from accesspolicy.roster.presenters import report_csv, tally
 from accesspolicy.roster.reading.limits import MAX_FILE_MIB, MAX_ROWS
 from accesspolicy.roster.reading.people import read_people
-from tenancy.downloads import Download
 from tenancy.errors import Conflict
-from tenancy.rest.encoding import json_response
 from tenancy.sites import Menu, bench_site
 from tenancy.sites.downloads import DownloadPage
 from tenancy.sites.pages import FormPage, Page
 from tenancy.sites.site import SiteRequest
+from tenancy.text.downloads import Download
+from tenancy.text.json import json_response
 
 ROWS_SHOWN = 200
 

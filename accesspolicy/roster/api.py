@@ -10,7 +10,7 @@ from accesspolicy.roster.members_csv import members_csv
 from accesspolicy.roster.planning import Options, plan_import, require_may_import
 from accesspolicy.roster.presenters import ImportData, import_data
 from accesspolicy.roster.reading.people import read_people
-from tenancy.audit_csv import bench_audit_csv, hub_audit_csv
+from tenancy.audit.csv import bench_audit_csv, hub_audit_csv
 from tenancy.errors import Invalid
 from tenancy.rest.inputs import Query
 from tenancy.rest.openapi import EndpointSchema

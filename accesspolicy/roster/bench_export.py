@@ -12,11 +12,11 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
 
-from tenancy.access import Access
-from tenancy.downloads import Download, json_list
+from tenancy.authz.access import Access
+from tenancy.extensions import export as team_export
 from tenancy.presenters import tenant_data
-from tenancy.rest.encoding import dumps
-from tenancy.team import export as team_export
+from tenancy.text.downloads import Download, json_list
+from tenancy.text.json import dumps
 
 Sections = dict[str, Iterable[Mapping[str, Any]]]
 

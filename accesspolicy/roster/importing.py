@@ -11,8 +11,8 @@ from django.core.mail import send_mass_mail
 from django.db import OperationalError, connection, transaction
 from django.template.loader import get_template
 
-from accesspolicy.actions.admission import admit_all
-from accesspolicy.actions.inviting import draft_invite, save_invites
+from accesspolicy.joining.admission import admit_all
+from accesspolicy.joining.inviting import draft_invite, save_invites
 from accesspolicy.roster.planning import (
     Options,
     Outcome,
@@ -24,13 +24,13 @@ from accesspolicy.roster.planning import (
     settle,
 )
 from accesspolicy.roster.reading.people import People
-from tenancy.access import Access
 from tenancy.actions.accounts import create_accounts
+from tenancy.authz.access import Access
+from tenancy.authz.gate import enter_locked
+from tenancy.db.locks import lock_hub
 from tenancy.errors import Invalid, Refusal
-from tenancy.gate import enter_locked
-from tenancy.links import absolute, hub_path
-from tenancy.locks import lock_hub
 from tenancy.models import User
+from tenancy.text.links import absolute, hub_path
 
 # SQLite keeps no queue for its write lock: others retry ten times a second, and would never find it free.
 SQLITE_PAUSE_SECONDS = 0.11

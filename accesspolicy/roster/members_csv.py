@@ -5,9 +5,9 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 
 from tenancy import directory
-from tenancy.access import Access
-from tenancy.downloads import Download, csv_download
+from tenancy.authz.access import Access
 from tenancy.errors import Forbidden
+from tenancy.text.downloads import Download, csv_download
 
 _COLUMNS: dict[str, str | Combinable] = {
     "email": "user__email",

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from accesspolicy.actions.invites import InviteJudge, InviteState, invites_of, unspent
-from accesspolicy.exclusions import excluded_among
+from accesspolicy.joining.exclusions import excluded_among
+from accesspolicy.joining.invites import InviteJudge, InviteState, invites_of, unspent
 from accesspolicy.roster.reading.people import Entry, People
-from accesspolicy.usage.room import foresee_seats
-from tenancy.access import Access
-from tenancy.addresses import normal_address
-from tenancy.cleaning import clean_choice, clean_person_name
-from tenancy.downloads import batches
+from accesspolicy.usage.quotas import foresee_seats
+from tenancy.authz.access import Access
 from tenancy.errors import Invalid, Refusal
 from tenancy.models import Membership, Role, Status, User
+from tenancy.text.addresses import normal_address
+from tenancy.text.cleaning import clean_choice, clean_person_name
+from tenancy.text.downloads import batches
 
 BATCH = 2000
 _ROLES = Role.values

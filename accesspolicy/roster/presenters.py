@@ -7,8 +7,8 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from accesspolicy.roster.planning import Outcome, Report, RowResult
-from tenancy.downloads import Download, csv_download, json_list
-from tenancy.rest.encoding import dumps
+from tenancy.text.downloads import Download, csv_download, json_list
+from tenancy.text.json import dumps
 
 _DONE = {"invite": "invited", "add": "added", "skip": "skipped", "error": "with errors"}
 _PLANNED = {"invite": "to invite", "add": "to add", "skip": "to skip", "error": "with errors"}

@@ -11,7 +11,7 @@ from django.utils import timezone
 from accesspolicy.roster.models import Upload
 from accesspolicy.roster.planning import Options
 from accesspolicy.roster.reading.people import Entry, People
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.errors import found
 
 LIFETIME = timedelta(hours=1)

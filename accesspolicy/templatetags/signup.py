@@ -3,9 +3,9 @@ from typing import Any
 from django import template
 from django.template.context import RequestContext
 
-from accesspolicy.actions.invites import InviteJudge, InviteState
-from accesspolicy.actions.signup import form_is_open
-from accesspolicy.visitors import arrival_of
+from accesspolicy.joining.invites import InviteJudge, InviteState
+from accesspolicy.signin.signup import form_is_open
+from accesspolicy.signin.visitors import arrival_of
 from tenancy.models import Tenant
 
 register = template.Library()

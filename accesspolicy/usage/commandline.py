@@ -7,10 +7,10 @@ from typing import Annotated
 from typer import Argument
 
 from accesspolicy.usage.document import PolicyList
-from tenancy.decoding import decode
 from tenancy.errors import Invalid, TooLarge
-from tenancy.rest.encoding import MAX_JSON_BYTES, loads
 from tenancy.rest.inputs import validated
+from tenancy.text.decoding import decode
+from tenancy.text.json import MAX_JSON_BYTES, loads
 
 PolicyFile = Annotated[str, Argument(help="JSON as `policy show --json` prints it, or - for standard input.")]
 

@@ -12,8 +12,8 @@ from typing_extensions import TypedDict
 from accesspolicy.usage.protojson import Count, Message, timestamp
 from accesspolicy.usage.schema import ENTITLEMENTS, USAGE_POLICY, Entitlements, UsagePolicy
 from tenancy.errors import Invalid
-from tenancy.rest.encoding import loads
 from tenancy.rest.inputs import Time, validated
+from tenancy.text.json import loads
 
 MAX_POLICIES = 64
 

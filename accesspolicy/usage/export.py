@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from accesspolicy.usage import clock
 from accesspolicy.usage.actions.policies import history_of, policies_of
-from accesspolicy.usage.counting import settle_due
+from accesspolicy.usage.engine import clock
+from accesspolicy.usage.engine.counting import settle_due
+from accesspolicy.usage.engine.pools import running_under
 from accesspolicy.usage.models import ExternalAccount, Lease, Policy
-from accesspolicy.usage.pools import running_under
 from accesspolicy.usage.presenters import lease_data, policies_data, revision_data
 from accesspolicy.usage.report import daily_use
-from tenancy.access import Access
+from tenancy.authz.access import Access
 
 
 def export_sections(access: Access) -> dict[str, Iterable[Mapping[str, Any]]]:

@@ -3,10 +3,10 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 
-from tenancy.cleaning import MAX_SLUG_LENGTH
 from tenancy.ids import IdField, KeyField
 from tenancy.models import Record, Tenant
 from tenancy.models.tenant import TenantModel
+from tenancy.text.cleaning import MAX_SLUG_LENGTH
 
 MAX_KEY_LENGTH = 255
 

@@ -5,12 +5,12 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from accesspolicy.usage import clock
 from accesspolicy.usage.actions.policies import Versioned
 from accesspolicy.usage.document import Change, EntryData
+from accesspolicy.usage.engine import clock
 from accesspolicy.usage.models import Lease, Plan, Revision
 from tenancy import directory
-from tenancy.access import Access
+from tenancy.authz.access import Access
 
 
 class PoliciesData(TypedDict):

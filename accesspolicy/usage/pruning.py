@@ -3,8 +3,8 @@
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
-from accesspolicy.usage import clock
-from accesspolicy.usage.counting import settle_due
+from accesspolicy.usage.engine import clock
+from accesspolicy.usage.engine.counting import settle_due
 from accesspolicy.usage.models import Lease, MeterKey, Running, Threshold
 
 _BATCH = 5000

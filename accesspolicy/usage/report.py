@@ -7,11 +7,12 @@ from django.db.models import FloatField, Sum
 from django.db.models.functions import Cast
 from typing_extensions import TypedDict
 
-from accesspolicy.usage import clock
-from accesspolicy.usage.chain import Chain, read_chain
-from accesspolicy.usage.counting import settle_due
-from accesspolicy.usage.ledger import Ledger
-from accesspolicy.usage.limits import (
+from accesspolicy.usage.engine import clock
+from accesspolicy.usage.engine.chain import Chain, read_chain
+from accesspolicy.usage.engine.counting import settle_due
+from accesspolicy.usage.engine.gauges import Gauge, Standing, share_of
+from accesspolicy.usage.engine.ledger import Ledger
+from accesspolicy.usage.engine.limits import (
     BUILDS,
     CHILD_TENANTS,
     SEATS,
@@ -20,12 +21,11 @@ from accesspolicy.usage.limits import (
     WALL_SECONDS,
     Ceiling,
 )
+from accesspolicy.usage.engine.pools import running_under
 from accesspolicy.usage.models import Lease, Tally
-from accesspolicy.usage.pools import running_under
-from accesspolicy.usage.room import count_benches, count_seats
+from accesspolicy.usage.quotas import count_benches, count_seats
 from accesspolicy.usage.schema import PLATFORMS
-from accesspolicy.usage.standing import Gauge, Standing, share_of
-from tenancy.access import Access
+from tenancy.authz.access import Access
 
 _MEASURES = {"maxInstanceCount": "max_instance_count", "maxCpu": "max_cpu", "maxMemoryMb": "max_memory_mb"}
 

@@ -1,8 +1,6 @@
 from django.urls import path
 
 from accesspolicy.usage.api import plans, policies, usage
-from accesspolicy.usage.connect import protocol
-from accesspolicy.usage.connect.service import SERVICE
 
 # Under /api/tenants/<tenant>/
 tenant_routes = [
@@ -26,5 +24,3 @@ hub_routes = [
     path("plans", plans.Plans.as_view()),
     path("plans/<name>", plans.OnePlan.as_view()),
 ]
-
-urlpatterns = [path(f"{SERVICE}/<path:name>", protocol.call)]

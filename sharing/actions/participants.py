@@ -7,18 +7,18 @@ from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from accesspolicy.actions import invites, inviting
-from accesspolicy.actions.admission import admit
 from accesspolicy.actions.members import end_membership
+from accesspolicy.joining import invites, inviting
+from accesspolicy.joining.admission import admit
 from accesspolicy.models import Invite
 from sharing.gate import Conversation, Room, own_room_locked
 from sharing.models import AgentSeat
 from tenancy import audit
-from tenancy.access import Access
-from tenancy.cleaning import clean_choice
+from tenancy.authz.access import Access
+from tenancy.db.locks import lock_tenants
 from tenancy.errors import Invalid, found
-from tenancy.locks import lock_tenants
 from tenancy.models import Membership, Role
+from tenancy.text.cleaning import clean_choice
 
 
 def active_member(access: Access, principal_id: str, *, field: str = "principalId") -> Membership:

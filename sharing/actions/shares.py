@@ -3,16 +3,16 @@
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Prefetch, QuerySet
 
-from accesspolicy.actions.admission import require_not_put_out
+from accesspolicy.joining.admission import require_not_put_out
 from sharing.actions.participants import active_member
 from sharing.gate import Room, own_room_locked
 from sharing.models import Direction, Share, ShareMember, Trust
 from tenancy import audit
-from tenancy.access import Access
-from tenancy.actors import Actor, Credential
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor, Credential
+from tenancy.authz.gate import enter_locked
+from tenancy.db.locks import lock_tenants
 from tenancy.errors import Conflict, Forbidden, found
-from tenancy.gate import enter_locked
-from tenancy.locks import lock_tenants
 from tenancy.models import Membership, Status, Tenant
 
 

@@ -8,11 +8,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from sharing.actions.shares import end_shares, require_connections
 from sharing.models import Direction, Share, Trust
 from tenancy import audit
-from tenancy.access import Access
-from tenancy.cleaning import clean_choice
+from tenancy.authz.access import Access
+from tenancy.authz.gate import enter_locked
 from tenancy.errors import Invalid, found
-from tenancy.gate import enter_locked
 from tenancy.models import Tenant
+from tenancy.text.cleaning import clean_choice
 
 
 def connections(access: Access) -> QuerySet[Any]:

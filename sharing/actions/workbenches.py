@@ -2,23 +2,23 @@
 
 from django.db import transaction
 
-from accesspolicy.actions.admission import activate, admit
 from accesspolicy.actions.creation import create_room, require_may_create_under
-from accesspolicy.actions.invites import revoke_invite, unspent
+from accesspolicy.joining.admission import activate, admit
+from accesspolicy.joining.invites import revoke_invite, unspent
 from accesspolicy.models import Invite
-from accesspolicy.usage.room import require_room_stays_bound
+from accesspolicy.usage.quotas import require_room_stays_bound
 from sharing.actions.participants import active_member, seat_agent
 from sharing.actions.shares import end_shares
 from sharing.gate import Conversation, Room, open_conversation, own_room, own_room_locked
 from sharing.models import AgentSeat, Share, Visibility, Workbench
 from tenancy import audit, directory
-from tenancy.access import Access
-from tenancy.actors import acting_as
-from tenancy.cleaning import clean_choice
+from tenancy.authz.access import Access
+from tenancy.authz.actors import acting_as
+from tenancy.authz.gate import access_to, enter, enter_locked
+from tenancy.db.locks import lock_hub
 from tenancy.errors import Conflict, Forbidden, Invalid, Refusal, found
-from tenancy.gate import access_to, enter, enter_locked
-from tenancy.locks import lock_hub
 from tenancy.models import Kind, Membership, Role, Tenant, User
+from tenancy.text.cleaning import clean_choice
 
 DM_NAME = "Direct message"
 

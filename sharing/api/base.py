@@ -5,8 +5,8 @@ from typing import Any, TypeVar, cast
 from rest_framework.request import Request
 
 from sharing.gate import ACTING_KINDS, Conversation, Room, open_conversation, own_room
-from tenancy.rest.encoding import json_response
 from tenancy.rest.views import TenantView
+from tenancy.text.json import json_response
 
 Data = TypeVar("Data")
 

@@ -1,6 +1,6 @@
-from accesspolicy.actions.invites import InviteJudge
 from accesspolicy.api.invites import NewInvite
-from accesspolicy.presenters import InviteData, NewInviteData, invite_data, new_invite_data
+from accesspolicy.joining.invites import InviteJudge
+from accesspolicy.joining.presenters import InviteData, NewInviteData, invite_data, new_invite_data
 from sharing.actions import participants
 from sharing.api.base import OwnRoomView
 from sharing.gate import ACTING_KINDS, open_conversation, own_room

@@ -13,9 +13,9 @@ from sharing.chat.events import Sender, next_event, publish, sender_of
 from sharing.chat.messages import message
 from sharing.chat.models import Answer, Event, EventKind
 from sharing.gate import Conversation
-from tenancy.cleaning import is_visible
 from tenancy.errors import Invalid, found
 from tenancy.rest.paging import PageQuery, page
+from tenancy.text.cleaning import is_visible
 
 MAX_ANSWER_LENGTH = 4000
 

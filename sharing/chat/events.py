@@ -10,8 +10,8 @@ from typing_extensions import TypedDict
 
 from sharing.chat.models import Event, Typing
 from sharing.gate import Conversation, Path, Room
+from tenancy.db.sql import fetch_prepared
 from tenancy.errors import found
-from tenancy.sql import fetch_prepared
 
 CHANNEL = "workbench_chat"
 TYPING_LIFETIME = timedelta(seconds=5)

@@ -5,8 +5,8 @@ from typing import Any
 
 import orjson
 
-from accesspolicy.actions.invites import InviteJudge
-from accesspolicy.presenters import invite_data
+from accesspolicy.joining.invites import InviteJudge
+from accesspolicy.joining.presenters import invite_data
 from sharing.actions import participants, shares, trust
 from sharing.chat.blobs import blob_data, blobs_of
 from sharing.chat.blocks import blocks_in
@@ -15,9 +15,9 @@ from sharing.chat.messages import all_messages, message_data
 from sharing.chat.settings import settings_of
 from sharing.gate import Conversation, Room, conversations, managed_rooms
 from sharing.presenters import participant_data, share_data, trust_data
-from tenancy.access import Access
-from tenancy.rest.encoding import dumps
+from tenancy.authz.access import Access
 from tenancy.rest.paging import PageQuery
+from tenancy.text.json import dumps
 
 Row = Mapping[str, Any]
 CHUNK = 1000

@@ -14,9 +14,9 @@ from sharing.models import Workbench
 from sharing.presenters import BenchData, bench_data, member_icon, shared_label
 from sharing.sql import among
 from tenancy.errors import found
-from tenancy.icons import Icon
 from tenancy.models import Membership, Tenant
 from tenancy.rest.paging import Page, PageQuery, page
+from tenancy.text.icons import Icon
 
 
 class WorkbenchData(TypedDict):

@@ -13,8 +13,8 @@ from sharing.chat.models import Event, EventKind
 from sharing.chat.parts import Draft
 from sharing.gate import Conversation
 from tenancy.errors import Invalid, TooLarge, found
-from tenancy.rest.encoding import dumps
 from tenancy.rest.paging import Page, PageQuery
+from tenancy.text.json import dumps
 
 MAX_MESSAGE_BYTES = 64 * 1024
 

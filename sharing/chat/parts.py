@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from sharing.chat.models import MAX_KEY_LENGTH
-from tenancy.cleaning import is_visible
 from tenancy.rest.inputs import Body
+from tenancy.text.cleaning import is_visible
 
 MAX_PARTS = 20
 MAX_OPTIONS = 20

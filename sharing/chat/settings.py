@@ -9,7 +9,7 @@ from sharing.chat.models import EventKind
 from sharing.gate import Room, own_room_locked
 from sharing.models import MAX_PURPOSE_LENGTH, Visibility
 from tenancy import audit
-from tenancy.cleaning import clean_choice, clean_line, clean_name
+from tenancy.text.cleaning import clean_choice, clean_line, clean_name
 
 
 class SettingsData(TypedDict):

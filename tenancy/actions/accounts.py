@@ -10,14 +10,14 @@ from django.db.models import QuerySet
 
 from tenancy import audit
 from tenancy.actions.tenants import require_root
-from tenancy.actors import Actor
-from tenancy.addresses import clean_address
-from tenancy.bulk import insert_all
-from tenancy.cleaning import clean_person_name
+from tenancy.authz.actors import Actor
+from tenancy.db.bulk import insert_all
+from tenancy.db.locks import lock_hub
 from tenancy.errors import Conflict, Invalid
-from tenancy.locks import lock_hub
 from tenancy.models import User
 from tenancy.models.user import address_is_verified
+from tenancy.text.addresses import clean_address
+from tenancy.text.cleaning import clean_person_name
 
 
 def accounts(actor: Actor, *, email: str | None = None) -> QuerySet[User]:

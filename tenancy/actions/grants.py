@@ -6,13 +6,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from tenancy import audit
-from tenancy.access import Access
-from tenancy.cleaning import clean_choice, clean_expiry, clean_line
+from tenancy.authz.access import Access
+from tenancy.authz.gate import enter_locked
 from tenancy.errors import Conflict, Invalid, found
-from tenancy.gate import enter_locked
 from tenancy.models import Effect, Grant, Membership, Role, Status
 from tenancy.models.grant import MAX_PATTERN_LENGTH
 from tenancy.presenters import grant_data
+from tenancy.text.cleaning import clean_choice, clean_expiry, clean_line
 
 # Every request of a member reads that member's grants, so one bench must not be able to make them endless.
 MAX_GRANTS_PER_SUBJECT = 2000

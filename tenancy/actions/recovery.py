@@ -6,9 +6,9 @@ from allauth.mfa.models import Authenticator
 from django.db import transaction
 
 from tenancy import audit
-from tenancy.actors import Actor
-from tenancy.links import password_reset_link
+from tenancy.authz.actors import Actor
 from tenancy.models import User
+from tenancy.text.links import password_reset_link
 
 
 @transaction.atomic

@@ -6,14 +6,14 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from tenancy import audit
-from tenancy.access import Access
-from tenancy.actors import Actor
-from tenancy.cleaning import MAX_SLUG_LENGTH, clean_choice, clean_name, clean_slug
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor
+from tenancy.authz.gate import enter_locked
+from tenancy.db.locks import lock_hub
 from tenancy.errors import Conflict
-from tenancy.gate import enter_locked
-from tenancy.icons import PALETTE, clean_monogram
-from tenancy.locks import lock_hub
 from tenancy.models import Kind, Tenant
+from tenancy.text.cleaning import MAX_SLUG_LENGTH, clean_choice, clean_name, clean_slug
+from tenancy.text.icons import PALETTE, clean_monogram
 
 
 def require_root(actor: Actor) -> None:

@@ -9,14 +9,14 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from tenancy import audit, directory
-from tenancy.access import Access
 from tenancy.actions.tenants import require_root
-from tenancy.actors import Actor
-from tenancy.cleaning import clean_expiry, clean_line
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor
+from tenancy.authz.gate import enter_locked
 from tenancy.errors import Conflict, Forbidden, Invalid, Unauthenticated, found
-from tenancy.gate import enter_locked
 from tenancy.models import Membership, Status, Token, TokenKind, User
 from tenancy.models.token import digest_of
+from tenancy.text.cleaning import clean_expiry, clean_line
 
 DELEGATED_LIFETIME = timedelta(days=1)
 

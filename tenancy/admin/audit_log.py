@@ -8,14 +8,14 @@ from django.utils.html import format_html, format_html_join
 from django.utils.text import camel_case_to_spaces
 
 from tenancy import audit
-from tenancy.audit_csv import bench_audit_csv, hub_audit_csv
-from tenancy.downloads import Download
+from tenancy.audit.csv import bench_audit_csv, hub_audit_csv
 from tenancy.models import AuditEvent, Tenant
 from tenancy.sites import Menu, bench_site, operator_site
 from tenancy.sites.downloads import DownloadPage
 from tenancy.sites.lists import Button, Choice, ListAdmin, two_lines
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import when
+from tenancy.text.downloads import Download
 
 SEARCHED_EVENTS = 25_000
 

@@ -7,8 +7,9 @@ from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.html import format_html
 
-from tenancy import checks, directory
+from tenancy import directory
 from tenancy.actions import grants
+from tenancy.authz import checks
 from tenancy.errors import found
 from tenancy.models import Effect, Grant
 from tenancy.presenters import explained

@@ -3,9 +3,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from tenancy import checks
-from tenancy.access import Access
 from tenancy.actions import grants
+from tenancy.authz import checks
+from tenancy.authz.access import Access
 from tenancy.models.grant import MAX_PATTERN_LENGTH
 from tenancy.presenters import DecisionData, GrantData, explained, grant_data
 from tenancy.rest.inputs import Body, Time

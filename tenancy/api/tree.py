@@ -5,12 +5,12 @@ from typing_extensions import TypedDict
 
 from tenancy import directory
 from tenancy.actions.tenants import set_icon
-from tenancy.icons import PALETTE, Icon
 from tenancy.models import Kind
 from tenancy.presenters import TenantData, tenant_data
 from tenancy.rest.inputs import Body
 from tenancy.rest.paging import Page, PageQuery, page, whole
 from tenancy.rest.views import HubView, TenantView, endpoint
+from tenancy.text.icons import PALETTE, Icon
 
 
 class NewIcon(Body):

@@ -9,17 +9,17 @@ from django.db import transaction
 from pydantic.alias_generators import to_camel
 
 from tenancy import audit
-from tenancy.access import Access
+from tenancy.authz.access import Access
+from tenancy.authz.gate import enter_locked
 from tenancy.catalog.cleaning import clean_base_url, clean_object, clean_row_name, clean_secret
 from tenancy.catalog.destinations import only_owner_redirects
 from tenancy.catalog.inheritance import Row, from_above, in_force, visible_row
 from tenancy.catalog.models import CatalogEntry, Credential, Inheritable, Provider
 from tenancy.catalog.presenters import stated
-from tenancy.cleaning import clean_expiry, clean_line
+from tenancy.db.locks import lock_hub
 from tenancy.encryption import seal
 from tenancy.errors import Conflict, Forbidden, Invalid, found
-from tenancy.gate import enter_locked
-from tenancy.locks import lock_hub
+from tenancy.text.cleaning import clean_expiry, clean_line
 
 
 class Values(TypedDict, total=False):

@@ -5,9 +5,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from tenancy.catalog.models import MAX_URL_LENGTH
-from tenancy.cleaning import clean_line
 from tenancy.errors import Invalid, TooLarge
-from tenancy.rest.encoding import dumps, loads
+from tenancy.text.cleaning import clean_line
+from tenancy.text.json import dumps, loads
 
 MAX_VALUE_BYTES = 64 * 1024
 

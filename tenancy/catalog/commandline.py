@@ -11,7 +11,7 @@ from tenancy.catalog.inheritance import visible_row, visible_rows
 from tenancy.catalog.models import Inheritable
 from tenancy.catalog.presenters import row_data
 from tenancy.commandline.base import Bench, HubCommand, Json
-from tenancy.rest.encoding import dumps
+from tenancy.text.json import dumps
 
 Inherit = Annotated[bool | None, Option("--inherit/--no-inherit", help="Whether child benches get it too.")]
 ProviderName = Annotated[str | None, Option(help="The provider's name, or '' for none.")]

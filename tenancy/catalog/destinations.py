@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.catalog.inheritance import from_above, has_credential_below_using, in_force
 from tenancy.catalog.models import Credential, Inheritable, Provider
 from tenancy.errors import Forbidden

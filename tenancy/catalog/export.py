@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.catalog.models import CatalogEntry, Credential, Inheritable, Provider
 from tenancy.catalog.presenters import row_data
 

@@ -6,10 +6,10 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.catalog.models import Inheritable
+from tenancy.db.tree import CHAIN, SUBTREE_FROM
 from tenancy.errors import found
-from tenancy.tree import CHAIN, SUBTREE_FROM
 
 Row = TypeVar("Row", bound=Inheritable)
 

@@ -3,10 +3,10 @@ from typing import ClassVar
 from django.db import models
 from django.utils import timezone
 
-from tenancy.cleaning import MAX_NAME_LENGTH
 from tenancy.encryption import SealedField
 from tenancy.ids import IdField
 from tenancy.models import TenantModel
+from tenancy.text.cleaning import MAX_NAME_LENGTH
 
 MAX_URL_LENGTH = 2000
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.db import transaction
 
 from tenancy import audit
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.catalog.inheritance import in_force
 from tenancy.catalog.models import Credential, Provider
 from tenancy.encryption import unseal

@@ -8,12 +8,12 @@ from django.core.management import CommandError
 from django_typer.management import TyperCommand
 from typer import Argument, BadParameter, Option
 
-from tenancy.access import Access
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.access import Access
+from tenancy.authz.actors import COMMAND_LINE
+from tenancy.authz.gate import access_to
 from tenancy.commandline.migrating import migrate_if_needed
 from tenancy.errors import Invalid, Refusal
-from tenancy.gate import access_to
-from tenancy.rest.encoding import dumps
+from tenancy.text.json import dumps
 
 # typer exports only this subclass of its click's UsageError.
 UsageError: Any = BadParameter.__base__

@@ -1,11 +1,11 @@
 from django.db import models
 from django.db.models import Q
 
-from tenancy.cleaning import MAX_NAME_LENGTH
 from tenancy.ids import IdField
 from tenancy.models.base import Record
 from tenancy.models.tenant import Tenant
 from tenancy.models.user import User
+from tenancy.text.cleaning import MAX_NAME_LENGTH
 
 
 class Role(models.TextChoices):

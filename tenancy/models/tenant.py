@@ -3,10 +3,10 @@ import secrets
 from django.db import models
 from django.db.models import Q
 
-from tenancy.cleaning import MAX_NAME_LENGTH, MAX_SLUG_LENGTH
-from tenancy.icons import MAX_MONOGRAM_CODE_POINTS, Icon, icon_for
 from tenancy.ids import IdField, KeyField
 from tenancy.models.base import Record
+from tenancy.text.cleaning import MAX_NAME_LENGTH, MAX_SLUG_LENGTH
+from tenancy.text.icons import MAX_MONOGRAM_CODE_POINTS, Icon, icon_for
 
 
 class Hub(models.Model):

@@ -3,12 +3,12 @@ import hashlib
 from django.db import models
 from django.db.models import Q
 
-from tenancy.cleaning import MAX_NAME_LENGTH
 from tenancy.ids import IdField, KeyField
 from tenancy.models.base import Record
 from tenancy.models.membership import Membership
 from tenancy.models.tenant import Tenant
 from tenancy.models.user import User
+from tenancy.text.cleaning import MAX_NAME_LENGTH
 
 
 def digest_of(secret: str) -> str:

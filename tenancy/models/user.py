@@ -7,11 +7,11 @@ from django.db import models
 from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 
-from tenancy.addresses import MAX_ADDRESS_LENGTH
-from tenancy.cleaning import MAX_NAME_LENGTH
-from tenancy.icons import Icon, icon_for
 from tenancy.ids import IdField
 from tenancy.models.base import Record
+from tenancy.text.addresses import MAX_ADDRESS_LENGTH
+from tenancy.text.cleaning import MAX_NAME_LENGTH
+from tenancy.text.icons import Icon, icon_for
 
 
 def address_is_verified() -> Coalesce:

@@ -7,8 +7,8 @@ from urllib.parse import quote, urlsplit
 
 import idna
 
-from tenancy.cleaning import clean_line
 from tenancy.errors import Invalid
+from tenancy.text.cleaning import clean_line
 
 MAX_URL_LENGTH = 2000
 

@@ -7,11 +7,11 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from tenancy.downloads import batches
+from tenancy.db.sql import fetch_prepared
+from tenancy.db.tree import CHAIN
 from tenancy.outbox.models import Delivery
-from tenancy.rest.encoding import dumps
-from tenancy.sql import fetch_prepared
-from tenancy.tree import CHAIN
+from tenancy.text.downloads import batches
+from tenancy.text.json import dumps
 
 BATCH = 1000
 

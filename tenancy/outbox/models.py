@@ -3,11 +3,11 @@ from urllib.parse import urlsplit
 from django.db import models
 from django.db.models import Q
 
-from tenancy.cleaning import MAX_NAME_LENGTH
 from tenancy.encryption import SealedField
 from tenancy.ids import IdField, KeyField
 from tenancy.models import Record, Tenant
 from tenancy.outbox.destinations import MAX_URL_LENGTH
+from tenancy.text.cleaning import MAX_NAME_LENGTH
 
 
 class Webhook(Record):

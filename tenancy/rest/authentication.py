@@ -5,10 +5,10 @@ from rest_framework import exceptions
 from rest_framework.authentication import BaseAuthentication, SessionAuthentication
 from rest_framework.request import Request
 
-from tenancy.access import Access
-from tenancy.actors import Actor, Credential
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor, Credential
+from tenancy.authz.gate import look_up
 from tenancy.errors import Forbidden, Unauthenticated
-from tenancy.gate import look_up
 from tenancy.models.token import digest_of
 
 

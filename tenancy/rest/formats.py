@@ -7,7 +7,7 @@ from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 
-from tenancy.rest.encoding import MAX_JSON_BYTES, dumps, loads
+from tenancy.text.json import MAX_JSON_BYTES, dumps, loads
 
 
 class JSONParser(BaseParser):

@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from tenancy.compiled import Listing, fetch_compiled
+from tenancy.db.compiled import Listing, fetch_compiled
 from tenancy.errors import Invalid
 from tenancy.models import Record
 from tenancy.rest.inputs import Query

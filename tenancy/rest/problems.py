@@ -9,7 +9,7 @@ from rest_framework import exceptions
 from typing_extensions import TypedDict
 
 from tenancy.errors import NotFound, Refusal
-from tenancy.rest.encoding import json_response
+from tenancy.text.json import json_response
 
 
 class Problem(TypedDict):

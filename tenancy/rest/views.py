@@ -18,11 +18,11 @@ from pydantic import BaseModel
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from tenancy.access import Access
-from tenancy.actors import Actor
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor
 from tenancy.errors import Forbidden, found
-from tenancy.rest.encoding import json_response
 from tenancy.rest.inputs import Query, validated
+from tenancy.text.json import json_response
 
 
 @dataclass(frozen=True)

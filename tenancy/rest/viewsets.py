@@ -17,12 +17,12 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ModelViewSet
 
 from tenancy.errors import Forbidden, Invalid
+from tenancy.extensions import scope, writes
 from tenancy.rest.inputs import validated
 from tenancy.rest.openapi import EndpointSchema
 from tenancy.rest.paging import PageQuery, page
 from tenancy.rest.problems import Problem
 from tenancy.rest.views import TenantView
-from tenancy.team import scope, writes
 
 
 class TenantSerializer(serializers.ModelSerializer[Any]):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tenancy.downloads import Download
 from tenancy.sites.pages import Page
+from tenancy.text.downloads import Download
 
 
 class DownloadPage(Page):

@@ -14,8 +14,8 @@ from django.http import Http404, HttpResponseBase, HttpResponsePermanentRedirect
 from django.shortcuts import render
 from django.urls import get_script_prefix, set_script_prefix
 
-from tenancy.actors import Credential, MfaRequired
-from tenancy.gate import look_up
+from tenancy.authz.actors import Credential, MfaRequired
+from tenancy.authz.gate import look_up
 
 # Only ever a hint for where `/` leads.
 LAST_BENCH_COOKIE = "last_bench"

@@ -12,8 +12,8 @@ from django.utils.text import camel_case_to_spaces
 from django.views.generic import TemplateView
 from django.views.generic.edit import FormMixin
 
-from tenancy.access import Access
-from tenancy.actors import Actor
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor
 from tenancy.errors import Forbidden, NotFound, Refusal
 from tenancy.sites.navigation import navigation
 from tenancy.sites.site import Menu, SiteRequest

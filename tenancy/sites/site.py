@@ -13,9 +13,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_protect
 from unfold.sites import UnfoldAdminSite
 
-from tenancy.access import Access
-from tenancy.actors import Actor, Credential
-from tenancy.gate import identify
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor, Credential
+from tenancy.authz.gate import identify
 
 PageClass = TypeVar("PageClass", bound=type)
 

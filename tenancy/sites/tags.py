@@ -14,12 +14,12 @@ from django.utils.safestring import SafeString
 from django.utils.text import capfirst
 
 from tenancy import directory
-from tenancy.actors import Actor
-from tenancy.icons import Icon
-from tenancy.links import hub_path
+from tenancy.authz.actors import Actor
 from tenancy.models import Tenant
 from tenancy.sites.navigation import Navigation, navigation
 from tenancy.sites.site import account_site
+from tenancy.text.icons import Icon
+from tenancy.text.links import hub_path
 
 register = template.Library()
 

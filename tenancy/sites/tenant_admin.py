@@ -14,12 +14,12 @@ from django.urls import URLPattern, path
 from django.utils.html import format_html
 from django.utils.text import camel_case_to_spaces, capfirst, get_text_list, slugify
 
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.errors import Forbidden, Refusal
+from tenancy.extensions import scope, writes
 from tenancy.sites.lists import Button, Choice, ListAdmin
 from tenancy.sites.site import Menu, SiteRequest
 from tenancy.sites.tags import shown_value
-from tenancy.team import scope, writes
 
 # The browser's own pickers. The first match counts, and a date-time field is also a date field.
 _WIDGETS: list[tuple[type, forms.Widget]] = [

@@ -1,7 +1,7 @@
 import pytest
 
 from accesspolicy.actions.creation import create_bench
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from accesspolicy.actions.creation import create_bench
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.catalog.export import export_sections
 from tenancy.catalog.models import Credential
 from tenancy.models import AuditEvent, Tenant
-from tenancy.rest.encoding import dumps
+from tenancy.text.json import dumps
 from tests.support.api import refusal
 from tests.support.crawler import crawl
 

@@ -3,10 +3,10 @@ from allauth.mfa.models import Authenticator
 from django.core.management import CommandError
 
 from tenancy import encryption
+from tenancy.actions.key_rotation import BATCH, check_secrets, rotate_keys
 from tenancy.catalog.actions import create_row, update_row
 from tenancy.catalog.models import Credential
 from tenancy.encryption import seal, unseal
-from tenancy.rotation import BATCH, check_secrets, rotate_keys
 from tests.support.api import refusal
 from tests.support.racing import race
 

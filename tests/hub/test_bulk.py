@@ -1,7 +1,7 @@
 import pytest
 from django.db import IntegrityError
 
-from tenancy.bulk import insert_all
+from tenancy.db.bulk import insert_all
 from tenancy.models import AuditEvent, Role
 
 AWKWARD = ["", "\\N", "\\.", 'tab\t"line"\r\n', "back\\slash", "山田 😀", Role.ADMIN]

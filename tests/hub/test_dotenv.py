@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.environment import BadSetting, Environment
+from workbench.conf.environment import BadSetting, Environment
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tenancy.cleaning import clean_name
 from tenancy.errors import Invalid
-from tenancy.icons import PALETTE, clean_monogram, icon_for, initials
+from tenancy.text.cleaning import clean_name
+from tenancy.text.icons import PALETTE, clean_monogram, icon_for, initials
 from tests.support.api import refusal
 
 

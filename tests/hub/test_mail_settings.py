@@ -1,8 +1,8 @@
 import pytest
 
-from workbench.config import load_config
-from workbench.environment import Environment
-from workbench.mail import mail_server
+from tenancy.outbox.senders.mail_backends import mail_server
+from workbench.conf.config import load_config
+from workbench.conf.environment import Environment
 
 
 @pytest.mark.filterwarnings("error")

@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from accesspolicy.actions.creation import create_bench
-from accesspolicy.actions.inviting import create_invite
+from accesspolicy.joining.inviting import create_invite
 from tenancy.actions.grants import create_grant
 from tenancy.models import Membership, Tenant, User
 from tests.support.cast import Cast, Person

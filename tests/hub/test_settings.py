@@ -1,7 +1,7 @@
 import pytest
 
-from workbench.config import load_config
-from workbench.environment import BadSetting, Environment
+from workbench.conf.config import load_config
+from workbench.conf.environment import BadSetting, Environment
 
 PUBLIC = {"WORKBENCH_BASE_URL": "https://hub.example.com", "EMAIL_URL": "smtp://mail.example.com"}
 

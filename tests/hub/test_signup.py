@@ -8,7 +8,7 @@ from django.core.cache import cache
 from django.test import Client
 from django.utils import timezone
 
-from accesspolicy.actions.signup import Arrival, provision, setup_link
+from accesspolicy.signin.signup import Arrival, provision, setup_link
 from tenancy.models import Membership, Tenant, User
 from tests.support.api import Api, refusal
 from tests.support.cast import PASSWORD, Person

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from accesspolicy.signup_gate import Rules, judge
-from tenancy.addresses import domain_allowed, normal_address
+from accesspolicy.joining.signup_gate import Rules, judge
+from tenancy.text.addresses import domain_allowed, normal_address
 from tests.support.api import refusal
 from tests.support.signup import roles
 

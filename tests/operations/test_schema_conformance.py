@@ -31,7 +31,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from tenancy.actions.tokens import issue
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.models import TokenKind
 from tenancy.outbox.models import Webhook
 from tests.permissions import all_tables

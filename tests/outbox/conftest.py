@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.receivers import MailServer, Receiver
-from workbench.delivery.worker import Worker
+from workbench.operations.worker import Worker
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def receiver(new_receiver):
 def mail_server(settings, configure):
     """Mail goes through the outbox to a server that is not started yet."""
     server = MailServer()
-    outbox = "workbench.delivery.mail.OutboxBackend"
+    outbox = "tenancy.outbox.senders.mail.OutboxBackend"
     if hasattr(settings, "MAILERS"):
         settings.MAILERS = {"default": {"BACKEND": outbox}}
     else:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from accesspolicy.actions.creation import create_bench
 from tenancy import audit
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.encryption import unseal
 from tenancy.models import AuditEvent, Tenant
 from tenancy.outbox.actions import attempts, deliveries, webhooks

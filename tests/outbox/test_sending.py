@@ -16,17 +16,17 @@ from django.db import connection, transaction
 from django.utils import timezone
 from standardwebhooks import WebhookVerificationError
 
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.outbox.actions import deliveries, webhooks
 from tenancy.outbox.actions.attempts import LEASE
 from tenancy.outbox.events import announce, announce_many
 from tenancy.outbox.models import Delivery
+from tenancy.outbox.senders.webhooks import post
 from tests.support.api import refusal
 from tests.support.server import eventually
-from workbench.delivery.jobs import JOBS, Job
-from workbench.delivery.webhooks import post
-from workbench.delivery.worker import ATTEMPTS_PER_RECEIVER
-from workbench.diagnosis import diagnose
+from workbench.operations.diagnosis import diagnose
+from workbench.operations.jobs import JOBS, Job
+from workbench.operations.worker import ATTEMPTS_PER_RECEIVER
 
 LOOPBACK = {"WORKBENCH_WEBHOOK_PRIVATE_HOSTS": "127.0.0.1"}
 

@@ -9,8 +9,8 @@ from django.contrib.admin.models import LogEntry
 from django.contrib.admin.utils import unquote
 from django.utils import timezone
 
+from tenancy.extensions.export import export_sections
 from tenancy.models import AuditEvent, Tenant
-from tenancy.team.export import export_sections
 from tests.billing.models import Customer, Invoice
 from tests.permissions.tables.billing import add_invoice
 from tests.support.api import refusal

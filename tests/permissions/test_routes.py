@@ -9,7 +9,7 @@ from django.test import Client
 from django.utils import timezone
 
 from tenancy.actions.tokens import issue
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.models import AuditEvent, TokenKind
 from tests.permissions import EVERYONE, OUTSIDERS, PEOPLE, all_tables, body_of, path_of
 from tests.support.api import Api

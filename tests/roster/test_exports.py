@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from accesspolicy.actions.inviting import create_invite
+from accesspolicy.joining.inviting import create_invite
 from accesspolicy.models import Invite
 from accesspolicy.roster.reading.people import read_people
-from tenancy.downloads import csv_download, mark_as_text, unmark
 from tenancy.models import AuditEvent, Membership, Token, User
+from tenancy.text.downloads import csv_download, mark_as_text, unmark
 from tests.permissions import all_tables
 from tests.support.files import csv_rows, downloaded, upload
 

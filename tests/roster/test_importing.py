@@ -5,8 +5,8 @@ import pytest
 from django.core.management import CommandError
 from django.test import Client
 
-from accesspolicy.actions.inviting import create_invite
 from accesspolicy.actions.members import update_member
+from accesspolicy.joining.inviting import create_invite
 from accesspolicy.models import Invite
 from accesspolicy.roster.importing import import_people
 from accesspolicy.roster.planning import BATCH, Options

@@ -5,7 +5,7 @@ import re
 from django.apps import apps
 from django.db import connection
 
-from sharing.chat.stream.passes import Holder, Pass, check, reopen, stamps
+from sharing.chat.stream.reauthorization import Holder, Pass, check, reopen, stamps
 from tenancy.models.token import digest_of
 
 # Read by the gates, and either fixed for the life of their row or of no weight in whether someone may read.

@@ -10,8 +10,8 @@ from django.core import mail
 from django.test import Client
 from playwright.sync_api import expect
 
+from accesspolicy.signin.second_factors import prune
 from tenancy.models import AuditEvent, User
-from tenancy.signin.actions import prune
 from tests.support.api import Api
 from tests.support.cast import PASSWORD
 from tests.support.mfa import code, give_factor

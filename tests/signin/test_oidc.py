@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 from oidc_provider_mock import run_server_in_thread
 
 from tenancy.actions.accounts import create_account
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.models import User
 from tests.support.mfa import code, give_factor
 

@@ -2,8 +2,8 @@ import pytest
 from allauth.mfa.models import Authenticator
 
 from accesspolicy.actions.creation import create_bench
-from tenancy.actors import COMMAND_LINE, Credential
-from tenancy.gate import look_up
+from tenancy.authz.actors import COMMAND_LINE, Credential
+from tenancy.authz.gate import look_up
 from tests.support.api import Api, refusal
 from tests.support.mfa import give_factor
 

@@ -13,11 +13,11 @@ from django.test import Client
 
 from accesspolicy.actions.creation import create_bench
 from accesspolicy.actions.members import add_member, create_agent, remove_member, update_member
-from accesspolicy.actions.signup import set_up
+from accesspolicy.signin.signup import set_up
 from tenancy.actions.accounts import create_account
 from tenancy.actions.tokens import create_partner_token, create_user_token
-from tenancy.actors import COMMAND_LINE, Credential
-from tenancy.gate import enter, identify
+from tenancy.authz.actors import COMMAND_LINE, Credential
+from tenancy.authz.gate import enter, identify
 from tenancy.models import Membership
 from tests.support.api import Api
 

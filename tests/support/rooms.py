@@ -8,7 +8,7 @@ gia is Launch's guest. ian owns Initech, a third bench.
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from accesspolicy.actions.creation import create_bench
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tests.support.cast import Person
 
 

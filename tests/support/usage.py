@@ -6,8 +6,8 @@ from accesspolicy.actions.creation import create_bench
 from accesspolicy.usage.actions.policies import patch_policies
 from accesspolicy.usage.report import usage_of
 from accesspolicy.usage.schema import USAGE_POLICY
-from tenancy.actors import COMMAND_LINE
-from tenancy.gate import enter
+from tenancy.authz.actors import COMMAND_LINE
+from tenancy.authz.gate import enter
 
 MACHINE = {"platform": "linux/amd64", "cpu": 2, "memoryMb": 4096}
 INSTANCES = "concurrencyLimits.maxInstanceCount"

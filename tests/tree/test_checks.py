@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from accesspolicy.actions.creation import create_bench
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
+from tenancy.authz.evaluator import Pattern
 from tenancy.models import Grant, Tenant
-from tenancy.rules import Pattern
 from tests.support.api import refusal
 
 CHECK = "tenants/acme/check"

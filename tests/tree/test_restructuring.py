@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from accesspolicy.actions.creation import create_bench
 from accesspolicy.actions.restructuring import delete_bench, move_bench
-from tenancy import tree
-from tenancy.actors import COMMAND_LINE
-from tenancy.gate import enter
+from tenancy.authz.actors import COMMAND_LINE
+from tenancy.authz.gate import enter
+from tenancy.db import tree
 from tenancy.models import Tenant
 from tests.support.api import refusal
 from tests.support.racing import race

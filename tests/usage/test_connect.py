@@ -13,7 +13,7 @@ from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
 from django.test import Client
 from google.protobuf import json_format
 
-from accesspolicy.usage.connect.service import METHODS, SERVICE
+from accesspolicy.rpc.service import METHODS, SERVICE
 from accesspolicy.usage.schema import USAGE_POLICY
 from tests.support.protos import PROTO
 from tests.support.usage import expiry_entry, lease, usage_entry

@@ -10,12 +10,12 @@ from django.test.utils import CaptureQueriesContext
 
 from accesspolicy.actions.restructuring import delete_bench, move_bench
 from accesspolicy.usage.actions.leases import acquire_lease, release_lease
+from accesspolicy.usage.engine.limits import BUILDS, UNIT_MINUTES, WALL_SECONDS, Machine
 from accesspolicy.usage.export import export_sections
-from accesspolicy.usage.limits import BUILDS, UNIT_MINUTES, WALL_SECONDS, Machine
 from accesspolicy.usage.models import Lease, MeterKey, Running
 from accesspolicy.usage.pruning import prune
 from tenancy.outbox.models import Delivery
-from tenancy.rest.encoding import dumps
+from tenancy.text.json import dumps
 from tests.support.api import refusal
 from tests.support.reads import rows_read_so_far
 from tests.support.usage import INSTANCES, at, child, entitle, lease, limit, limit_instances, used

@@ -8,16 +8,16 @@ from functools import partial
 import pytest
 from django.db import transaction
 
-from accesspolicy.actions.inviting import create_invite
 from accesspolicy.actions.members import remove_member
 from accesspolicy.actions.restructuring import move_bench
+from accesspolicy.joining.inviting import create_invite
+from accesspolicy.rpc.service import SERVICE
 from accesspolicy.usage.actions.leases import acquire_lease, release_lease
 from accesspolicy.usage.actions.meters import count_use
-from accesspolicy.usage.connect.service import SERVICE
-from accesspolicy.usage.limits import Machine
+from accesspolicy.usage.engine.limits import Machine
 from accesspolicy.usage.models import Lease
 from accesspolicy.usage.pruning import prune
-from tenancy import tree
+from tenancy.db import tree
 from tenancy.errors import Conflict
 from tests.support.cast import Person
 from tests.support.racing import race

@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 
 from accesspolicy.actions.restructuring import delete_bench, move_bench
 from accesspolicy.usage.actions.leases import acquire_lease, release_lease, renew_lease
-from accesspolicy.usage.limits import BUILDS, UNIT_MINUTES, WALL_SECONDS, Machine
+from accesspolicy.usage.engine.limits import BUILDS, UNIT_MINUTES, WALL_SECONDS, Machine
 from accesspolicy.usage.pruning import prune
 from accesspolicy.usage.report import usage_of
 from tenancy.errors import Refusal

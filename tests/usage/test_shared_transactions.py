@@ -8,10 +8,10 @@ import pytest
 from django.db import connection, connections, transaction
 
 from accesspolicy.actions.restructuring import move_bench
-from accesspolicy.usage import chain, counting, turns
 from accesspolicy.usage.actions.leases import acquire_lease, release_lease, renew_lease
 from accesspolicy.usage.actions.meters import count_use
-from accesspolicy.usage.limits import Machine
+from accesspolicy.usage.engine import batching, chain, counting
+from accesspolicy.usage.engine.limits import Machine
 from accesspolicy.usage.models import Lease
 from accesspolicy.usage.report import usage_of
 from tenancy.errors import Refusal
@@ -32,7 +32,7 @@ def outcome(operation):
 @pytest.fixture
 def queued(committed_cast, monkeypatch):
     """Lines operations up, in order, behind one that waits for a lock, and then lets them all go."""
-    monkeypatch.setattr(turns, "TURN_SECONDS", 60)
+    monkeypatch.setattr(batching, "TURN_SECONDS", 60)
     monkeypatch.setattr(chain, "_BOUND_THE_WAIT", "set_config('lock_timeout', '60s', true)")
 
     def on_own_connection(operation):

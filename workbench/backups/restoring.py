@@ -14,11 +14,11 @@ from django.core.management.color import no_style
 from django.db import connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from tenancy.bulk import insert_all
 from tenancy.commandline.migrating import migrate_if_needed
-from tenancy.downloads import batches
+from tenancy.db.bulk import insert_all
 from tenancy.errors import Conflict, Invalid
 from tenancy.models import Tenant, User
+from tenancy.text.downloads import batches
 from workbench.backups import FORMAT, MANIFEST, TABLES, UPLOADS
 from workbench.backups.writing import Contents
 

@@ -19,7 +19,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from typing_extensions import TypedDict
 
-from tenancy.bulk import stored_fields
+from tenancy.db.bulk import stored_fields
 from tenancy.errors import Conflict
 from workbench.backups import FORMAT, MANIFEST, TABLES, UPLOADS
 

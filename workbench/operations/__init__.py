@@ -1,1 +1,1 @@
-"""What running a hub in production takes: logs, metrics, rate limits, headers, storage and pruning."""
+"""What running a hub takes: the worker and its jobs, logs, metrics, diagnosis and demo data."""

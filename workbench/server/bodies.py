@@ -9,7 +9,7 @@ from typing import IO, Any
 from django.utils.http import parse_header_parameters
 
 from tenancy.errors import DiskFull, Invalid, Refusal, TooLarge
-from tenancy.rest.encoding import MAX_JSON_BYTES
+from tenancy.text.json import MAX_JSON_BYTES
 from workbench.server.protocol import Receive
 
 IN_MEMORY_BYTES = 1024 * 1024

@@ -13,11 +13,11 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 from granian.server.mp import WorkerProcess
 
-from accesspolicy.actions.signup import setup_link
+from accesspolicy.signin.signup import setup_link
 from tenancy.errors import Conflict, Invalid
 from tenancy.models import Tenant
-from workbench.config import is_loopback, load_config
-from workbench.environment import Environment
+from workbench.conf.config import is_loopback, load_config
+from workbench.conf.environment import Environment
 from workbench.operations import metrics
 from workbench.server.cores import core_claimer
 

@@ -9,7 +9,7 @@ from workbench.server.protocol import Receive, Send
 
 async def lifespan(receive: Receive, send: Send) -> None:
     # This module loads before Django is set up, and the worker needs its models.
-    from workbench.delivery.worker import Worker
+    from workbench.operations.worker import Worker
 
     await receive()
     worker = Worker() if settings.HUB.worker_in_server else None

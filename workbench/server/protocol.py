@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
 
-from accesspolicy.usage.connect import errors as connect
+from accesspolicy.rpc import errors as connect
 from tenancy.errors import Refusal
 from tenancy.rest.problems import refused
 

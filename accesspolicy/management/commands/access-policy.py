@@ -3,8 +3,8 @@ from typing import Annotated
 from django_typer.management import command
 from typer import Option
 
-from accesspolicy.actions import policy
-from accesspolicy.presenters import verdict_data
+from accesspolicy.joining import policy
+from accesspolicy.joining.presenters import verdict_data
 from tenancy.commandline.base import Bench, HubCommand, Json
 
 

@@ -3,8 +3,8 @@ from typing import Annotated
 from django_typer.management import command
 from typer import Option
 
-from accesspolicy.actions import invites, inviting
-from accesspolicy.presenters import invite_data, new_invite_data
+from accesspolicy.joining import invites, inviting
+from accesspolicy.joining.presenters import invite_data, new_invite_data
 from tenancy.commandline.base import Bench, Expiry, HubCommand, Json
 
 

@@ -6,12 +6,12 @@ from typer import Argument, Option
 from accesspolicy.actions import members
 from tenancy import directory
 from tenancy.actions.accounts import account_by_address
-from tenancy.actors import COMMAND_LINE
-from tenancy.cleaning import clean_choice
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import Bench, HubCommand, Json
+from tenancy.db.rows import MemberRow
 from tenancy.models import Role, Status
 from tenancy.presenters import member_data, member_presenter
-from tenancy.rows import MemberRow
+from tenancy.text.cleaning import clean_choice
 
 Member = Annotated[str, Argument(help="An address, name or id.")]
 

@@ -2,9 +2,9 @@ from typing import Annotated
 
 from typer import Option
 
-from accesspolicy.actions.signup import set_up
+from accesspolicy.signin.signup import set_up
 from tenancy.actions.recovery import password_link
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import HubCommand, Json
 from tenancy.presenters import tenant_data, user_data
 

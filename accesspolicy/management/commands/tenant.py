@@ -13,13 +13,13 @@ from accesspolicy.actions.restructuring import delete_bench, move_bench
 from tenancy import directory
 from tenancy.actions.accounts import account_by_address
 from tenancy.actions.tenants import set_icon, update_tenant
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import Bench, HubCommand, Json
+from tenancy.db.rows import TenantRow
 from tenancy.errors import Invalid
-from tenancy.icons import PALETTE
 from tenancy.models import Role, Tenant
 from tenancy.presenters import tenant_data
-from tenancy.rows import TenantRow
+from tenancy.text.icons import PALETTE
 
 
 def _light(benches: QuerySet[Tenant]) -> list[TenantRow]:

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from tenancy.addresses import normal_address
-from tenancy.downloads import unmark
 from tenancy.models import Role
+from tenancy.text.addresses import normal_address
+from tenancy.text.downloads import unmark
 
 # Copying from a web page or a chat brings these along.
 _INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")

@@ -11,9 +11,9 @@ from accesspolicy.roster.reading.limits import HEAD_ROWS, MAX_FILE_MIB, MAX_ROWS
 from accesspolicy.roster.reading.rows import Row, bad_file, too_many_rows
 from accesspolicy.roster.reading.text import text_rows
 from accesspolicy.roster.reading.workbooks import is_workbook, workbook_rows
-from tenancy.decoding import decode
 from tenancy.errors import TooLarge
 from tenancy.models import Status
+from tenancy.text.decoding import decode
 
 # Far past any valid value, so that cutting there turns no bad value into a good one.
 _MAX_CELL_LENGTH = 300

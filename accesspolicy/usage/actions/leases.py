@@ -1,13 +1,13 @@
 """Takes, renews and releases leases."""
 
-from accesspolicy.usage import clock
-from accesspolicy.usage.chain import Chain
-from accesspolicy.usage.counting import count_in_pool
-from accesspolicy.usage.ledger import machine_of
-from accesspolicy.usage.limits import BUILDS, TALLIED_PER_SHOWN, UNIT_MINUTES, Machine
+from accesspolicy.usage.engine import clock
+from accesspolicy.usage.engine.chain import Chain
+from accesspolicy.usage.engine.counting import count_in_pool
+from accesspolicy.usage.engine.ledger import machine_of
+from accesspolicy.usage.engine.limits import BUILDS, TALLIED_PER_SHOWN, UNIT_MINUTES, Machine
+from accesspolicy.usage.engine.pools import LeaseName, Pool
 from accesspolicy.usage.models import Lease
-from accesspolicy.usage.pools import LeaseName, Pool
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.errors import Conflict, found
 
 DEFAULT_TTL_SECONDS = 300

@@ -2,17 +2,17 @@
 
 from typing import NamedTuple
 
-from accesspolicy.usage import clock
 from accesspolicy.usage.actions.leases import key_reused
-from accesspolicy.usage.counting import count_in_pool
-from accesspolicy.usage.limits import METER_PREFIX
-from accesspolicy.usage.pools import Pool
+from accesspolicy.usage.engine import clock
+from accesspolicy.usage.engine.counting import count_in_pool
+from accesspolicy.usage.engine.gauges import Standing
+from accesspolicy.usage.engine.limits import METER_PREFIX
+from accesspolicy.usage.engine.pools import Pool
+from accesspolicy.usage.engine.statements import Upsert, write_together
 from accesspolicy.usage.schema import NAME, NAME_RULE
-from accesspolicy.usage.standing import Standing
-from accesspolicy.usage.statements import Upsert, write_together
-from tenancy.access import Access
+from tenancy.authz.access import Access
+from tenancy.db.sql import fetch_prepared
 from tenancy.errors import Invalid
-from tenancy.sql import fetch_prepared
 
 _COUNTED = "SELECT amount FROM usage_meterkey WHERE tenant_id = %s AND meter = %s AND key = %s AND counted > %s"
 _REMEMBER = Upsert(

@@ -12,12 +12,12 @@ from accesspolicy.usage.actions.policies import Versioned, replace_policies
 from accesspolicy.usage.document import Document
 from accesspolicy.usage.models import Plan
 from tenancy import audit
-from tenancy.access import Access
-from tenancy.actors import COMMAND_LINE, Actor
-from tenancy.cleaning import MAX_SLUG_LENGTH, clean_slug
+from tenancy.authz.access import Access
+from tenancy.authz.actors import COMMAND_LINE, Actor
+from tenancy.authz.gate import enter
+from tenancy.db.locks import lock_hub
 from tenancy.errors import Conflict, Invalid, found
-from tenancy.gate import enter
-from tenancy.locks import lock_hub
+from tenancy.text.cleaning import MAX_SLUG_LENGTH, clean_slug
 
 MAX_TRIAL_DAYS = 3650
 

@@ -8,16 +8,16 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from accesspolicy.usage.chain import lock_subtree
 from accesspolicy.usage.document import Document
-from accesspolicy.usage.limits import limits_in
+from accesspolicy.usage.engine.chain import lock_subtree
+from accesspolicy.usage.engine.limits import limits_in
+from accesspolicy.usage.engine.pools import gather_tallies, recharge, running_under
 from accesspolicy.usage.models import Policy, Revision
-from accesspolicy.usage.pools import gather_tallies, recharge, running_under
 from accesspolicy.usage.schema import ENTITLEMENTS, USAGE_POLICY
 from tenancy import audit
-from tenancy.access import Access
+from tenancy.authz.access import Access
+from tenancy.authz.gate import enter_locked
 from tenancy.errors import Conflict, Invalid
-from tenancy.gate import enter_locked
 from tenancy.models import Tenant
 
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from tenancy.access import Access
 from tenancy.actions.tokens import NewToken, issue
+from tenancy.authz.access import Access
 from tenancy.models import TokenKind
 
 DEFAULT_SECONDS = 15 * 60

@@ -12,7 +12,7 @@ from django.utils.html import format_html, format_html_join
 from accesspolicy.usage.actions import plans, policies
 from accesspolicy.usage.admin.forms import LimitsForm
 from accesspolicy.usage.document import Change, Document
-from accesspolicy.usage.limits import label, plain
+from accesspolicy.usage.engine.limits import label, plain
 from accesspolicy.usage.models import Revision
 from accesspolicy.usage.presenters import author_of
 from tenancy.errors import Conflict, found

@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from accesspolicy.usage.actions import plans
 from accesspolicy.usage.admin.forms import LimitsForm
 from accesspolicy.usage.document import Document
-from accesspolicy.usage.limits import label, plain
+from accesspolicy.usage.engine.limits import label, plain
 from accesspolicy.usage.models import Plan
 from tenancy.sites import Menu, operator_site
 from tenancy.sites.lists import Button, ListAdmin, row_link

@@ -3,9 +3,9 @@
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
-from accesspolicy.usage import clock
-from accesspolicy.usage.chain import read_chain
-from accesspolicy.usage.limits import METER_PREFIX, TALLIED_PER_SHOWN, UNIT_MINUTES, label
+from accesspolicy.usage.engine import clock
+from accesspolicy.usage.engine.chain import read_chain
+from accesspolicy.usage.engine.limits import METER_PREFIX, TALLIED_PER_SHOWN, UNIT_MINUTES, label
 from accesspolicy.usage.report import LimitData, daily_use, usage_of
 from accesspolicy.usage.schema import PLATFORMS
 from tenancy import directory

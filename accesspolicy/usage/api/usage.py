@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 
 from accesspolicy.usage.actions import leases
 from accesspolicy.usage.actions.meters import count_use
-from accesspolicy.usage.limits import Machine
+from accesspolicy.usage.engine.limits import Machine
 from accesspolicy.usage.models import MAX_KEY_LENGTH
 from accesspolicy.usage.presenters import LeaseData, lease_data
 from accesspolicy.usage.protojson import Count

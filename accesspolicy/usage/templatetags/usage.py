@@ -4,8 +4,8 @@ from typing import Any
 from django import template
 from django.utils import timezone
 
-from accesspolicy.usage.chain import read_chain
-from tenancy.access import Access
+from accesspolicy.usage.engine.chain import read_chain
+from tenancy.authz.access import Access
 
 register = template.Library()
 

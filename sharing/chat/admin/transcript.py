@@ -9,8 +9,8 @@ from sharing.chat.blocks import Block
 from sharing.chat.messages import message_data
 from sharing.chat.models import Event
 from sharing.gate import Conversation
-from tenancy.icons import icon_for
 from tenancy.rest.paging import MAX_LIMIT, PageQuery
+from tenancy.text.icons import icon_for
 
 LENGTH = 50
 

@@ -6,7 +6,7 @@ from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 
-from accesspolicy.actions.invites import unspent
+from accesspolicy.joining.invites import unspent
 from sharing.actions import participants, shares
 from sharing.actions.workbenches import may_create_workbench
 from sharing.admin.base import RoomPage

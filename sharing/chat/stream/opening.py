@@ -7,8 +7,8 @@ keeps the response open.
 from django.http import HttpRequest, HttpResponse
 
 from sharing.chat.messages import event_number
-from sharing.chat.stream.passes import pass_of
 from sharing.chat.stream.reading import Position, Reader, collect
+from sharing.chat.stream.reauthorization import pass_of
 from sharing.gate import Conversation
 
 TICKET_HEADER = "x-stream-ticket"

@@ -9,10 +9,10 @@ from django.utils import timezone
 from sharing.chat.events import TYPING_LIFETIME
 from sharing.chat.messages import message_data
 from sharing.chat.models import Event, EventKind, Typing
-from sharing.chat.stream.passes import Holder, check
+from sharing.chat.stream.reauthorization import Holder, check
 from sharing.sql import as_rows, rows_from
-from tenancy.rest.encoding import dumps
-from tenancy.sql import fetch_prepared
+from tenancy.db.sql import fetch_prepared
+from tenancy.text.json import dumps
 
 BATCH = 50
 

@@ -12,8 +12,8 @@ from django.db import InterfaceError, OperationalError, connection, reset_querie
 
 from sharing.chat.events import wake_ups
 from sharing.chat.stream.listening import listen
-from sharing.chat.stream.passes import check
 from sharing.chat.stream.reading import Position, Reader, collect, heads
+from sharing.chat.stream.reauthorization import check
 
 POLL_SECONDS = 0.2
 SWEEP_SECONDS = 1.0

@@ -7,7 +7,7 @@ from sharing.actions import shares
 from sharing.commandline import WorkbenchName, pick, room_named
 from sharing.presenters import share_data, share_member_data
 from tenancy import directory
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.commandline.base import Bench, HubCommand, Json
 
 Receiver = Annotated[str, Argument(help="The receiving bench's slug or id.")]

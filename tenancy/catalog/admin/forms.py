@@ -6,7 +6,7 @@ from django import forms
 
 from tenancy.catalog.cleaning import parse_object
 from tenancy.errors import Refusal
-from tenancy.rest.encoding import dumps
+from tenancy.text.json import dumps
 
 _CODE = {"spellcheck": "false", "autocomplete": "off", "data-code": True}
 

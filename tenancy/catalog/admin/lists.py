@@ -7,11 +7,11 @@ from django.utils.text import Truncator
 
 from tenancy.catalog.inheritance import visible_rows
 from tenancy.catalog.models import CatalogEntry, Credential, Inheritable, Provider
-from tenancy.rest.encoding import dumps
 from tenancy.sites import Menu, bench_site
 from tenancy.sites.lists import Button, ListAdmin, row_link
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import badge, when
+from tenancy.text.json import dumps
 
 
 def row_url(row: Inheritable, page: str) -> str:

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tenancy import audit
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import HubCommand, Json
 from tenancy.presenters import audit_event_data
 

@@ -2,7 +2,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from tenancy import checks, directory
+from tenancy import directory
+from tenancy.authz import checks
 from tenancy.commandline.base import Bench, HubCommand, Json
 from tenancy.presenters import explained
 

@@ -3,8 +3,8 @@ from typing import Annotated
 from django.core.management import CommandError
 from typer import Option
 
+from tenancy.actions.key_rotation import check_secrets, rotate_keys
 from tenancy.commandline.base import HubCommand, Json
-from tenancy.rotation import check_secrets, rotate_keys
 
 
 class Command(HubCommand):

@@ -6,7 +6,7 @@ from typer import Option
 
 from tenancy.actions import tokens
 from tenancy.actions.accounts import account_by_address
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import Expiry, HubCommand, Json
 from tenancy.presenters import new_token_data, token_data
 

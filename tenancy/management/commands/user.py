@@ -4,7 +4,7 @@ from django_typer.management import command
 from typer import Argument, Option
 
 from tenancy.actions import accounts, recovery
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import HubCommand, Json
 from tenancy.presenters import user_data
 

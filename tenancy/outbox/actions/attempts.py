@@ -9,8 +9,8 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from tenancy.db.sql import fetch_prepared
 from tenancy.outbox.models import Delivery, State
-from tenancy.sql import fetch_prepared
 
 # Well above the time that one attempt may take.
 LEASE = timedelta(seconds=60)

@@ -7,12 +7,12 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from tenancy import audit
-from tenancy.actors import Actor
-from tenancy.cleaning import clean_choice
+from tenancy.authz.actors import Actor
 from tenancy.errors import Conflict, found
 from tenancy.outbox.actions.webhooks import webhook
 from tenancy.outbox.events import BATCH, wake_up
 from tenancy.outbox.models import Delivery, State, Webhook
+from tenancy.text.cleaning import clean_choice
 
 # Stands for all mail wherever a webhook's id is asked for.
 MAIL = "mail"

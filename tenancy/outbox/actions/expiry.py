@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from tenancy.locks import lock_tenants
+from tenancy.db.locks import lock_tenants
 from tenancy.models import Tenant
 from tenancy.outbox.events import announce
 from tenancy.outbox.models import AnnouncedExpiry

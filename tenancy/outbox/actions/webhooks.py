@@ -13,15 +13,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from tenancy import audit
-from tenancy.actors import Actor
-from tenancy.cleaning import clean_line
+from tenancy.authz.actors import Actor
+from tenancy.db.locks import lock_hub
 from tenancy.encryption import seal, unseal
 from tenancy.errors import Conflict, Invalid, found
-from tenancy.locks import lock_hub
 from tenancy.models import Tenant
 from tenancy.outbox.destinations import clean_url
 from tenancy.outbox.events import event_delivery, queue
 from tenancy.outbox.models import Delivery, Webhook
+from tenancy.text.cleaning import clean_line
 
 MAX_WEBHOOKS = 100
 MAX_PATTERNS = 100

@@ -9,12 +9,12 @@ from django.utils.http import urlencode
 from tenancy.outbox.actions import deliveries, webhooks
 from tenancy.outbox.models import Delivery, State
 from tenancy.outbox.presenters import delivery_data, last_error, receiver_label
-from tenancy.rest.encoding import dumps
 from tenancy.sites import Menu, operator_site
 from tenancy.sites.lists import Button, Choice, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import badge, when
+from tenancy.text.json import dumps
 
 
 def state_badge(delivery: Delivery) -> str:

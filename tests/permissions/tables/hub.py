@@ -1,12 +1,12 @@
 from accesspolicy.actions.creation import create_bench
-from accesspolicy.actions.inviting import create_invite
 from accesspolicy.actions.members import create_agent
-from accesspolicy.actions.policy import update_policy
+from accesspolicy.joining.inviting import create_invite
+from accesspolicy.joining.policy import update_policy
 from tenancy.actions.grants import create_grant
 from tenancy.actions.tenants import update_tenant
 from tenancy.actions.tokens import create_user_token
-from tenancy.actors import COMMAND_LINE
-from tenancy.gate import enter
+from tenancy.authz.actors import COMMAND_LINE
+from tenancy.authz.gate import enter
 from tests.permissions import ADMINS, EVERYONE, MEMBERS, OPERATORS, OUTSIDERS, OWNERS, PEOPLE, SIGNED_IN, Route
 from tests.support.cast import Person
 

@@ -1,4 +1,4 @@
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.outbox.actions.webhooks import create_webhook, send_test
 from tenancy.outbox.models import Webhook
 from tests.permissions import OPERATORS, Route

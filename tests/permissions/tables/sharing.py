@@ -8,7 +8,7 @@ from sharing.chat.messages import post_message
 from sharing.chat.parts import Draft
 from sharing.chat.settings import update_settings
 from sharing.gate import open_conversation
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tests.permissions import ADMINS, MEMBERS, OPERATORS, OUTSIDERS, OWNERS, Route
 from tests.support.cast import Person
 from tests.support.rooms import POLL, QUESTION, text

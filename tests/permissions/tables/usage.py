@@ -1,12 +1,12 @@
-from accesspolicy.usage.actions.accounts import Particulars, update_customer
+from accesspolicy.actions.external_accounts import Particulars, update_customer
+from accesspolicy.rpc.service import SERVICE
 from accesspolicy.usage.actions.leases import acquire_lease
 from accesspolicy.usage.actions.meters import count_use
 from accesspolicy.usage.actions.plans import apply_plan, create_plan
 from accesspolicy.usage.actions.policies import patch_policies
-from accesspolicy.usage.connect.service import SERVICE
-from accesspolicy.usage.limits import Machine
-from tenancy.actors import COMMAND_LINE
-from tenancy.gate import enter
+from accesspolicy.usage.engine.limits import Machine
+from tenancy.authz.actors import COMMAND_LINE
+from tenancy.authz.gate import enter
 from tests.permissions import EVERYONE, MEMBERS, OPERATORS, Route
 
 MACHINE = Machine("linux/amd64", 2, 4096)

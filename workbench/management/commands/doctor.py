@@ -1,7 +1,7 @@
 from django.core.management import CommandError
 
 from tenancy.commandline.base import HubCommand, Json
-from workbench.diagnosis import diagnose
+from workbench.operations.diagnosis import diagnose
 
 
 class Command(HubCommand):

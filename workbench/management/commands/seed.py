@@ -4,14 +4,14 @@ from django.conf import settings
 from django.core.management import CommandError
 from typer import Option
 
-from accesspolicy.actions.signup import set_up
+from accesspolicy.signin.signup import set_up
 from tenancy.actions.recovery import password_link
-from tenancy.actors import COMMAND_LINE, Credential
+from tenancy.authz.actors import COMMAND_LINE, Credential
+from tenancy.authz.gate import identify
 from tenancy.commandline.base import HubCommand, Json
-from tenancy.gate import identify
 from tenancy.models import Membership, Role, Tenant
 from tenancy.presenters import tenant_data
-from workbench.demo import seed
+from workbench.operations.demo import seed
 
 
 class Command(HubCommand):

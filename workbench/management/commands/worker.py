@@ -5,7 +5,7 @@ from contextlib import suppress
 from django.db import connection
 
 from tenancy.commandline.base import HubCommand
-from workbench.delivery.worker import Worker
+from workbench.operations.worker import Worker
 
 
 class Command(HubCommand):

@@ -6,8 +6,8 @@ from typer import Argument
 from accesspolicy.roster.bench_export import bench_export
 from accesspolicy.roster.management.base import FileCommand
 from accesspolicy.roster.members_csv import members_csv
-from tenancy.actors import COMMAND_LINE
-from tenancy.audit_csv import bench_audit_csv, hub_audit_csv
+from tenancy.audit.csv import bench_audit_csv, hub_audit_csv
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import Bench
 
 

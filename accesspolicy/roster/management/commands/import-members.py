@@ -11,7 +11,7 @@ from accesspolicy.roster.management.base import FileCommand
 from accesspolicy.roster.planning import Options, Report, plan_import
 from accesspolicy.roster.presenters import import_json, summary
 from accesspolicy.roster.reading.people import People, read_people
-from tenancy.access import Access
+from tenancy.authz.access import Access
 from tenancy.commandline.base import Bench, Json
 from tenancy.errors import Conflict, Invalid
 

@@ -6,10 +6,10 @@ from typer import Argument, Option
 from accesspolicy.usage.actions import plans
 from accesspolicy.usage.commandline import PolicyFile, read_policy_file
 from accesspolicy.usage.document import Document
-from accesspolicy.usage.limits import plain
+from accesspolicy.usage.engine.limits import plain
 from accesspolicy.usage.models import Plan
 from accesspolicy.usage.presenters import plan_data, policies_data
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import Bench, HubCommand, Json
 from tenancy.errors import Invalid
 

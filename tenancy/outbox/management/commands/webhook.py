@@ -3,7 +3,7 @@ from typing import Annotated
 from django_typer.management import command
 from typer import Option
 
-from tenancy.actors import COMMAND_LINE
+from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import HubCommand, Json
 from tenancy.outbox.actions import deliveries, webhooks
 from tenancy.outbox.presenters import delivery_data, last_error, receiver_label, webhook_data, webhook_with_secret_data

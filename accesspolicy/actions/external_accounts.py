@@ -1,0 +1,89 @@
+"""Benches as a partner knows them: by an external id, with labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from accesspolicy.actions.creation import create_bench
+from accesspolicy.usage.actions.policies import replace_policies
+from accesspolicy.usage.document import Document
+from accesspolicy.usage.models import ExternalAccount
+from tenancy import audit, directory
+from tenancy.actions.tenants import update_tenant
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor
+from tenancy.authz.gate import enter, enter_locked
+from tenancy.db.locks import lock_hub
+from tenancy.errors import Conflict
+from tenancy.models.tenant import TenantQuerySet
+from tenancy.text.cleaning import MAX_NAME_LENGTH
+
+
+@dataclass(frozen=True)
+class Particulars:
+    """Whatever is empty is left as it is."""
+
+    name: str = ""
+    external_id: str = ""
+    labels: Sequence[dict[str, str]] = ()
+    policies: Document | None = None
+
+
+def customers(actor: Actor, external_id: str = "") -> TenantQuerySet:
+    actor.require_partner()
+    benches = directory.visible_benches(actor).exclude(parent=None).select_related("external_account")
+    return benches.filter(external_account__external_id=external_id) if external_id else benches
+
+
+@transaction.atomic
+def create_customer(actor: Actor, given: Particulars) -> str:
+    """Returns its id."""
+    actor.require_partner()
+    bench = create_bench(actor, name=given.name or given.external_id[:MAX_NAME_LENGTH])
+    update_customer(enter(actor, bench.id), Particulars("", given.external_id, given.labels, given.policies))
+    return bench.id
+
+
+@transaction.atomic
+def ensure_customer(actor: Actor, given: Particulars) -> str:
+    """Policies count only when it is made, so that a repeated call never undoes a later change."""
+    actor.require_partner()
+    lock_hub()
+    existing = customers(actor).filter(external_account__external_id=given.external_id).first()
+    if existing is None:
+        return create_customer(actor, given)
+    access = enter(actor, existing.id)
+    # Backends call this at each sign-in, and people must still get in to read an expired bench.
+    update_customer(access, Particulars("" if access.expired else given.name, labels=given.labels))
+    return existing.id
+
+
+@transaction.atomic
+def update_customer(access: Access, given: Particulars) -> None:
+    access.actor.require_partner()
+    lock_hub()
+    access = enter_locked(access)
+    _update_account(access, given)
+    renaming = given.name and given.name.strip() != access.tenant_name
+    # An expired bench cannot be renamed, and the policies may be what ends its expiry or what begins it.
+    if renaming and not access.expired:
+        update_tenant(access, name=given.name)
+    if given.policies is not None:
+        replace_policies(access, given.policies)
+    if renaming and access.expired:
+        update_tenant(access, name=given.name)
+
+
+def _update_account(access: Access, given: Particulars) -> None:
+    account = ExternalAccount.objects.filter(pk=access.tenant_id).first() or ExternalAccount(tenant_id=access.tenant_id)
+    before = {"externalAccountId": account.external_id, "labels": account.labels}
+    if given.external_id and given.external_id != account.external_id:
+        if ExternalAccount.objects.filter(external_id=given.external_id).exists():
+            raise Conflict("external_id_taken", "Another tenant has that externalAccountId.", field="externalAccountId")
+        account.external_id = given.external_id
+    account.labels = list(given.labels) or account.labels
+    after = {"externalAccountId": account.external_id, "labels": account.labels}
+    if after != before:
+        account.save()
+        audit.record_change(access, "tenant.updated", access.tenant, before, after)

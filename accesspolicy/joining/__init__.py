@@ -1,0 +1,1 @@
+"""Who may join a bench: the signup gate, invites and admission."""

@@ -1,0 +1,121 @@
+"""Makes invites."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.core.cache import cache
+from django.core.mail import send_mass_mail
+from django.db import transaction
+from django.template.loader import get_template
+from django.utils import timezone
+
+from accesspolicy.models import Invite
+from tenancy import audit
+from tenancy.authz.access import Access
+from tenancy.db import tree
+from tenancy.db.bulk import insert_all
+from tenancy.errors import Invalid, TooFast
+from tenancy.models import Role
+from tenancy.models.token import digest_of
+from tenancy.text.addresses import clean_address
+from tenancy.text.cleaning import clean_choice, clean_expiry
+from tenancy.text.links import absolute
+
+DEFAULT_LIFETIME = timedelta(days=7)
+MAX_USES = 1000
+MAILS_A_DAY = 100
+
+
+class NewInvite(NamedTuple):
+    invite: Invite
+    token: str
+
+    @property
+    def url(self) -> str:
+        return absolute(f"/invite/{self.token}/")
+
+
+def draft_invite(
+    access: Access,
+    *,
+    role: str = Role.MEMBER,
+    email: str | None = None,
+    max_uses: int = 1,
+    expires_at: datetime | None = None,
+) -> NewInvite:
+    """A checked invite that is not saved yet."""
+    access.require_change("invites")
+    role = clean_choice(role, Role.values, field="role")
+    access.require_rank(role)
+    address = "" if email is None else clean_address(email)
+    if role == Role.OWNER and not address:
+        raise Invalid("email_required", "An invite for an owner must name their address.", field="email")
+    if not 1 <= max_uses <= MAX_USES:
+        raise Invalid("invalid_max_uses", f"An invite has between 1 and {MAX_USES:,} uses.", field="maxUses")
+    token = f"wbi_{secrets.token_hex(24)}"
+    invite = Invite(
+        tenant_id=access.tenant_id,
+        digest=digest_of(token),
+        role=role,
+        email=address,
+        max_uses=max_uses,
+        expires_at=clean_expiry(expires_at) or timezone.now() + DEFAULT_LIFETIME,
+        maker_kind=access.actor.kind,
+        maker_id=access.actor.id,
+        maker_label=access.actor.label,
+    )
+    return NewInvite(invite, token)
+
+
+@transaction.atomic
+def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = False) -> None:
+    if send and not all(draft.invite.email for draft in drafts):
+        raise Invalid("email_required", "Enter the address to send the invite to.", field="email")
+    if send:
+        _count_mail(access, len(drafts))
+    invites = [draft.invite for draft in drafts]
+    insert_all(invites)
+    audit.record_many(
+        access,
+        "invite.created",
+        [
+            (invite, {"role": invite.role, "maxUses": invite.max_uses, "expiresAt": invite.expires_at})
+            for invite in invites
+        ],
+    )
+    if send:
+        template, subject = get_template("invites/mail.txt"), f"Join {access.tenant_name} on Workbench"
+        send_mass_mail(
+            (
+                subject,
+                template.render({"access": access, "invite": new.invite, "url": new.url}),
+                None,
+                [new.invite.email],
+            )
+            for new in drafts
+        )
+
+
+def _count_mail(access: Access, count: int) -> None:
+    """Anyone can make a bench in the landing zone and name it as they like, so its mail could be spam."""
+    lander = next(filter(None, (tenant.landed_by_id for tenant in tree.chain(access.tenant_id))), None)
+    if lander is None or access.actor.operator:
+        return
+    key = f"invite-mail:{lander}:{timezone.now():%F}"
+    sent = cache.get(key, 0) + count
+    if sent > MAILS_A_DAY:
+        raise TooFast(
+            "too_much_mail",
+            f"This bench can mail {MAILS_A_DAY} invites a day. Pass the links on yourself.",
+            field="send",
+        )
+    cache.set(key, sent, timeout=24 * 3600)
+
+
+def create_invite(access: Access, *, send: bool = False, **terms: Any) -> NewInvite:
+    """`terms` are those of `draft_invite`."""
+    draft = draft_invite(access, **terms)
+    save_invites(access, [draft], send=send)
+    return draft

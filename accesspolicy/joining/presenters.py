@@ -1,0 +1,55 @@
+"""The JSON shapes of invites and verdicts."""
+
+from datetime import datetime
+
+from typing_extensions import TypedDict
+
+from accesspolicy.joining.invites import InviteState
+from accesspolicy.joining.inviting import NewInvite
+from accesspolicy.joining.signup_gate import Verdict
+from accesspolicy.models import Invite
+
+
+class InviteData(TypedDict):
+    id: str
+    tenantId: str
+    role: str
+    email: str | None
+    maxUses: int
+    uses: int
+    status: InviteState
+    expiresAt: datetime
+    createdAt: datetime
+
+
+class NewInviteData(InviteData):
+    url: str
+    token: str
+
+
+def invite_data(invite: Invite, state: InviteState) -> InviteData:
+    return {
+        "id": invite.id,
+        "tenantId": invite.tenant_id,
+        "role": invite.role,
+        "email": invite.email or None,
+        "maxUses": invite.max_uses,
+        "uses": invite.uses,
+        "status": state,
+        "expiresAt": invite.expires_at,
+        "createdAt": invite.created_at,
+    }
+
+
+def new_invite_data(new: NewInvite) -> NewInviteData:
+    return {**invite_data(new.invite, InviteState.PENDING), "url": new.url, "token": new.token}
+
+
+class VerdictData(TypedDict):
+    admitted: bool
+    reason: Verdict
+    message: str
+
+
+def verdict_data(verdict: Verdict) -> VerdictData:
+    return {"admitted": verdict.admits, "reason": verdict, "message": verdict.message}

@@ -1,0 +1,39 @@
+"""Errors in the Connect protocol's own form."""
+
+from django.http import HttpResponse
+
+from tenancy.text.json import json_response
+
+PATH_PREFIX = "/namespace."
+
+_EXHAUSTED = ("resource_exhausted", 429)
+_BY_STATUS = {
+    400: ("invalid_argument", 400),
+    401: ("unauthenticated", 401),
+    403: ("permission_denied", 403),
+    404: ("not_found", 404),
+    409: ("failed_precondition", 400),
+    408: ("deadline_exceeded", 504),
+    413: _EXHAUSTED,
+    429: _EXHAUSTED,
+    500: ("internal", 500),
+    503: ("unavailable", 503),
+    507: _EXHAUSTED,
+}
+_BY_CODE = {
+    "quota_exceeded": _EXHAUSTED,
+    "tenant_expired": ("failed_precondition", 400),
+    "changed_meanwhile": ("aborted", 409),
+}
+
+
+def error(code: str, status: int, message: str, headers: dict[str, str] | None = None) -> HttpResponse:
+    response = json_response({"code": code, "message": message}, status)
+    for name, value in (headers or {}).items():
+        response[name] = value
+    return response
+
+
+def translated(status: int, code: str, detail: str) -> HttpResponse:
+    """What the REST API would answer with this status and code."""
+    return error(*(_BY_CODE.get(code) or _BY_STATUS[status]), detail)

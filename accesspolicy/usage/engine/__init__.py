@@ -1,0 +1,1 @@
+"""Counts use against limits, up the tree."""

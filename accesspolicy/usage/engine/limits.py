@@ -1,0 +1,136 @@
+"""One tenant's policies, as the list of limits that they set."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from pydantic.alias_generators import to_camel
+
+from accesspolicy.usage.engine.clock import SECOND
+from accesspolicy.usage.schema import ConcurrencyLimits, Entitlements, UsagePolicy
+
+SEATS = "seats"
+CHILD_TENANTS = "childTenants"
+BUILDS = "usageLimits.builds"
+WALL_SECONDS = "usageLimits.wallSeconds"
+UNIT_MINUTES = "usageLimits.unitMinutes"
+METER_PREFIX = "meters."
+
+MB_PER_UNIT = 2048
+# Time is tallied in milliseconds, and units in 2,048ths, so that nothing is rounded until it is shown.
+TALLIED_PER_SHOWN = {WALL_SECONDS: SECOND, UNIT_MINUTES: 60 * SECOND * MB_PER_UNIT}
+
+_LABELS = {
+    "maxCpu": "CPUs",
+    "maxMemoryMb": "MB of memory",
+    "maxInstanceCount": "Instances",
+    BUILDS: "Builds",
+    WALL_SECONDS: "Wall seconds",
+    UNIT_MINUTES: "Unit minutes",
+    SEATS: "Seats",
+    CHILD_TENANTS: "Child benches",
+    "cpu": "CPUs of the largest machine",
+    "memoryMb": "MB of memory of the largest machine",
+    "enabledPlatforms": "Platforms",
+    "features": "Features",
+    "expiresAt": "Expiry",
+}
+_PER_PLATFORM = re.compile(r"perPlatformLimits\.([^.]+)\.(?:.*\.(\d+)x(\d+)\.|.*\.)(\w+)")
+
+
+def label(path: str) -> str:
+    """What people call the setting at this path."""
+    if match := _PER_PLATFORM.fullmatch(path):
+        platform, cpu, memory_mb, name = match.groups()
+        return f"{_LABELS[name]} on {platform}" + (f" ({cpu} CPU, {memory_mb} MB machines)" if cpu else "")
+    return _LABELS.get(path.removeprefix("concurrencyLimits."), path.partition(".")[2])
+
+
+def plain(value: Any) -> str:
+    """A setting's value, in words."""
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    return "not set" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
+
+
+class Machine(NamedTuple):
+    platform: str
+    cpu: int
+    memory_mb: int
+
+    @property
+    def units(self) -> int:
+        """In 2,048ths."""
+        return max(self.cpu * MB_PER_UNIT, self.memory_mb)
+
+
+class Ceiling(NamedTuple):
+    """A limit on what runs at once, among the machines that start with `scope`."""
+
+    path: str
+    max: int
+    measure: str
+    scope: tuple[str | int, ...]
+
+    def share_of(self, machine: Machine) -> int:
+        if machine[: len(self.scope)] != self.scope:
+            return 0
+        return {"max_cpu": machine.cpu, "max_memory_mb": machine.memory_mb, "max_instance_count": 1}[self.measure]
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    ceilings: tuple[Ceiling, ...]
+    # Limits on use within the period, by path.
+    allowances: dict[str, int]
+    # The largest machine on a platform. Zero bounds nothing.
+    largest: dict[str, Machine]
+    platforms: tuple[str, ...]
+    seats: int | None
+    child_tenants: int | None
+    features: frozenset[str] | None
+
+    @property
+    def counts_use(self) -> bool:
+        return bool(self.ceilings or self.allowances)
+
+    @property
+    def restricts(self) -> bool:
+        entitled = (self.seats, self.child_tenants, self.features) != (None, None, None)
+        return self.counts_use or entitled or bool(self.largest or self.platforms)
+
+
+@lru_cache(maxsize=2048)
+def limits_in(usage_text: str, entitlements_text: str) -> Limits:
+    # Keyed by the very text that this request read, so a hit cannot be stale.
+    usage = UsagePolicy.model_validate_json(usage_text)
+    entitlements = Entitlements.model_validate_json(entitlements_text)
+    ceilings = list(_ceilings("concurrencyLimits", usage.concurrency_limits))
+    largest: dict[str, Machine] = {}
+    for platform, own in usage.per_platform_limits.items():
+        path = f"perPlatformLimits.{platform}"
+        ceilings += _ceilings(f"{path}.concurrencyLimits", own.concurrency_limits, platform)
+        if own.shape_limits is None:
+            continue
+        if (shape := own.shape_limits.largest_acceptable_shape) and (shape.cpu or shape.memory_mb):
+            largest[platform] = Machine(platform, shape.cpu, shape.memory_mb)
+        for item in own.shape_limits.per_shape_limits:
+            cpu, memory_mb = item.shape.cpu, item.shape.memory_mb
+            prefix = f"{path}.shapeLimits.perShapeLimits.{cpu}x{memory_mb}"
+            ceilings += _ceilings(prefix, item.limits, platform, cpu, memory_mb)
+    allowances = {f"usageLimits.{to_camel(name)}": most for name, most in usage.usage_limits or () if most}
+    return Limits(
+        tuple(ceilings),
+        allowances | {METER_PREFIX + name: most for name, most in entitlements.meters.items()},
+        largest,
+        tuple(usage.enabled_platforms),
+        entitlements.seats,
+        entitlements.child_tenants,
+        None if entitlements.features is None else frozenset(entitlements.features),
+    )
+
+
+def _ceilings(prefix: str, limits: ConcurrencyLimits | None, *scope: str | int) -> Iterator[Ceiling]:
+    return (Ceiling(f"{prefix}.{to_camel(measure)}", most, measure, scope) for measure, most in limits or () if most)

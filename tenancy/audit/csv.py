@@ -1,0 +1,40 @@
+"""The audit log as a CSV file, oldest event first."""
+
+from django.db.models import QuerySet
+
+from tenancy import audit
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor
+from tenancy.models import AuditEvent
+from tenancy.text.downloads import Download, csv_download
+from tenancy.text.json import dumps
+
+_COLUMNS = {
+    "createdAt": "created_at",
+    "action": "action",
+    "actor": "actor_label",
+    "actorKind": "actor_kind",
+    "actorId": "actor_id",
+    "asOperator": "as_operator",
+    "target": "target_label",
+    "targetType": "target_type",
+    "targetId": "target_id",
+    "tenantId": "tenant_id",
+    "id": "id",
+}
+
+
+def bench_audit_csv(access: Access) -> Download:
+    return _csv(f"{access.tenant.slug}-audit.csv", audit.events_of(access))
+
+
+def hub_audit_csv(actor: Actor) -> Download:
+    return _csv("hub-audit.csv", audit.all_events(actor))
+
+
+def _csv(filename: str, events: QuerySet[AuditEvent]) -> Download:
+    stored = events.order_by("created_at", "id").values_list(*_COLUMNS.values(), "before", "after")
+    rows = (
+        (*row[:-2], *(None if side is None else dumps(side).decode() for side in row[-2:])) for row in stored.iterator()
+    )
+    return csv_download(filename, [*_COLUMNS, "before", "after"], rows)

@@ -1,0 +1,1 @@
+"""Written statements, bulk writes, locks and walks of the tree."""

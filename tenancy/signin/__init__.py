@@ -1,1 +1,0 @@
-"""Second factors, sessions, and the rule that requires a second factor."""

@@ -1,0 +1,1 @@
+"""Cleans the text that comes in, and formats the text that goes out."""

@@ -1,0 +1,70 @@
+"""The settings of logs, metrics, rate limits, storage and pruning."""
+
+import re
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from workbench.conf.environment import Environment, fail
+
+MIN_TOKEN_LENGTH = 16
+
+
+@dataclass(frozen=True)
+class OperationsConfig:
+    log_format: str
+    access_log: bool
+    token_rate: str
+    audit_retention_days: int
+    metrics_token: str = field(repr=False)
+    storage: dict[str, Any] = field(repr=False)
+
+
+def load_operations(env: Environment, *, local: bool) -> OperationsConfig:
+    metrics_token = env.text("WORKBENCH_METRICS_TOKEN")
+    if 0 < len(metrics_token) < MIN_TOKEN_LENGTH:
+        fail("WORKBENCH_METRICS_TOKEN", "too short. Make one with `openssl rand -hex 32`.")
+    token_rate = env.text("WORKBENCH_TOKEN_RATE_LIMIT")
+    if token_rate and not re.fullmatch(r"[1-9]\d*/(s|m|h|second|minute|hour)", token_rate):
+        fail("WORKBENCH_TOKEN_RATE_LIMIT", "write a rate such as 100/second or 1000/minute.")
+    log_format = env.text("WORKBENCH_LOG_FORMAT", "text" if local else "json").lower()
+    if log_format not in ("text", "json"):
+        fail("WORKBENCH_LOG_FORMAT", "use text or json.")
+    return OperationsConfig(
+        log_format=log_format,
+        access_log=env.switch("WORKBENCH_ACCESS_LOG", default=not local),
+        token_rate=token_rate,
+        audit_retention_days=env.number("WORKBENCH_AUDIT_RETENTION_DAYS", 0, maximum=36_500),
+        metrics_token=metrics_token,
+        storage=_storage(env),
+    )
+
+
+def _storage(env: Environment) -> dict[str, Any]:
+    name = "WORKBENCH_STORAGE_URL"
+    if not env.text(name):
+        return {"BACKEND": "django.core.files.storage.FileSystemStorage"}
+    options = env.parsed(
+        name, _s3_options, "use s3://key:secret@bucket/prefix, with ?endpoint= and ?region= if needed."
+    )
+    if not (find_spec("storages") and find_spec("boto3")):
+        fail(name, "S3 needs more packages. Install Workbench with its `s3` extra.")
+    return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
+
+
+def _s3_options(text: str) -> dict[str, Any]:
+    url = urlsplit(text)
+    query = dict(parse_qsl(url.query))
+    if url.scheme != "s3" or not url.hostname or url.port or query.keys() - {"endpoint", "region"}:
+        raise ValueError
+    return {
+        "bucket_name": url.hostname,
+        "location": url.path.strip("/"),
+        # Without these, boto3 looks for credentials in its usual places.
+        "access_key": url.username and unquote(url.username),
+        "secret_key": url.password and unquote(url.password),
+        "endpoint_url": query.get("endpoint"),
+        "region_name": query.get("region"),
+        "file_overwrite": False,
+    }

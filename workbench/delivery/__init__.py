@@ -1,1 +1,0 @@
-"""Works the outbox: sends webhooks and mail, and runs the periodic jobs."""

@@ -1,0 +1,1 @@
+"""What every request passes through: middleware, probes and error pages."""

@@ -1,0 +1,31 @@
+"""What workers do from time to time. Every worker runs every job, so each must be safe to run twice, and at once."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.contrib.sessions.backends.db import SessionStore
+
+from accesspolicy.signin import second_factors
+from accesspolicy.usage import pruning as usage_pruning
+from sharing.chat import pruning as chat_pruning
+from tenancy.outbox.actions import deliveries, expiry
+from workbench.operations import pruning
+
+HOURLY = timedelta(hours=1)
+
+
+class Job(NamedTuple):
+    run: Callable[[], object]
+    every: timedelta
+
+
+JOBS = [
+    Job(expiry.announce_expiries, timedelta(seconds=30)),
+    Job(deliveries.prune, HOURLY),
+    Job(SessionStore.clear_expired, HOURLY),
+    Job(second_factors.prune, HOURLY),
+    Job(pruning.prune, HOURLY),
+    Job(usage_pruning.prune, timedelta(minutes=5)),
+    Job(chat_pruning.prune, HOURLY),
+]
