@@ -1,6 +1,7 @@
 from tenancy.models.audit import AuditEvent
 from tenancy.models.base import Record
 from tenancy.models.grant import Effect, Grant
+from tenancy.models.lock import NameLock
 from tenancy.models.membership import Membership, Privilege, Role, Status
 from tenancy.models.tenant import Hub, Kind, Tenant, TenantModel
 from tenancy.models.token import Token, TokenKind
@@ -13,6 +14,7 @@ __all__ = [
     "Hub",
     "Kind",
     "Membership",
+    "NameLock",
     "Privilege",
     "Record",
     "Role",

@@ -10,7 +10,7 @@ from tenancy.text.icons import MAX_MONOGRAM_CODE_POINTS, Icon, icon_for
 
 
 class Hub(models.Model):
-    """The deployment's one row. Locking it orders every change to the shape of the tree."""
+    """The deployment's one row."""
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     # Kept with the data and not derived from SECRET_KEY, so that address digests outlive a change of keys.
