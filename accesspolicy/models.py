@@ -52,7 +52,10 @@ class Invite(Record):
             models.CheckConstraint(condition=Q(uses__lte=F("max_uses")), name="invite_within_its_uses"),
             models.CheckConstraint(condition=~Q(role=Role.OWNER, email=""), name="owner_invite_has_an_address"),
         ]
-        indexes = [models.Index(fields=["tenant", "created_at", "id"], name="invite_order")]
+        indexes = [
+            models.Index(fields=["tenant", "created_at", "id"], name="invite_order"),
+            models.Index(fields=["tenant", "email"], condition=Q(revoked_at=None), name="invite_addresses"),
+        ]
 
     def __str__(self) -> str:
         return self.email or "Anyone with the link"

@@ -9,7 +9,7 @@ from django.utils import timezone
 from accesspolicy.actions.shown_tokens import settle_shown_tokens, tokens_beyond
 from accesspolicy.joining.admission import activate, admit, membership_of
 from accesspolicy.joining.exclusions import exclude
-from accesspolicy.joining.invites import revoke_orphaned_invites
+from accesspolicy.joining.invites import revoke_invites_to, revoke_orphaned_invites
 from tenancy import audit, directory
 from tenancy.actions.tokens import NewToken, create_agent_token, revoke_all
 from tenancy.authz.access import Access
@@ -109,12 +109,14 @@ def update_member(
     if (role, status) != (Role.OWNER, Status.ACTIVE):
         require_not_last_owner(member)
 
-    member.role = role
+    if role != member.role:
+        member.role, member.role_changed_at = role, timezone.now()
+        revoke_invites_to(access, member)
     if status == Status.ACTIVE and member.status != Status.ACTIVE:
         activate(member)
     else:
         member.status = status
-        member.save(update_fields=["role", "status"])
+        member.save(update_fields=["role", "role_changed_at", "status"])
     if status == Status.SUSPENDED and member.user:
         exclude(member.user, member.tenant_id)
     revoke_orphaned_invites(access, member)

@@ -37,8 +37,8 @@ def require_not_put_out(user: User, tenant_id: str, *, welcomed_at: datetime | N
 
 def _require_none_put_out(
     users: Collection[User], members: Mapping[str | None, Membership], tenant_id: str, welcomed_at: datetime | None
-) -> None:
-    """A suspension always holds. A removal holds unless someone welcomed them back after it."""
+) -> bool:
+    """A suspension always holds. A removal holds unless someone welcomed them back after it, which returns True."""
     if any(member.status == Status.SUSPENDED for member in members.values()):
         raise Forbidden("member_suspended", "This membership is suspended. An owner or admin can restore it.")
     removals = [member.removed_at for member in members.values() if member.removed_at]
@@ -46,6 +46,7 @@ def _require_none_put_out(
         removals += excluded_among(strangers, tenant_id).values()
     if removals and (welcomed_at is None or welcomed_at <= max(removals)):
         raise Forbidden("member_removed", "You were removed from here. Ask an owner or admin for a new invite.")
+    return bool(removals)
 
 
 def _require_unexpired(tenant_id: str) -> None:
@@ -86,12 +87,12 @@ def admit_all(
     """The caller has decided that they may join. Someone who is already in keeps the higher role."""
     lock_tenants(tenant_id)
     members = _memberships_of(roles, tenant_id)
-    _require_none_put_out(roles, members, tenant_id, welcomed_at)
+    returning = _require_none_put_out(roles, members, tenant_id, welcomed_at)
     joining = []
     for user, role in roles.items():
         member = members.setdefault(user.id, Membership(user=user, tenant_id=tenant_id, status=Status.REMOVED))
         if member.status != Status.ACTIVE:
-            member.role = role
+            member.role, member.role_changed_at = role, welcomed_at if returning else None
             joining.append(member)
         elif outranks(role, member.role):
             if via != "takeover":

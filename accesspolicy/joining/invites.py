@@ -1,6 +1,9 @@
 """Judges, revokes and accepts invites."""
 
+from collections.abc import Iterable
+from datetime import datetime
 from enum import StrEnum
+from itertools import groupby
 from typing import Any
 
 from django.db import transaction
@@ -16,10 +19,16 @@ from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor, Credential
 from tenancy.authz.gate import look_up_other
 from tenancy.db.locks import lock_tenants
+from tenancy.db.sql import as_array, fetch_prepared
 from tenancy.errors import Conflict, Forbidden, Unauthenticated, found
 from tenancy.models import Kind, Membership, Role, Status, Tenant, User
 from tenancy.models.membership import outranks
 from tenancy.models.token import digest_of
+from tenancy.text.downloads import batches
+
+_BATCH = 2000
+_TO_ADDRESSES = """SELECT id FROM accesspolicy_invite
+WHERE tenant_id = %s AND email = ANY(%s) AND revoked_at IS NULL AND uses < max_uses"""
 
 
 class InviteState(StrEnum):
@@ -104,11 +113,43 @@ def _revoke(access: Access | Actor, invite: Invite) -> None:
         audit.record(access, "invite.revoked", invite, tenant_id=invite.tenant_id)
 
 
+def revoke_all_invites(by: Access | Actor, invites: QuerySet[Invite], *, reason: str) -> int:
+    """Revokes those that are unspent, in a few statements a tenant. The caller has decided that `by` may."""
+    rows = list(unspent(invites).order_by("tenant_id", "id").select_for_update(of=["self"], no_key=True))
+    for tenant_id, of_tenant in groupby(rows, lambda invite: invite.tenant_id):
+        for batch in batches(of_tenant, _BATCH):
+            Invite.objects.filter(id__in=[invite.id for invite in batch]).update(revoked_at=timezone.now())
+            audit.record_many(by, "invite.revoked", [(row, {"reason": reason}) for row in batch], tenant_id=tenant_id)
+    return len(rows)
+
+
+def revoke_replaced_invites(access: Access, addresses: Iterable[str], *, made_by: datetime) -> None:
+    """Revokes the invites made to these addresses by that time, but none that the actor could not see or make."""
+    if not access.can_see("invites"):
+        return
+    # Most addresses have none, and this finds that out far faster than a queryset.
+    earlier = [id_ for (id_,) in fetch_prepared(_TO_ADDRESSES, [access.tenant_id, as_array(addresses)])]
+    for batch in batches(earlier, _BATCH):
+        replaced = Invite.objects.filter(id__in=batch, role__in=access.roles_to_give, created_at__lte=made_by)
+        revoke_all_invites(access, replaced, reason="replaced")
+
+
+def revoke_invites_to(access: Access, member: Membership) -> None:
+    """Call when their role changes. Otherwise they could delete their account and come back by an older invite."""
+    if member.email:
+        addressed = Invite.objects.filter(tenant_id=member.tenant_id, email=member.email)
+        revoke_all_invites(access, addressed, reason="role_changed")
+
+
 @transaction.atomic
 def revoke_invite(access: Access, invite_id: str) -> None:
     access.require_change("invites", reducing=True)
     lock_tenants(access.tenant_id)
-    _revoke(access, found(invites_of(access).filter(id=invite_id).first()))
+    invite = found(invites_of(access).filter(id=invite_id).first())
+    _revoke(access, invite)
+    if invite.email:
+        # A hub may hold several to one address from before a new invite replaced the last.
+        revoke_replaced_invites(access, [invite.email], made_by=invite.created_at)
 
 
 def revoke_orphaned_invites(access: Access, maker: Membership) -> None:
@@ -133,6 +174,11 @@ def has_accepted(user: User, invite: Invite) -> bool:
     return InviteUse.objects.filter(invite=invite, user=user, stage=InviteUse.Stage.ACCEPTED).exists()
 
 
+def _raises_role(invite: Invite, member: Membership) -> bool:
+    overruled = member.role_changed_at is not None and invite.created_at <= member.role_changed_at
+    return outranks(invite.role, member.role) and not overruled
+
+
 @transaction.atomic
 def accept_invite(actor: Actor, invite: Invite) -> Membership:
     user = actor.person()
@@ -148,7 +194,7 @@ def accept_invite(actor: Actor, invite: Invite) -> Membership:
     require_address_fits(invite, user.email)
     if not user.email_verified:
         Verdict.EMAIL_UNVERIFIED.require()
-    if member is not None and member.status == Status.ACTIVE and not outranks(invite.role, member.role):
+    if member is not None and member.status == Status.ACTIVE and not _raises_role(invite, member):
         # Trying one's own link should not spend it.
         InviteUse.objects.filter(invite=invite, user=user).update(stage=InviteUse.Stage.ACCEPTED)
         return member

@@ -11,11 +11,13 @@ from django.db import transaction
 from django.template.loader import get_template
 from django.utils import timezone
 
+from accesspolicy.joining.invites import revoke_replaced_invites
 from accesspolicy.models import Invite
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.db import tree
 from tenancy.db.bulk import insert_all
+from tenancy.db.locks import lock_names
 from tenancy.errors import Invalid, TooFast
 from tenancy.models import Role
 from tenancy.models.token import digest_of
@@ -71,11 +73,17 @@ def draft_invite(
 
 @transaction.atomic
 def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = False) -> None:
+    """Each replaces the earlier invites to its address. No two drafts may share one."""
     if send and not all(draft.invite.email for draft in drafts):
         raise Invalid("email_required", "Enter the address to send the invite to.", field="email")
     if send:
         _count_mail(access, len(drafts))
     invites = [draft.invite for draft in drafts]
+    if addresses := [invite.email for invite in invites if invite.email]:
+        if len(addresses) == 1:
+            # Keeps a double click from leaving two. An import holds the whole tenant's lock.
+            lock_names(f"invite {access.tenant_id} {addresses[0]}")
+        revoke_replaced_invites(access, addresses, made_by=timezone.now())
     insert_all(invites)
     audit.record_many(
         access,

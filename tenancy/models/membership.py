@@ -42,6 +42,8 @@ class Membership(Record):
     role = models.CharField(max_length=6, choices=Role)
     status = models.CharField(max_length=9, choices=Status, default=Status.ACTIVE)
     removed_at = models.DateTimeField(null=True)
+    # When someone last changed the role, or let them back in with one. No invite from before then raises it.
+    role_changed_at = models.DateTimeField(null=True)
 
     objects = MembershipQuerySet.as_manager()
 
