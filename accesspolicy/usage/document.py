@@ -6,16 +6,17 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, NotRequired, Self, TypeVar
 
 from pydantic import Field
-from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
+from accesspolicy.usage.merging import merge_patch, three_way
 from accesspolicy.usage.protojson import Count, Message, timestamp
-from accesspolicy.usage.schema import ENTITLEMENTS, USAGE_POLICY, Entitlements, UsagePolicy
+from accesspolicy.usage.schema import ENTITLEMENTS, USAGE_POLICY, Entitlements, UsagePolicy, type_fault
 from tenancy.errors import Invalid
 from tenancy.rest.inputs import Time, validated
 from tenancy.text.json import loads
 
 MAX_POLICIES = 64
+MAX_ID_LENGTH = 255
 
 Known = TypeVar("Known", UsagePolicy, Entitlements)
 # Nested camelCase keys, with numbers as numbers and nothing for what is not set.
@@ -27,6 +28,7 @@ class ExpirationPolicy(Message):
 
 
 class PolicyEntry(Message):
+    id: Annotated[str, Field(max_length=MAX_ID_LENGTH)] = ""
     policy: str = ""
     value: str = ""
     expiration_policy: ExpirationPolicy | None = None
@@ -45,6 +47,7 @@ class ExpirationData(TypedDict):
 
 
 class EntryData(TypedDict):
+    id: NotRequired[str]
     policy: NotRequired[str]
     value: NotRequired[str]
     expirationPolicy: NotRequired[ExpirationData]
@@ -67,13 +70,14 @@ class Document:
         entries: list[EntryData] = []
         for index, entry in enumerate(given):
             path = f"policies[{index}]"
+            identity: EntryData = {"id": entry.id} if entry.id else {}
             if entry.expiration_policy is None:
-                entries.append(_stored(entry, path, entries))
+                entries.append(identity | _stored(entry, path, entries))
                 continue
             if entry.policy or entry.value:
                 raise _bad(path, "an entry holds either policy and value, or expirationPolicy")
             entries = [kept for kept in entries if "expirationPolicy" not in kept]
-            entries += _expiration(entry.expiration_policy.expires_at)
+            entries += [identity | new for new in _expiration(entry.expiration_policy.expires_at)]
         if not any(entry.get("policy") == USAGE_POLICY for entry in entries):
             entries = [*cls().entries, *entries]
         return cls(entries)
@@ -99,6 +103,17 @@ class Document:
         times = (entry["expirationPolicy"]["expiresAt"] for entry in self.entries if "expirationPolicy" in entry)
         return next(map(datetime.fromisoformat, times), None)
 
+    @property
+    def misspelt(self) -> list[str]:
+        """What is wrong with the types of a stored list. `parse` lets no such type in."""
+        return [fault for entry in self.entries if "policy" in entry and (fault := type_fault(entry["policy"]))]
+
+    def require_right_types(self, source: str, field: str) -> Self:
+        """Before a stored list takes the place of one that may really limit something."""
+        if faults := self.misspelt:
+            raise Invalid("invalid", f"{source} holds a policy that would limit nothing: {faults[0]}.", field=field)
+        return self
+
     def with_usage(self, settings: Any) -> "Document":
         return self._with_value(USAGE_POLICY, validated(UsagePolicy, settings).text())
 
@@ -109,27 +124,32 @@ class Document:
     def with_expiry(self, moment: datetime | None) -> "Document":
         if moment == self.expires_at:
             return self
-        return Document([*(entry for entry in self.entries if "expirationPolicy" not in entry), *_expiration(moment)])
+        former: EntryData = next((entry for entry in self.entries if "expirationPolicy" in entry), {})
+        others = [entry for entry in self.entries if entry is not former]
+        return Document([*others, *(former | new for new in _expiration(moment))])
 
     def patched(self, *, usage: Any = None, entitlements: Any = None) -> "Document":
         """With JSON merge patches applied."""
-        document = self if usage is None else self.with_usage(_merged(self.usage, usage))
+        document = self if usage is None else self.with_usage(merge_patch(self.usage, usage))
         return (
-            document if entitlements is None else document.with_entitlements(_merged(self.entitlements, entitlements))
+            document
+            if entitlements is None
+            else document.with_entitlements(merge_patch(self.entitlements, entitlements))
         )
 
     def rebased(self, base: "Document", onto: "Document") -> "Document":
         """`onto`, with whatever this document changed of `base`."""
         return (
-            onto.with_usage(_three_way(base.usage, self.usage, onto.usage))
-            .with_entitlements(_three_way(base.entitlements, self.entitlements, onto.entitlements))
-            .with_expiry(_three_way(base.expires_at, self.expires_at, onto.expires_at))
+            onto.with_usage(three_way(base.usage, self.usage, onto.usage))
+            .with_entitlements(three_way(base.entitlements, self.entitlements, onto.entitlements))
+            .with_expiry(three_way(base.expires_at, self.expires_at, onto.expires_at))
         )
 
     def _with_value(self, policy: str, value: str) -> "Document":
         new: EntryData = {"policy": policy, "value": value}
-        entries = [new if entry.get("policy") == policy else entry for entry in self.entries]
-        return Document(entries if new in entries else [*entries, new])
+        if all(entry.get("policy") != policy for entry in self.entries):
+            return Document([*self.entries, new])
+        return Document([entry | new if entry.get("policy") == policy else entry for entry in self.entries])
 
     def flat(self) -> dict[str, Any]:
         """Every setting by its path, and the values of each unknown type by its name."""
@@ -161,6 +181,8 @@ def _expiration(moment: datetime | None) -> list[EntryData]:
 def _stored(entry: PolicyEntry, path: str, earlier: list[EntryData]) -> EntryData:
     if not entry.policy:
         raise _bad(f"{path}.policy", "name the type of the policy")
+    if fault := type_fault(entry.policy):
+        raise _bad(f"{path}.policy", fault)
     if entry.policy not in (USAGE_POLICY, ENTITLEMENTS):
         return {"policy": entry.policy, "value": entry.value}
     if any(other.get("policy") == entry.policy for other in earlier):
@@ -181,24 +203,6 @@ def _inside(model: type[Known], value: str, path: str) -> Known:
 
 def _settings(policy: UsagePolicy | Entitlements) -> Settings:
     return policy.model_dump(by_alias=True, exclude_defaults=True)
-
-
-def _merged(target: Any, patch: Any, *, keys_are_names: bool = False) -> Any:
-    """Nulls stay in, to be read as absent, so that a misspelt key is refused even when it only removes."""
-    if not isinstance(patch, dict):
-        return patch
-    merged = dict(target) if isinstance(target, dict) else {}
-    for key, value in patch.items():
-        key = to_camel(key) if "_" in key and key.islower() and not keys_are_names else key
-        merged[key] = _merged(merged.get(key), value, keys_are_names=key == "meters")
-    return merged
-
-
-def _three_way(base: Any, mine: Any, theirs: Any) -> Any:
-    if not any(isinstance(side, dict) for side in (base, mine, theirs)):
-        return theirs if mine == base else mine
-    base, mine, theirs = base or {}, mine or {}, theirs or {}
-    return {key: _three_way(base.get(key), mine.get(key), theirs.get(key)) for key in theirs | mine}
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

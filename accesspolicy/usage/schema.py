@@ -3,6 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self, get_args
 
+import regex
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from accesspolicy.usage.protojson import Count, Int32, Int64, Message
@@ -15,6 +16,22 @@ PLATFORMS: tuple[Platform, ...] = get_args(Platform)
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}")
 NAME_RULE = "a name is up to 64 letters, digits and `_.:-`, and starts with a letter or digit"
+
+
+def type_fault(policy: str) -> str | None:
+    """Why this type cannot be saved. A misspelt one would be kept as another product's, and limit nothing."""
+    if policy in (USAGE_POLICY, ENTITLEMENTS):
+        return None
+    # Without the prefix of a type URL, as `google.protobuf.Any` writes it.
+    name = policy.strip().casefold().removeprefix("type.googleapis.com/")
+    for enforced in (USAGE_POLICY, ENTITLEMENTS):
+        wanted = enforced.casefold()
+        scrambled = len(name) == len(wanted) and sorted(name) == sorted(wanted)
+        if scrambled or regex.fullmatch(f"(?:{regex.escape(wanted)}){{e<=1}}", name):
+            return f"there is no type “{policy[:100]}”. Write {enforced}"
+    if name.startswith("workbench."):
+        return f"there is no type “{policy[:100]}”. The only type under `workbench.` is {ENTITLEMENTS}"
+    return None
 
 
 def _name(text: str) -> str:
@@ -72,12 +89,19 @@ def _each_shape_once(limits: list[PerShapeLimit]) -> list[PerShapeLimit]:
 
 class ShapeLimits(Message):
     largest_acceptable_shape: Shape | None = None
-    per_shape_limits: Annotated[list[PerShapeLimit], AfterValidator(_each_shape_once)] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_per_shape_limits(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.keys() & {"perShapeLimits", "per_shape_limits"}:
+            raise ValueError("put perShapeLimits beside shapeLimits, at perPlatformLimits[platform].perShapeLimits")
+        return data
 
 
 class PlatformLimits(Message):
     concurrency_limits: ConcurrencyLimits | None = None
     shape_limits: ShapeLimits | None = None
+    per_shape_limits: Annotated[list[PerShapeLimit], AfterValidator(_each_shape_once)] = []
 
 
 class UsagePolicy(Message):

@@ -9,8 +9,8 @@ _MESSAGES = {
     "InPeriod": "int32 unit_minutes, int32 builds, int64 wall_seconds",
     "Shape": "int64 cpu, int64 memory_mb",
     "PerShape": "Shape shape, Concurrency limits",
-    "ShapeLimits": "Shape largest_acceptable_shape, PerShape[] per_shape_limits",
-    "PlatformLimits": "Concurrency concurrency_limits, ShapeLimits shape_limits",
+    "ShapeLimits": "Shape largest_acceptable_shape",
+    "PlatformLimits": "Concurrency concurrency_limits, ShapeLimits shape_limits, PerShape[] per_shape_limits",
     "UsagePolicy": "Concurrency concurrency_limits, InPeriod usage_limits, string[] enabled_platforms, "
     "UsagePolicy.PerPlatformLimitsEntry[] per_platform_limits",
     "Expiration": "google.protobuf.Timestamp expires_at",

@@ -18,7 +18,7 @@ from tenancy.outbox.models import Delivery
 from tenancy.text.json import dumps
 from tests.support.api import refusal
 from tests.support.reads import rows_read_so_far
-from tests.support.usage import INSTANCES, at, child, entitle, lease, limit, limit_instances, used
+from tests.support.usage import INSTANCES, at, child, entitle, lease, limit, limit_instances, usage_entry, used
 
 SMALL = Machine("linux/amd64", 1, 1024)
 ON_LINUX = "perPlatformLimits.linux/amd64"
@@ -61,11 +61,11 @@ def test_a_limit_bounds_the_subtree_and_counts_what_already_runs(cast, name, mos
 
 
 def test_platforms_and_shapes(cast):
-    shapes = {
-        "largestAcceptableShape": {"cpu": 8, "memoryMb": 8192},
+    linux = {
+        "concurrencyLimits": {"maxCpu": 10},
+        "shapeLimits": {"largestAcceptableShape": {"cpu": 8, "memoryMb": 8192}},
         "perShapeLimits": [{"shape": {"cpu": 2, "memoryMb": 4096}, "limits": {"maxInstanceCount": 1}}],
     }
-    linux = {"concurrencyLimits": {"maxCpu": 10}, "shapeLimits": shapes}
     limit("acme", enabledPlatforms=["linux/amd64", "macos/arm64"], perPlatformLimits={"linux/amd64": linux})
     child("team", "acme")
     assert lease(cast, "team", 409, platform="linux/arm64")["code"] == "platform_not_enabled"
@@ -73,7 +73,7 @@ def test_platforms_and_shapes(cast):
         lease(cast, "team", 409, cpu=9)["code"] == lease(cast, "team", 409, memoryMb=8193)["code"] == "shape_too_large"
     )
     lease(cast, "team")
-    assert lease(cast, "team", 409)["limit"] == f"{ON_LINUX}.shapeLimits.perShapeLimits.2x4096.maxInstanceCount"
+    assert lease(cast, "team", 409)["limit"] == f"{ON_LINUX}.perShapeLimits.2x4096.maxInstanceCount"
     lease(cast, "team", cpu=8, memoryMb=8192)
     assert lease(cast, "team", 409, cpu=1)["limit"] == f"{ON_LINUX}.concurrencyLimits.maxCpu"
     lease(cast, "team", platform="macos/arm64", cpu=64)
@@ -186,14 +186,51 @@ def test_huge_amounts_do_not_overflow(cast):
     assert used("workbench", "meters.calls") >= 2**63 - 1
 
 
-def test_thresholds_are_announced_once_a_period(cast, clock):
+@pytest.fixture
+def announced(cast):
+    """The thresholds that were queued since it was last called. No worker runs, so nothing is sent."""
     cast.partner.post("webhooks", {"url": "https://hooks.example.com/", "events": ["quota.threshold"]}, 201)
 
-    def announced():
+    def take():
         events = [json.loads(payload)["data"] for payload in Delivery.objects.values_list("payload", flat=True)]
         Delivery.objects.all().delete()
         return sorted((event["limit"], event["percent"], event["used"]) for event in events)
 
+    return take
+
+
+def test_thresholds_start_again_when_the_limit_changes(cast, announced):
+    entitle("acme", meters={"calls": 100})
+    meter(cast, 100)
+    announced()
+    entitle("acme", meters={"calls": 1000})
+    meter(cast, 1)
+    assert announced() == []
+    meter(cast, 899)
+    assert announced() == [("meters.calls", 80, 1000), ("meters.calls", 100, 1000)]
+
+
+def test_thresholds_start_again_under_a_new_plan(cast, announced):
+    limit_instances("acme", 1)
+    lease(cast)
+    announced()
+    larger = usage_entry({"concurrencyLimits": {"maxInstanceCount": 2}})
+    cast.partner.post("plans", {"name": "larger", "policies": [larger]}, 201)
+    cast.partner.post("tenants/acme/plan", {"name": "larger"}, 200)
+    lease(cast)
+    assert announced() == [(INSTANCES, 80, 2), (INSTANCES, 100, 2)]
+
+
+def test_a_change_to_another_limit_repeats_no_threshold(cast, announced):
+    entitle("acme", meters={"calls": 100})
+    meter(cast, 80)
+    announced()
+    entitle("acme", meters={"other": 5})
+    meter(cast, 1)
+    assert announced() == []
+
+
+def test_thresholds_are_announced_once_a_period(cast, clock, announced):
     entitle("acme", meters={"calls": 10})
     limit("acme", usageLimits={"wallSeconds": 100})
     meter(cast, 7)

@@ -7,6 +7,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from accesspolicy.usage.actions.policies import policies_of, set_expiry
+from accesspolicy.usage.document import Document
 from accesspolicy.usage.schema import ENTITLEMENTS
 from tests.support.usage import at, child, expiry_entry, lease, limit, limit_instances, usage_entry
 
@@ -36,12 +37,12 @@ def settings_of(bench):
 
 def test_the_form_keeps_every_setting_that_it_was_not_asked_to_change(cast):
     at_once, shape = {"maxCpu": 8, "maxMemoryMb": 2**62, "maxInstanceCount": 2}, {"cpu": 4, "memoryMb": 8192}
-    shapes = {"largestAcceptableShape": shape, "perShapeLimits": [{"shape": shape, "limits": at_once}]}
+    shapes = {"shapeLimits": {"largestAcceptableShape": shape}, "perShapeLimits": [{"shape": shape, "limits": at_once}]}
     usage = {
         "concurrencyLimits": at_once,
         "usageLimits": {"unitMinutes": 1, "builds": 2, "wallSeconds": 3},
         "enabledPlatforms": ["linux/arm64", "macos/arm64"],
-        "perPlatformLimits": {"macos/arm64": {"concurrencyLimits": at_once, "shapeLimits": shapes}},
+        "perPlatformLimits": {"macos/arm64": {"concurrencyLimits": at_once, **shapes}},
     }
     entries = [
         usage_entry(usage),
@@ -67,6 +68,39 @@ def test_a_save_over_someone_elses_change_shows_the_difference(cast):
     assert settings_of("acme") == {"concurrencyLimits.maxCpu": 16, "usageLimits.builds": 7, "seats": 4}
     cast.olga.browser.post("/t/acme/usage/history/2/", {"revision": 4})
     assert settings_of("acme") == {"concurrencyLimits.maxCpu": 8}
+
+
+def add_shape(data, cpu):
+    row = {"cpu": cpu, "memoryMb": 1024, "maxInstanceCount": 1}
+    return data | {f"linux-amd64-shape-0-{key}": value for key, value in row.items()}
+
+
+BOTH_SHAPES = {f"perPlatformLimits.linux/amd64.perShapeLimits.{cpu}x1024.maxInstanceCount": 1 for cpu in (2, 4)}
+
+
+def test_two_operators_each_add_a_shape(cast):
+    data = filled_in(cast.olga.browser.get(FORM))
+    cast.olga.browser.post(FORM, add_shape(data, 2))
+    conflict = cast.olga.browser.post(FORM, add_shape(data, 4))
+    assert cast.olga.browser.post(FORM, filled_in(conflict)).status_code == 302
+    assert settings_of("acme") == BOTH_SHAPES
+
+
+def test_two_operators_each_add_a_feature_without_a_clash(cast):
+    data = filled_in(cast.olga.browser.get(FORM))
+    cast.olga.browser.post(FORM, data | {"features": "sso"})
+    conflict = cast.olga.browser.post(FORM, data | {"features": "scim"})
+    assert (filled_in(conflict)["features"], text(conflict, "tbody")) == (["sso, scim"], "Features not set sso scim")
+
+
+def test_two_operators_each_change_a_plan(cast):
+    cast.partner.post("plans", {"name": "team", "policies": []}, 201)
+    form = "/admin/plans/team/edit/"
+    data = filled_in(cast.olga.browser.get(form))
+    cast.olga.browser.post(form, add_shape(data, 2) | {"trial_days": 7})
+    cast.olga.browser.post(form, add_shape(data, 4))
+    plan = cast.partner.get("plans/team", 200)
+    assert (Document(plan["policies"]).flat(), plan["trialDays"]) == (BOTH_SHAPES, 7)
 
 
 def test_the_usage_page_has_bars_and_a_chart(cast, clock):

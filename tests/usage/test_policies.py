@@ -86,6 +86,20 @@ def test_a_merge_patch_changes_one_setting(cast):
     assert entitled["policies"][-1] == {"policy": ENTITLEMENTS, "value": '{"childTenants":0,"meters":{"api_calls":5}}'}
 
 
+@pytest.mark.parametrize("limits", [[], None])
+def test_per_shape_limits_inside_shape_limits_are_refused_with_their_place(cast, limits):
+    patch = {"perPlatformLimits": {"linux/amd64": {"shapeLimits": {"perShapeLimits": limits}}}}
+    assert "perPlatformLimits[platform].perShapeLimits" in cast.partner.patch(f"{PATH}/usage", patch, 400)["detail"]
+
+
+def test_an_entry_keeps_its_id_through_a_change_of_its_value(cast, command):
+    entries = [FIVE | {"id": "usage"}, UNKNOWN, expiry_entry("2090-01-01T00:00:00Z") | {"id": "trial"}]
+    assert cast.partner.put(PATH, {"policies": entries}, 200)["policies"] == entries
+    limit("acme", concurrencyLimits={"maxCpu": 32})
+    command("policy", "expire", "acme", "--days", "3")
+    assert [entry.get("id") for entry in cast.partner.get(PATH, 200)["policies"]] == ["usage", None, "trial"]
+
+
 def test_history_and_rollback(cast):
     cast.olga.api.put(PATH, {"policies": [FIVE]}, 200)
     limit("acme", concurrencyLimits={"maxCpu": 32})
@@ -143,8 +157,9 @@ def messages(required=(), **fields):
 def usage_policies(int32, int64, positive):
     concurrency = messages(max_cpu=int64, max_memory_mb=int64, max_instance_count=int64)
     exact = messages(["cpu", "memory_mb"], cpu=positive, memory_mb=positive)
-    shapes = messages(
-        largest_acceptable_shape=messages(cpu=int64, memory_mb=int64),
+    per_platform = messages(
+        concurrency_limits=concurrency,
+        shape_limits=messages(largest_acceptable_shape=messages(cpu=int64, memory_mb=int64)),
         per_shape_limits=st.lists(messages(["shape"], shape=exact, limits=concurrency), max_size=1),
     )
     platforms = st.sampled_from(PLATFORMS)
@@ -152,7 +167,7 @@ def usage_policies(int32, int64, positive):
         concurrency_limits=concurrency,
         usage_limits=messages(unit_minutes=int32, builds=int32, wall_seconds=int64),
         enabled_platforms=st.lists(platforms, max_size=4),
-        per_platform_limits=st.dictionaries(platforms, messages(concurrency_limits=concurrency, shape_limits=shapes)),
+        per_platform_limits=st.dictionaries(platforms, per_platform),
     )
 
 

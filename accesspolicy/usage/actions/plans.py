@@ -93,6 +93,15 @@ def update_plan(actor: Actor, plan_name: str, **changes: Unpack[PlanChanges]) ->
 
 
 @transaction.atomic
+def merge_into_plan(actor: Actor, plan_name: str, base: Document, **changes: Unpack[PlanChanges]) -> Plan:
+    """For an editor who started from `base`: what someone else has changed since is kept."""
+    actor.require_operator()
+    lock_hub()
+    changes["document"] = changes["document"].rebased(base, Document(plan_named(actor, plan_name).entries))
+    return update_plan(actor, plan_name, **changes)
+
+
+@transaction.atomic
 def delete_plan(actor: Actor, name: str) -> None:
     actor.require_operator()
     lock_hub()
@@ -101,11 +110,16 @@ def delete_plan(actor: Actor, name: str) -> None:
     plan.delete()
 
 
-def apply_plan(access: Access, name: str, *, note: str = "Plan") -> Versioned:
+def apply_plan(access: Access, name: str) -> Versioned:
     """An ordinary revision. It starts the plan's trial or, if the plan has none, clears the expiry."""
     plan = plans(access.actor).filter(name=name).first()
     if plan is None:
         raise Invalid("unknown_plan", f"There is no plan named “{name}”.", field="name")
+    Document(plan.entries).require_right_types(f"The plan {name}", "name")
+    return _apply(access, plan, "Plan")
+
+
+def _apply(access: Access, plan: Plan, note: str) -> Versioned:
     ends = timezone.now().replace(microsecond=0) + timedelta(days=plan.trial_days) if plan.trial_days else None
     return replace_policies(access, Document(plan.entries).with_expiry(ends), note=f"{note} {plan.name}")
 
@@ -113,4 +127,4 @@ def apply_plan(access: Access, name: str, *, note: str = "Plan") -> Versioned:
 def apply_default_plan(bench_id: str) -> None:
     """For a bench that a person has just made in the landing zone. The hub is locked."""
     if plan := Plan.objects.filter(default=True).first():
-        apply_plan(enter(COMMAND_LINE, bench_id), plan.name, note="Default plan")
+        _apply(enter(COMMAND_LINE, bench_id), plan, "Default plan")

@@ -12,7 +12,7 @@ from accesspolicy.usage.document import Document
 from accesspolicy.usage.engine.chain import lock_subtree
 from accesspolicy.usage.engine.limits import limits_in
 from accesspolicy.usage.engine.pools import gather_tallies, recharge, running_under
-from accesspolicy.usage.models import Policy, Revision
+from accesspolicy.usage.models import Policy, Revision, Threshold
 from accesspolicy.usage.schema import ENTITLEMENTS, USAGE_POLICY
 from tenancy import audit
 from tenancy.authz.access import Access
@@ -78,6 +78,9 @@ def revise(access: Access, change: Callable[[Document], Document], *, revision: 
         # The subtree has become one pool, or has stopped being one.
         recharge(running_under(tenant_id))
         gather_tallies(tenant_id)
+    if changes:
+        # A limit that has changed has its thresholds announced anew.
+        Threshold.objects.filter(tenant_id=tenant_id, name__in=[change["setting"] for change in changes]).delete()
 
     Revision.objects.create(
         tenant_id=tenant_id,
@@ -117,8 +120,11 @@ def set_expiry(access: Access, moment: datetime | None, *, revision: int = 0) ->
 
 def roll_back(access: Access, to_revision: int, *, revision: int = 0) -> Versioned:
     """Saves an earlier list, its expiry included, as a new revision."""
-    note = f"Rolled back to revision {to_revision}"
-    return revise(access, lambda _: document_at(access, to_revision), revision=revision, note=note)
+
+    def earlier(present: Document) -> Document:
+        return document_at(access, to_revision).require_right_types(f"Revision {to_revision}", "toRevision")
+
+    return revise(access, earlier, revision=revision, note=f"Rolled back to revision {to_revision}")
 
 
 @transaction.atomic

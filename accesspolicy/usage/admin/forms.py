@@ -115,7 +115,7 @@ class LimitsForm(forms.Form):
     def _platform(self, platform: str, limits: Settings) -> list[Section]:
         prefix, shapes = _prefix(platform), limits.get("shapeLimits", {})
         rows = []
-        for row, item in self._rows(f"{prefix}-shape", "cpu", shapes.get("perShapeLimits", [])):
+        for row, item in self._rows(f"{prefix}-shape", "cpu", limits.get("perShapeLimits", [])):
             shape = self._add(row, {"cpu": "Machine CPUs", "memoryMb": "Machine MB"}, item.get("shape", {}))
             for field in shape:
                 del field.field.widget.attrs["placeholder"]
@@ -147,8 +147,8 @@ class LimitsForm(forms.Form):
             elif any(item["shape"] == shape for item in per_shape):
                 self.add_error(f"{row}-cpu", "This shape is listed already.")
             per_shape.append({"shape": shape, "limits": limits})
-        shapes = _filled(largestAcceptableShape=self._read(f"{prefix}-largest", _SHAPE), perShapeLimits=per_shape)
-        return _filled(concurrencyLimits=self._read(prefix, _AT_ONCE), shapeLimits=shapes)
+        shapes = _filled(largestAcceptableShape=self._read(f"{prefix}-largest", _SHAPE))
+        return _filled(concurrencyLimits=self._read(prefix, _AT_ONCE), shapeLimits=shapes, perShapeLimits=per_shape)
 
     def _read_meters(self) -> dict[str, int]:
         meters: dict[str, int] = {}

@@ -96,16 +96,16 @@ class Limits(OperatorsPage):
         """Saves nothing. The form comes back with both sets of changes, ready to save over the new revision."""
         self.prepare()
         was, theirs, yours = base.flat(), self.present.document.flat(), mine.flat()
-        differences = []
+        both = mine.rebased(base, self.present.document)
+        merged, differences = both.flat(), []
         for path in was | theirs | yours:
             old, new, own = was.get(path), theirs.get(path), yours.get(path)
             if new != old or own != old:
                 sides = ["" if value == old else _shown(path, value) for value in (new, own)]
-                differences.append(
-                    Difference(label(path), _shown(path, old), sides[0], sides[1], old != new != own != old)
-                )
+                clash = old != new != own != old and merged.get(path) == own
+                differences.append(Difference(label(path), _shown(path, old), sides[0], sides[1], clash))
         context = self.get_context_data(
-            form=BenchLimitsForm(**self.starting_from(mine.rebased(base, self.present.document))),
+            form=BenchLimitsForm(**self.starting_from(both)),
             differences=differences,
             since=policies.history_of(self.access).filter(number__gt=revision).order_by("-number").first(),
         )

@@ -55,13 +55,22 @@ class PlanForm(LimitsForm):
     default = forms.BooleanField(label="Give this plan to the benches that people make for themselves", required=False)
 
 
+class EditPlanForm(PlanForm):
+    # What the form held when it was opened, so that a save changes only what its editor did.
+    opened_with = forms.JSONField(widget=forms.HiddenInput, required=False)
+
+    def clean_opened_with(self) -> dict[str, Any]:
+        values = self.cleaned_data["opened_with"]
+        return values if isinstance(values, dict) else self.initial["opened_with"]  # type: ignore[no-any-return]
+
+
 @operator_site.page
 class NewPlan(FormPage):
     route = "plans/new/"
     name = "new_plan"
     title = "New plan"
     template_name = "usage/limits.html"
-    form_class = PlanForm
+    form_class: type[PlanForm] = PlanForm
     submit = "Create plan"
     document = Document()
 
@@ -77,15 +86,21 @@ class EditPlan(NewPlan):
     route = "plans/<name>/edit/"
     name = "edit_plan"
     intro = "Benches that were given this plan keep their limits."
+    form_class = EditPlanForm
     submit = "Save"
 
     def prepare(self) -> None:
         plan = plans.plan_named(self.actor, self.kwargs["name"])
         self.title, self.document = f"Plan {plan}", Document(plan.entries)
-        self.initial = {"name": plan.name, "trial_days": plan.trial_days, "default": plan.default}
+        own = {"name": plan.name, "trial_days": plan.trial_days, "default": plan.default}
+        limits = {"usage": self.document.usage, "entitlements": self.document.entitlements}
+        self.initial = {**own, "opened_with": own | limits}
 
     def perform(self, **values: Any) -> HttpResponse:
-        return self.done(f"Saved {plans.update_plan(self.actor, self.kwargs['name'], **values)}.")
+        opened_with = values.pop("opened_with")
+        base = Document().with_usage(opened_with.get("usage")).with_entitlements(opened_with.get("entitlements"))
+        changes: Any = {key: value for key, value in values.items() if value != opened_with.get(key)}
+        return self.done(f"Saved {plans.merge_into_plan(self.actor, self.kwargs['name'], base, **changes)}.")
 
 
 @operator_site.page

@@ -112,13 +112,12 @@ def limits_in(usage_text: str, entitlements_text: str) -> Limits:
     for platform, own in usage.per_platform_limits.items():
         path = f"perPlatformLimits.{platform}"
         ceilings += _ceilings(f"{path}.concurrencyLimits", own.concurrency_limits, platform)
-        if own.shape_limits is None:
-            continue
-        if (shape := own.shape_limits.largest_acceptable_shape) and (shape.cpu or shape.memory_mb):
+        shape = own.shape_limits.largest_acceptable_shape if own.shape_limits else None
+        if shape and (shape.cpu or shape.memory_mb):
             largest[platform] = Machine(platform, shape.cpu, shape.memory_mb)
-        for item in own.shape_limits.per_shape_limits:
+        for item in own.per_shape_limits:
             cpu, memory_mb = item.shape.cpu, item.shape.memory_mb
-            prefix = f"{path}.shapeLimits.perShapeLimits.{cpu}x{memory_mb}"
+            prefix = f"{path}.perShapeLimits.{cpu}x{memory_mb}"
             ceilings += _ceilings(prefix, item.limits, platform, cpu, memory_mb)
     allowances = {f"usageLimits.{to_camel(name)}": most for name, most in usage.usage_limits or () if most}
     return Limits(
