@@ -1,8 +1,10 @@
 """Request bodies and query strings, as pydantic models."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, TypeVar
 
+from django.http import HttpRequest
 from pydantic import (
     AfterValidator,
     AwareDatetime,
@@ -19,6 +21,7 @@ from pydantic_core import CoreSchema
 from tenancy.errors import Invalid
 
 _LONGEST_KEY_SHOWN = 100
+_MOST_KEYS_SHOWN = 10
 
 
 def _stop_at_first_fault(schema: Any) -> None:
@@ -47,6 +50,25 @@ class Query(BaseModel):
     exact: ClassVar[tuple[str, ...]] = ()
 
     model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+
+def require_known_parameters(request: HttpRequest, single: Collection[str], repeatable: Collection[str] = ()) -> None:
+    """A filter that was ignored would answer with everything."""
+    known = sorted({*single, *repeatable})
+    if unknown := [name[:_LONGEST_KEY_SHOWN] for name in request.GET if name not in known]:
+        raise Invalid(
+            "unknown_field",
+            f"Unknown in the query: {', '.join(unknown[:_MOST_KEYS_SHOWN])}. "
+            f"This request takes {', '.join(known) or 'no query parameters'}.",
+            field=unknown[0],
+        )
+    for name, values in request.GET.lists():
+        if len(values) > 1 and name not in repeatable:
+            raise Invalid("invalid", f"{name}: give it only once.", field=name)
 
 
 def _written_out(value: Any) -> Any:

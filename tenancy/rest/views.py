@@ -21,7 +21,7 @@ from rest_framework.views import APIView
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.errors import Forbidden, found
-from tenancy.rest.inputs import Query, validated
+from tenancy.rest.inputs import Query, require_known_parameters, validated
 from tenancy.text.json import json_response
 
 
@@ -72,13 +72,32 @@ def endpoint(
     return decorate
 
 
-class PublicView(APIView):
+class StrictView(APIView):
+    """Refuses a query parameter that its handler does not take."""
+
+    # Those that the view reads from the request by itself.
+    query_parameters: Collection[str] = ()
+
+    def declared_parameters(self, handler: Any) -> list[str]:
+        query = handler.signature.query if hasattr(handler, "signature") else None
+        return query.names() if query else []
+
+    def check_query(self, request: Request) -> None:
+        if request.META.get("QUERY_STRING") and (handler := getattr(self, str(request.method).lower(), None)):
+            require_known_parameters(request._request, self.declared_parameters(handler), self.query_parameters)
+
+
+class PublicView(StrictView):
     """Needs no credential."""
 
     authentication_classes = ()
 
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.check_query(request)
 
-class HubView(APIView):
+
+class HubView(StrictView):
     """Needs a credential."""
 
     actor: Actor
@@ -91,6 +110,7 @@ class HubView(APIView):
         self.admit(request)
         if self.actor.kind == "tenant" and not (self.admits_tenant_tokens and request.method in ("GET", "HEAD")):
             raise Forbidden("tenant_token", "A tenant token can only read its tenant's policies and usage.")
+        self.check_query(request)
 
     def admit(self, request: Request) -> None:
         """Refuses a caller who has no business here."""

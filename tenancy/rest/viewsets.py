@@ -163,6 +163,13 @@ class TenantViewSet(TenantView, ModelViewSet[Any]):
             path(f"{prefix}/<id>", cls.as_view({"get": "retrieve", "patch": "partial_update", "delete": "destroy"})),
         ]
 
+    def declared_parameters(self, handler: Any) -> list[str]:
+        if self.action != "list":
+            return []
+        readers: list[Any] = [self.paginator, *(backend() for backend in self.filter_backends)]
+        described = (getattr(reader, "get_schema_operation_parameters", lambda _: [])(self) for reader in readers)
+        return [parameter["name"] for parameters in described for parameter in parameters]
+
     def get_serializer_class(self) -> Any:
         return self.serializer_class or _serializer_for(self.queryset.model, tuple(self.fields))
 

@@ -22,8 +22,9 @@ def test_the_raced_operations(cast):
     api = cast.ben.api
     assert statements(lambda: api.get("tenants/acme/members")) == 2
     assert statements(lambda: api.get("tenants")) == 2
-    # The gate, the invite, its audit event, and a look for webhooks.
-    assert statements(lambda: api.post("tenants/acme/invites", {"email": "new@example.com"})) == 4
+    # The gate, the address's lock, a look for earlier invites, the invite, its audit event, and a look for webhooks.
+    locks = connection.vendor == "postgresql"
+    assert statements(lambda: api.post("tenants/acme/invites", {"email": "new@example.com"})) == 5 + locks
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponseBase
 
 from tenancy.errors import Invalid, Refusal, TooLarge
+from tenancy.rest.inputs import require_known_parameters
 from tenancy.text.json import loads
 from workbench.http import health
 from workbench.http.error_pages import refusal_response
@@ -41,6 +42,8 @@ class EdgeMiddleware:
             raise Invalid("invalid_text", "A URL cannot contain the character U+0000.")
         if "\\" in request.META.get("HTTP_COOKIE", "") and "\x00" in "".join(request.COOKIES.values()):
             raise Invalid("invalid_text", "A cookie cannot contain the character U+0000.")
+        if request.path.startswith("/api/auth/"):
+            require_known_parameters(request, ["passwordless"] if request.path.endswith("/webauthn") else [])
         if request.path.startswith("/api/auth/") and not request.path.endswith("/provider/redirect"):
             # allauth reads JSON whatever the content type says. Only the redirect to a provider is a form.
             try:
