@@ -28,6 +28,25 @@ from tenancy.text.downloads import Download
 from tenancy.text.json import json_response
 
 ROWS_SHOWN = 200
+ENCODINGS = {
+    "": "Unicode or Western European",
+    "windows-1256": "Arabic (windows-1256)",
+    "windows-1257": "Baltic (windows-1257)",
+    "windows-1250": "Central European (windows-1250)",
+    "gb18030": "Chinese, simplified (gb18030)",
+    "big5": "Chinese, traditional (big5)",
+    "windows-1251": "Cyrillic (windows-1251)",
+    "windows-1253": "Greek (windows-1253)",
+    "windows-1255": "Hebrew (windows-1255)",
+    "cp932": "Japanese (shift_jis)",
+    "cp949": "Korean (cp949)",
+    "cp874": "Thai (cp874)",
+    "windows-1254": "Turkish (windows-1254)",
+    "windows-1258": "Vietnamese (windows-1258)",
+    "windows-1252": "Western European (windows-1252)",
+    "cp850": "Western European, MS-DOS (cp850)",
+    "mac-roman": "Western European, Mac (mac-roman)",
+}
 
 
 class UploadForm(forms.Form):
@@ -35,6 +54,11 @@ class UploadForm(forms.Form):
         max_length=255,
         widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx,.xls,.ods", "class": "wb-file"}),
         help_text=f"CSV or XLSX, with up to {MAX_ROWS:,} people and {MAX_FILE_MIB} MiB.",
+    )
+    encoding = forms.ChoiceField(
+        choices=ENCODINGS,
+        required=False,
+        help_text="Only for a CSV file that was not saved as UTF-8, and is in another language.",
     )
     accounts = forms.BooleanField(
         label="Make accounts and add them now, instead of inviting them",
@@ -98,10 +122,10 @@ class ImportPeople(ImportPage, FormPage):
             del form.fields["accounts"]
         return form
 
-    def perform(self, file: "UploadedFile[bytes]", **choices: bool) -> HttpResponse:
+    def perform(self, file: "UploadedFile[bytes]", encoding: str, **choices: bool) -> HttpResponse:
         options = Options(**choices)
         require_may_import(self.access, options)
-        upload = uploads.keep_upload(self.access, file.name or "", read_people(file), options)
+        upload = uploads.keep_upload(self.access, file.name or "", read_people(file, encoding=encoding), options)
         return redirect(bench_site.url("preview_import", upload.id))
 
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from accesspolicy.joining.exclusions import excluded_among
 from accesspolicy.joining.invites import InviteJudge, InviteState, invites_of, unspent
+from accesspolicy.roster.reading.cells import is_guest_login
 from accesspolicy.roster.reading.people import Entry, People
 from accesspolicy.usage.quotas import foresee_seats
 from tenancy.authz.access import Access
@@ -116,7 +117,7 @@ def _checked(entry: Entry, outcome: Outcome) -> RowResult:
     row = RowResult(entry.line, address or entry.email, entry.name, entry.role, outcome)
     if entry.left_out:
         row.set_aside(Outcome.SKIP, entry.left_out)
-    elif entry.fault or address is None:
+    elif entry.fault or address is None or is_guest_login(address):
         row.set_aside(Outcome.ERROR, entry.fault or _what_is_wrong_with(entry.email))
     else:
         try:
@@ -130,6 +131,8 @@ def _checked(entry: Entry, outcome: Outcome) -> RowResult:
 def _what_is_wrong_with(address: str) -> str:
     if not address:
         return "The email address is missing."
+    if is_guest_login(address):
+        return "This is a guest's sign-in name, which takes no mail. Write their own address."
     if address.count("@") > 1:
         return "This is more than one address. Give each a row of its own."
     return "This is not an email address. Write one such as ada@example.com."

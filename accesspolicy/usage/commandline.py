@@ -9,7 +9,7 @@ from typer import Argument
 from accesspolicy.usage.document import PolicyList
 from tenancy.errors import Invalid, TooLarge
 from tenancy.rest.inputs import validated
-from tenancy.text.decoding import decode
+from tenancy.text.decoding import unicode_text
 from tenancy.text.json import MAX_JSON_BYTES, loads
 
 PolicyFile = Annotated[str, Argument(help="JSON as `policy show --json` prints it, or - for standard input.")]
@@ -24,9 +24,9 @@ def read_policy_file(name: str) -> PolicyList:
     if len(raw) > MAX_JSON_BYTES:
         raise TooLarge("too_large", f"{name} is larger than 1 MiB.")
     try:
-        text = decode(raw).text
+        text = unicode_text(raw)
     except ValueError:
-        raise Invalid("invalid_text", f"{name} is not text. Save it as UTF-8.") from None
+        raise Invalid("invalid_text", f"{name} is not Unicode text. Save it as UTF-8.") from None
     try:
         return validated(PolicyList, loads(text.encode()))
     except Invalid as refusal:

@@ -1,13 +1,11 @@
 """The one way in which a file that someone saved becomes text."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import chardet
 
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-# A list of names is too little text to tell Western from Central European Windows, and allowing both misreads the
-# commoner one. Other code pages have to be named.
-_GUESSED = [*_UNICODE, "cp1252", "mac-roman", "cp1251", "cp932", "gb18030", "big5", "cp949"]
+UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
 class Decoded(NamedTuple):
@@ -20,17 +18,24 @@ class Decoded(NamedTuple):
         return self.encoding.lower().startswith("utf") or self.text.isascii()
 
 
-def decode(content: bytes, *, encoding: str | None = None) -> Decoded:
-    """Raises ValueError if the bytes are not text, or not in the encoding named."""
-    found = chardet.detect(
+def readings(content: bytes, encodings: Sequence[str]) -> Iterator[Decoded]:
+    """The text in each of the encodings that fits the bytes, likeliest first. An unknown one is a ValueError."""
+    guesses = chardet.detect_all(
         content,
+        ignore_threshold=True,
         max_bytes=len(content) + 1,
-        prefer_superset=True,
-        include_encodings=[encoding] if encoding else _GUESSED,
+        include_encodings=encodings,
         # It can spell halves of characters, which nothing can store.
         exclude_encodings=["utf-7"],
-        no_match_encoding=encoding,
-    )["encoding"]
-    if found is None:
-        raise ValueError("not text")
-    return Decoded(content.decode(found).removeprefix("\ufeff"), found)
+        no_match_encoding=encodings[0],
+    )
+    for guess in guesses:
+        if found := guess["encoding"]:
+            yield Decoded(content.decode(found).removeprefix("\ufeff"), found)
+
+
+def unicode_text(content: bytes) -> str:
+    """For settings, where a wrong guess would go unseen. Raises ValueError if the bytes are not Unicode text."""
+    for reading in readings(content, UNICODE):
+        return reading.text
+    raise ValueError("not text")

@@ -92,12 +92,18 @@ def dotenv(tmp_path, monkeypatch):
         b"WORKBENCH_SIGNUP=open",
         b"\xef\xbb\xbfWORKBENCH_SIGNUP=open\r\n",
         "WORKBENCH_SIGNUP=open\r\n".encode("utf-16"),
-        "# Für später\nWORKBENCH_SIGNUP=open\n".encode("cp1252"),
+        "# Für später\nWORKBENCH_SIGNUP=open\n".encode(),
         b"  export WORKBENCH_SIGNUP = 'open'  # for now\n",
     ],
 )
 def test_dotenv_as_people_save_it(dotenv, content):
     assert dotenv(content).text("WORKBENCH_SIGNUP") == "open"
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Zoë", "cp1252"), ("Zoë", "mac-roman"), ("山田", "cp932")])
+def test_dotenv_in_a_code_page_is_refused(dotenv, name, encoding):
+    with pytest.raises(BadSetting, match="not Unicode"):
+        dotenv(f"ORG_NAME={name}\n".encode(encoding))
 
 
 def test_the_environment_beats_dotenv_unless_it_is_empty(dotenv, monkeypatch):

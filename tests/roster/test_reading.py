@@ -71,14 +71,71 @@ def test_the_same_people_however_the_file_was_saved(form):
         ("Zoë 😀", "utf-8"),
         ("Søren Bjørk", "cp1252"),
         ("João Gonçalves", "cp1252"),
-        ("Иван Петров", "cp1251"),
-        ("山田 太郎", "cp932"),
     ],
 )
 def test_names_survive_and_a_guessed_encoding_is_pointed_out(name, encoding):
     found = read(f"email,name\na@example.org,{name}\n".encode(encoding))
     assert found.entries[0].name == name
     assert [name in note for note in found.notes] == [True] * (encoding != "utf-8")
+
+
+WESTERN = [
+    "Søren Møller",
+    "Renée Côté",
+    "Jörg Weiß",
+    "Björn Åkesson",
+    "Inês Conceição",
+    "Iñaki Muñoz",
+    "Niccolò Calì",
+    "Sigríður Þórsdóttir",
+    "Seán O’Brien",
+    "Mª José Díaz",
+    "Päivi Määttä",
+    "Anaïs Benoît",
+    "Øystein Høie",
+    "Anne Brontë",
+    "RENÉ MÜLLER",
+    "Özlem Çelik",
+]
+OTHERS = {
+    "cp1250": "Łukasz Wałęsa,Jiří Dvořák,Jan Kučera,Ivan Petrović,Gergő Szűcs,Ana Bălan,Adam Kamiński,Ewa Wiśniewska",
+    "cp1254": "Ayşe Yılmaz,Uğur Doğan,İbrahim Kaya",
+    "cp1257": "Jānis Ozols,Eglė Kazlauskaitė",
+    "cp1251": "Иван Петров,Ян Ли",
+    "cp1253": "Νίκος Παππάς",
+    "cp1255": "דוד כהן",
+    "cp932": "山田 太郎,林 誠",
+    "gb18030": "王伟,李 娜",
+    "big5": "陳大文",
+    "cp949": "김민수",
+    "cp850": "Björn Berg,José Müller",
+}
+
+
+def one_person(name, encoding):
+    return f"email,name\na@example.org,{name}\nb@example.org,Tom Reed\n".encode(encoding)
+
+
+@pytest.mark.parametrize("name", WESTERN)
+def test_a_western_name_is_right_without_asking(name):
+    for encoding in ["cp1252"] if "Þ" in name else ["cp1252", "mac-roman"]:
+        assert people(one_person(name, encoding))[0][1] == name
+
+
+@pytest.mark.parametrize("encoding", OTHERS)
+def test_another_code_page_is_refused_until_it_is_named(encoding):
+    for name in OTHERS[encoding].split(","):
+        assert "encoding" in refusal_of(one_person(name, encoding)).detail
+        assert people(one_person(name, encoding), encoding=encoding)[0][1] == name
+
+
+def test_a_misread_heading_is_refused():
+    assert "encoding" in refusal_of("email,Статус\na@example.org,Уволен".encode("cp1251")).detail
+
+
+@pytest.mark.parametrize("name", ["Micha? Wa??sa", "???? ??????", "JosÃ© MÃ¼ller", "Jos\ufffd"])
+def test_a_name_that_an_earlier_save_damaged_is_an_error(name):
+    assert "lost letters" in read(one_person(name, "utf-8")).entries[0].fault
 
 
 def test_the_encoding_can_be_named():

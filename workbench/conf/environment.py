@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv.parser import Binding, parse_stream
 
 from tenancy.errors import Refusal
-from tenancy.text.decoding import decode
+from tenancy.text.decoding import unicode_text
 
 T = TypeVar("T")
 
@@ -43,11 +43,11 @@ def _read_file(path: Path) -> dict[str, str]:
     if not path.is_file():
         return {}
     try:
-        text = decode(path.read_bytes()).text
+        text = unicode_text(path.read_bytes())
     except OSError as error:
         fail(str(path), f"cannot be read: {error.strerror}.")
     except ValueError:
-        fail(str(path), "save it as UTF-8 text.")
+        fail(str(path), "it is not Unicode text. Save it as UTF-8.")
     values = {}
     for line in parse_stream(io.StringIO(text, newline=None)):
         if fault := _fault_in(line):

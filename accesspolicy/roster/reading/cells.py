@@ -10,9 +10,10 @@ from tenancy.text.downloads import unmark
 # Copying from a web page or a chat brings these along.
 _INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 _MAILBOX = re.compile(r"([^<>]*)<([^<>]*)>")
+_PRIMARY = re.compile(r"""SMTP:(.+?@[^\s+,;|"'\]}]+)""")
 _LINE_BREAK = re.compile(r"[\t\r\n]+")
 _QUOTES = {'""', "''", "“”", "\u2018\u2019"}
-_ROLES = {"": "member", "administrator": "admin"} | {role: role for role in Role.values}
+_ROLES = {"": "member", "user": "member", "administrator": "admin"} | {role: role for role in Role.values}
 
 
 def _unquoted(text: str) -> str:
@@ -36,6 +37,17 @@ def mailbox(cell: str) -> tuple[str, str]:
 
 def is_address(cell: str) -> bool:
     return "@" in cell and normal_address(mailbox(cell)[1]) is not None
+
+
+def is_guest_login(address: str) -> bool:
+    """Microsoft's name for a guest from another directory, which looks like an address but takes no mail."""
+    return "#ext#@" in address.lower()
+
+
+def primary_address(proxy_addresses: str) -> str:
+    """Microsoft lists all of a person's addresses in one cell, and marks the main one with capitals."""
+    match = _PRIMARY.search(proxy_addresses)
+    return match[1] if match else ""
 
 
 def name_in(cell: str) -> str:

@@ -7,21 +7,24 @@ from typing import NamedTuple
 
 from accesspolicy.roster.reading.cells import is_address, plain, role_in
 from accesspolicy.roster.reading.rows import Row, bad_file
+from accesspolicy.roster.reading.statuses import mostly_statuses
 from tenancy.models import Role
 
 _EMAIL = r"(e?mails?(address(es)?|adresse|id)?|courriel|correo(electronico)?|adresse(e?mail|electronique))"
-_WHOSE = r"(user|member|employee|person|staff|contact|workbench)"
+_WHOSE = r"(user|member|employee|person|staff|contact|profile|workbench)"
+_LOGIN = "userprincipalname|upn"
 
 # Headers in lower case without punctuation or accents. An earlier pattern beats a later one.
 _HEADERS = {
     field: [re.compile(pattern) for pattern in patterns]
     for field, patterns in {
-        "email": [_EMAIL, rf"(work|business|company|primary|{_WHOSE}){_EMAIL}|{_EMAIL}(work|1|1value)"],
+        "email": [_EMAIL, rf"(work|business|company|primary|{_WHOSE}){_EMAIL}|{_EMAIL}(work|1|1value)", _LOGIN],
+        "login": [_LOGIN],
+        "proxy_addresses": ["proxyaddresses"],
         "name": ["fullname", "names?", "displayname", rf"(?!user){_WHOSE}(full)?name|nombre|nome|naam|nom"],
-        "first_name": ["firstname|givenname|forename|first|vorname|prenom"],
-        "last_name": ["lastname|surname|familyname|last|nachname|apellidos?", "nom|name"],
+        "first_name": [f"{_WHOSE}?firstname|givenname|forename|first|vorname|prenom"],
+        "last_name": [f"{_WHOSE}?lastname|surname|familyname|last|nachname|apellidos?", "nom|name"],
         "role": [rf"{_WHOSE}role", "roles?|rolle|rol", "access(level)?|permissions?"],
-        "status": ["status"],
         "kind": ["kind"],
     }.items()
 }
@@ -112,6 +115,8 @@ def _columns_by_content(people: Sequence[Row]) -> dict[str, int]:
             if cell and position != columns["email"]:
                 values.setdefault(position, []).append(cell)
     for position, cells in values.items():
+        if mostly_statuses(cells):
+            continue
         field = "role" if 2 * sum(role_in(cell) in Role.values for cell in cells) >= len(cells) else "name"
         if columns.setdefault(field, position) != position:
             detail = f"No header says what the columns of line {people[0].line} hold. Add one, such as email,name,role."

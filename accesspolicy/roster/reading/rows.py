@@ -12,6 +12,9 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    def cell(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
+
 
 def bad_file(code: str, detail: str) -> Invalid:
     return Invalid(code, detail, field="file")
