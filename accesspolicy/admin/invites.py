@@ -17,6 +17,7 @@ from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import badge, when
+from tenancy.text.search import address_contains
 
 
 @admin.register(Invite, site=bench_site)
@@ -29,7 +30,7 @@ class InviteAdmin(ListAdmin):
     search_hint = "Search by address"
 
     def rows(self, request: SiteRequest) -> QuerySet[Invite]:
-        return invites.invites_of(request.access).filter(email__icontains=request.GET.get("q", "").strip())
+        return invites.invites_of(request.access).filter(address_contains("email", request.GET.get("q", "")))
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         return [Button("Invite people", "new/", primary=True)] if request.access.can_change("invites") else []

@@ -10,6 +10,7 @@ from tenancy import directory
 from tenancy.models import Membership, Status
 from tenancy.sites import bench_site
 from tenancy.sites.pages import FormPage
+from tenancy.text.search import fold
 
 PICKER_LENGTH = 20
 
@@ -55,6 +56,6 @@ class MemberPicker(FormPage):
                 "icon": member_icon(member),
             }
             # Sorted only here: the database would read a whole bench to find the first names.
-            for member in sorted(members[:PICKER_LENGTH], key=lambda member: member.name.casefold())
+            for member in sorted(members[:PICKER_LENGTH], key=lambda member: fold(member.name))
         ]
         return super().get_context_data(**kwargs, choices=choices, more=len(members) > PICKER_LENGTH)

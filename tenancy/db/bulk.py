@@ -8,9 +8,11 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 
 from tenancy.db.sql import execute_prepared
 from tenancy.ids import IdField, KeyField
+from tenancy.text.search import FoldedField
 
 # Fields whose values psycopg takes as they are. Exact classes, since a subclass may seal or convert them.
 _PLAIN = {
+    FoldedField,
     IdField,
     KeyField,
     models.BooleanField,
@@ -47,8 +49,11 @@ def insert_all(rows: Sequence[models.Model]) -> None:
     table, fields = _plan(type(rows[0]), rows[0].pk is not None)
     postgres = connection.vendor == "postgresql"
     to_prepare = [(place, field) for place, field in enumerate(fields) if not (postgres and type(field) in _PLAIN)]
+    folded = [field for field in fields if isinstance(field, FoldedField)]
 
     def values_of(row: models.Model) -> list[Any]:
+        for field in folded:
+            field.pre_save(row, add=True)
         values = [getattr(row, field.attname) for field in fields]
         for place, field in to_prepare:
             values[place] = field.get_db_prep_save(values[place], connection)
