@@ -1,5 +1,10 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 
 .PHONY: run test test-sqlite test-postgres drill bench lint pins
 
@@ -38,14 +43,14 @@ pins:
 	$(EXPORT) --all-extras > requirements-dev.txt
 	rm uv.lock
 
-$(BIN)/python:
+.venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Workbench needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
-.venv/runtime: requirements.txt | $(BIN)/python
+.venv/runtime: requirements.txt | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --requirement $<
 	@touch $@
 
-.venv/development: requirements-dev.txt | $(BIN)/python
+.venv/development: requirements-dev.txt | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --requirement $<
 	@touch $@

@@ -12,6 +12,6 @@ WORKDIR /home/workbench
 ENV WORKBENCH_DATA_DIR=/data PYTHONUNBUFFERED=1
 VOLUME /data
 EXPOSE 8000
-HEALTHCHECK CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/readyz', timeout=5)"]
+HEALTHCHECK CMD ["python", "-c", "import os, urllib.request as u; u.urlopen('http://127.0.0.1:%s/readyz' % (os.getenv('WORKBENCH_PORT') or os.getenv('PORT') or 8000), timeout=5)"]
 ENTRYPOINT ["workbench"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -5,7 +5,10 @@ x-node: &node
   build: { context: .., dockerfile: deploy/Dockerfile }
   env_file: .env
   environment:
-    DATABASE_URL: postgres://workbench:${POSTGRES_PASSWORD:?}@postgres/workbench
+    DATABASE_URL: postgres://workbench@postgres/workbench
+    # Apart from the URL, where some characters would need percent-encoding.
+    PGPASSWORD: ${POSTGRES_PASSWORD:?}
+    WORKBENCH_PORT: "8000"
     CACHE_URL: redis://redis:6379/0
     WORKBENCH_TRUSTED_PROXIES: "1"
   # Shared, so that each node sees the other's uploads.

@@ -26,8 +26,8 @@ def rows_from(parameter: str, width: int) -> str:
 
 @contextmanager
 def without_jit() -> Iterator[None]:
-    """For a statement that PostgreSQL thinks costly enough to compile. A pooler passes on no option to stop that."""
-    if connection.vendor != "postgresql" or "jit=off" in connection.settings_dict["OPTIONS"].get("options", ""):
+    """For a statement that PostgreSQL thinks costly enough to compile. Behind a pooler, JIT is not off already."""
+    if not connection.settings_dict.get("POOLED"):
         yield
         return
     with transaction.atomic(), connection.cursor() as cursor:

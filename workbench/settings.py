@@ -4,8 +4,9 @@ from pathlib import Path
 
 import django
 
-from workbench.conf.config import IN_CHECKOUT, PROJECT_DIR, TERMINAL_MAIL, load_config
+from workbench.conf.config import IN_CHECKOUT, PROJECT_DIR, load_config
 from workbench.conf.environment import Environment
+from workbench.conf.mail import TERMINAL_MAIL
 from workbench.conf.operations import load_operations
 from workbench.operations.logs import logging_settings
 

@@ -34,6 +34,7 @@ class Fleet(ExitStack):
         self.port = free_port()
         # Nothing listens here until a test starts its own mail server.
         self.mail_port = free_port()
+        self.redis_port = free_port()
 
     def spawn(self, command, port, **options):
         with (self.directory / "services.log").open("a") as log:
@@ -41,6 +42,7 @@ class Fleet(ExitStack):
         self.callback(process.wait)
         self.callback(process.terminate)
         eventually(lambda: listening(port))
+        return process
 
     def postgres(self):
         if find_programs() is None:
@@ -55,26 +57,27 @@ class Fleet(ExitStack):
             eventually(lambda: admin.execute("SELECT 1 FROM pg_stat_replication WHERE sync_state = 'sync'").fetchone())
         return standby
 
-    def pgbouncer(self, cluster):
-        """Returns the URL of a pool in transaction mode, with fewer connections than the nodes open."""
+    def pgbouncer(self, cluster, mode="transaction"):
+        """Returns the URL of a pool with fewer connections than the nodes open."""
         port, config = free_port(), cluster.directory / "pgbouncer.ini"
         config.write_text(
             f"[databases]\npostgres = host=127.0.0.1 port={cluster.port} user=hub\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
-            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 5\n"
+            f"auth_type = any\npool_mode = {mode}\ndefault_pool_size = 5\n"
         )
         self.spawn([program("pgbouncer"), config], port, user=cluster.user)
         return f"postgres://hub@127.0.0.1:{port}/postgres"
 
+    def start_redis(self):
+        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.redis_port), "--save", ""]
+        self.redis = self.spawn(command, self.redis_port)
+
     def start(self, database_url, **settings):
         """Starts both nodes at once, on a database that has no tables yet."""
-        redis_port = free_port()
-        self.spawn(
-            [program("redis-server"), "--bind", "127.0.0.1", "--port", str(redis_port), "--save", ""], redis_port
-        )
+        self.start_redis()
         settings |= {
             "DATABASE_URL": database_url,
-            "CACHE_URL": f"redis://127.0.0.1:{redis_port}/0",
+            "CACHE_URL": f"redis://127.0.0.1:{self.redis_port}/0",
             "EMAIL_URL": f"smtp://127.0.0.1:{self.mail_port}",
             "WORKBENCH_BASE_URL": f"https://{HOST}",
             "WORKBENCH_TRUSTED_PROXIES": "1",
@@ -99,8 +102,9 @@ class Fleet(ExitStack):
         )
         site = (PROJECT / "deploy/nginx.conf").read_text()
         for theirs, ours in {
-            "node1:8000": f"127.0.0.1:{self.nodes[0].port}",
-            "node2:8000": f"127.0.0.1:{self.nodes[1].port}",
+            "resolver 127.0.0.11 valid=2s;": "",
+            "node1:8000 resolve": f"127.0.0.1:{self.nodes[0].port}",
+            "node2:8000 resolve": f"127.0.0.1:{self.nodes[1].port}",
             "listen 443": f"listen 127.0.0.1:{self.port}",
             "/etc/nginx/tls": str(here),
             "/var/log/nginx": str(here),

@@ -8,6 +8,8 @@ PROJECT = Path(__file__).resolve().parents[2]
 
 _HUB_SETTINGS = (
     "WORKBENCH_",
+    "PORT",
+    "AWS_",
     "ALLOW_",
     "DATABASE_URL",
     "CACHE_URL",

@@ -3,15 +3,28 @@
 import contextlib
 import email
 import email.policy
+import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 from standardwebhooks import Webhook
 
 from tests.support.environment import free_port
 from tests.support.server import eventually
+
+
+def self_signed(pem):
+    """Writes a key and a certificate for 127.0.0.1, and returns a server's context with them."""
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem]
+    subprocess.run([*request.split(), *files], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem)
+    return tls
 
 
 class Received(NamedTuple):
@@ -69,24 +82,32 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class MailServer:
-    """Down until started. It answers each recipient with `reply`."""
+    """Down until started. It answers each recipient with `reply`. `options` are those of aiosmtpd's `Controller`."""
 
-    def __init__(self):
+    def __init__(self, **options):
+        self.options, self.logins, self.encrypted = options, [], []
         self.port, self.messages, self.reply, self.controller = free_port(), [], "250 OK", None
         self.url = f"smtp://127.0.0.1:{self.port}"
 
     def start(self):
-        self.controller = Controller(self, hostname="127.0.0.1", port=self.port)
+        self.controller = Controller(
+            self, hostname="127.0.0.1", port=self.port, authenticator=self.log_in, **self.options
+        )
         self.controller.start()
 
     def close(self):
         if self.controller:
             self.controller.stop()
 
+    def log_in(self, server, session, envelope, mechanism, given):
+        self.logins.append((given.login.decode(), given.password.decode()))
+        return AuthResult(success=given.password != b"wrong", handled=False)
+
     async def handle_RCPT(self, server, session, envelope, address, options):
         envelope.rcpt_tos.append(address)
         return self.reply
 
     async def handle_DATA(self, server, session, envelope):
+        self.encrypted.append(server.transport.get_extra_info("ssl_object") is not None)
         self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
         return "250 OK"

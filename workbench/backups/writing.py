@@ -1,9 +1,7 @@
 """Writes a backup of a hub that may be serving."""
 
 import base64
-import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,6 +20,7 @@ from typing_extensions import TypedDict
 from tenancy.db.bulk import stored_fields
 from tenancy.errors import Conflict
 from workbench.backups import FORMAT, MANIFEST, TABLES, UPLOADS
+from workbench.conf.files import written_whole
 
 
 class Contents(TypedDict):
@@ -33,17 +32,15 @@ def write_backup(path: Path) -> Contents:
     if path.exists():
         raise Conflict("file_exists", f"{path} exists already. Choose another name.")
     try:
-        # The draft is private, since it holds the keys, and gets its name only once it is whole.
-        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as draft:
+        with written_whole(path) as draft:
             with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
                 with _snapshot():
                     archive.writestr(MANIFEST, orjson.dumps(_manifest()))
                     rows = sum(_write_table(archive, model) for model in apps.get_models(include_auto_created=True))
                 # After the rows, because a file is stored before the row that names it.
                 uploads = sum(_write_upload(archive, name) for name in _stored_files(""))
-            draft.flush()
-            os.fsync(draft.fileno())
-            os.link(draft.name, path)
+            # Fails, rather than replace a file that has appeared meanwhile.
+            path.touch(0o600, exist_ok=False)
     except OSError as error:
         raise Conflict("cannot_write", f"Cannot write {path}: {error.strerror}.") from None
     return {"rows": rows, "uploads": uploads}

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from workbench.conf.environment import Environment, fail
+from workbench.conf.urls import url_with_secret
 
 MIN_TOKEN_LENGTH = 16
 
@@ -45,26 +46,28 @@ def _storage(env: Environment) -> dict[str, Any]:
     name = "WORKBENCH_STORAGE_URL"
     if not env.text(name):
         return {"BACKEND": "django.core.files.storage.FileSystemStorage"}
-    options = env.parsed(
-        name, _s3_options, "use s3://key:secret@bucket/prefix, with ?endpoint= and ?region= if needed."
-    )
+    url, fix = url_with_secret(env, name), "use s3://bucket/prefix, with ?endpoint= and ?region= if needed."
+    options = env.parsed(name, lambda _: _s3_options(url, env), fix)
     if not (find_spec("storages") and find_spec("boto3")):
         fail(name, "S3 needs more packages. Install Workbench with its `s3` extra.")
     return {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": options}
 
 
-def _s3_options(text: str) -> dict[str, Any]:
+def _s3_options(text: str, env: Environment) -> dict[str, Any]:
     url = urlsplit(text)
     query = dict(parse_qsl(url.query))
     if url.scheme != "s3" or not url.hostname or url.port or query.keys() - {"endpoint", "region"}:
         raise ValueError
+    if bool(url.username) != bool(url.password):
+        raise ValueError
     return {
         "bucket_name": url.hostname,
         "location": url.path.strip("/"),
-        # Without these, boto3 looks for credentials in its usual places.
-        "access_key": url.username and unquote(url.username),
-        "secret_key": url.password and unquote(url.password),
-        "endpoint_url": query.get("endpoint"),
-        "region_name": query.get("region"),
+        # Read here because boto3 does not read `.env`. Without any, it goes on to its files and the machine's role.
+        "access_key": unquote(url.username or "") or env.text("AWS_ACCESS_KEY_ID") or None,
+        "secret_key": unquote(url.password or "") or env.text("AWS_SECRET_ACCESS_KEY") or None,
+        "security_token": None if url.username else env.text("AWS_SESSION_TOKEN") or None,
+        "endpoint_url": query.get("endpoint") or env.text("AWS_ENDPOINT_URL_S3", env.text("AWS_ENDPOINT_URL")) or None,
+        "region_name": query.get("region") or env.text("AWS_REGION", env.text("AWS_DEFAULT_REGION")) or None,
         "file_overwrite": False,
     }

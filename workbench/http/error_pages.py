@@ -12,6 +12,7 @@ from django.views.decorators.csrf import csrf_exempt
 from accesspolicy.rpc import errors as connect
 from tenancy.errors import Conflict, DiskFull, Forbidden, Invalid, NotFound, Refusal
 from tenancy.rest.problems import problem
+from workbench.operations.connections import is_cache_outage
 
 _TITLES = {403: "You cannot do that", 404: "Page not found", 500: "Something went wrong", 503: "Back in a moment"}
 
@@ -64,8 +65,8 @@ def _disk_is_full(error: BaseException | None) -> bool:
 def server_error(request: HttpRequest) -> HttpResponse:
     if _disk_is_full(sys.exception()):
         return refusal_response(request, DiskFull())
-    if isinstance(sys.exception(), OperationalError | InterfaceError):
-        response = _error(request, 503, "unavailable", "The database is busy or away. Try again in a moment.")
+    if isinstance(sys.exception(), OperationalError | InterfaceError) or is_cache_outage(sys.exception()):
+        response = _error(request, 503, "unavailable", "The database or cache is busy or away. Try again in a moment.")
         response["Retry-After"] = "1"
         return response
     return _error(request, 500, "server_error", "The fault is ours, and has been logged.")

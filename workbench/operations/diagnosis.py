@@ -65,7 +65,8 @@ def _database() -> Finding:
         return _finding("Database", "error", f"{str(error).splitlines()[0]}. Check DATABASE_URL.")
     if pending:
         return _finding("Database", "warning", "Not migrated yet. `serve` will do it, or run `migrate`.")
-    return _finding("Database", "ok", f"{connection.display_name}, fully migrated.")
+    through = " through a pooler" if connection.settings_dict.get("POOLED") else ""
+    return _finding("Database", "ok", f"{connection.display_name}{through}, fully migrated.")
 
 
 def _cache() -> Finding:

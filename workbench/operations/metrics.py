@@ -2,25 +2,41 @@
 
 import os
 import shutil
+import tempfile
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
+from filelock import BaseFileLock, FileLock, Timeout
 
 from tenancy.errors import NotFound, Unauthenticated
 from tenancy.rest.problems import refused
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
+# A lock is released once nothing refers to it.
+_held: list[BaseFileLock] = []
 
 
 def share_between_workers(port: int) -> None:
     """Call before the workers start: prometheus_client decides how to keep its values when it is imported."""
-    directory = settings.HUB.data_dir / f"metrics-{port}"
-    shutil.rmtree(directory, ignore_errors=True)
-    directory.mkdir()
+    # Nodes may share the data directory, a port and even a host name. Each holds a lock on its own folder while it
+    # runs, so a folder whose lock is free was left by a node that has ended.
+    folders = settings.HUB.data_dir / "metrics"
+    folders.mkdir(exist_ok=True)
+    with FileLock(folders / "starting"):
+        for lock in folders.glob("*.lock"):
+            with suppress(Timeout):
+                with FileLock(lock, blocking=False):
+                    shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+                lock.unlink(missing_ok=True)
+        directory = Path(tempfile.mkdtemp(prefix=f"{port}-", dir=folders))
+        _held.append(FileLock(directory.with_suffix(".lock")))
+        _held[-1].acquire()
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(directory)
 
 

@@ -16,8 +16,9 @@ from granian.server.mp import WorkerProcess
 from accesspolicy.signin.signup import setup_link
 from tenancy.errors import Conflict, Invalid
 from tenancy.models import Tenant
-from workbench.conf.config import is_loopback, load_config
+from workbench.conf.config import load_config
 from workbench.conf.environment import Environment
+from workbench.conf.urls import is_loopback
 from workbench.operations import metrics
 from workbench.server.cores import core_claimer
 
