@@ -3,6 +3,7 @@ from django.db.models import F, Q
 
 from tenancy.ids import IdField, KeyField
 from tenancy.models import Record, Role, Tenant, User
+from tenancy.models.tenant import LiveManager
 from tenancy.text.addresses import MAX_ADDRESS_LENGTH
 
 
@@ -46,6 +47,9 @@ class Invite(Record):
     maker_kind = models.CharField(max_length=7)
     maker_id = models.CharField(max_length=32, blank=True)
     maker_label = models.TextField()
+
+    objects = LiveManager["Invite"]()
+    tenant_columns = ("tenant_id",)
 
     class Meta:
         constraints = [

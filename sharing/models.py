@@ -3,6 +3,7 @@ from django.db.models import F, Q
 
 from tenancy.ids import IdField, KeyField
 from tenancy.models import Membership, Privilege, Record, Tenant
+from tenancy.models.tenant import LiveManager
 
 MAX_PURPOSE_LENGTH = 250
 
@@ -26,6 +27,9 @@ class Workbench(Record):
     last_typing = models.BigIntegerField(default=0)
     message_count = models.BigIntegerField(default=0)
     last_message_at = models.DateTimeField(null=True)
+
+    objects = LiveManager["Workbench"]()
+    tenant_columns = ("tenant_id",)
 
     class Meta:
         constraints = [
@@ -57,6 +61,9 @@ class Trust(Record):
     target = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
     direction = models.CharField(max_length=9, choices=Direction)
 
+    objects = LiveManager["Trust"]()
+    tenant_columns = ("tenant_id", "target_id")
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["tenant", "target"], name="one_trust_each"),
@@ -73,6 +80,9 @@ class Share(Record):
     id = IdField("shr")
     workbench = models.ForeignKey(Workbench, models.CASCADE, related_name="shares", db_index=False)
     receiver = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
+
+    objects = LiveManager["Share"]()
+    tenant_columns = ("workbench_id", "receiver_id")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workbench", "receiver"], name="one_share_each")]

@@ -15,7 +15,7 @@ from tenancy.db.rows import MemberRow
 from tenancy.errors import Invalid, found
 from tenancy.models import Kind, Membership, Status, Tenant
 from tenancy.models.membership import MembershipQuerySet
-from tenancy.models.tenant import TenantQuerySet
+from tenancy.models.tenant import NotDeleted, TenantQuerySet
 from tenancy.text.addresses import normal_address
 
 # A text is common in a bench if this many of its first members match.
@@ -36,7 +36,7 @@ def own_principals(actor: Actor) -> MembershipQuerySet:
     listed = Q(tenant__kind=Kind.BENCH)
     if actor.conversations:
         put_out = Membership.objects.filter(user_id=actor.id).exclude(status=Status.ACTIVE)
-        listed |= ~Q(tenant__parent__in=put_out.values("tenant_id"))
+        listed |= ~Q(tenant__parent__in=put_out.values("tenant_id")) & Q(NotDeleted("tenant__parent_id"))
     return own_memberships(actor).filter(listed)
 
 

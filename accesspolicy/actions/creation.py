@@ -17,7 +17,7 @@ from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor, acting_as
 from tenancy.authz.gate import access_to, enter_locked, identify
 from tenancy.db import tree
-from tenancy.db.locks import lock_hub
+from tenancy.db.locks import lock_hub, lock_person, lock_tenants
 from tenancy.errors import Conflict, Forbidden, Invalid, Refusal
 from tenancy.models import Kind, Role, Tenant, User
 
@@ -32,7 +32,8 @@ def may_found_hub(user: User) -> bool:
 @transaction.atomic
 def found_hub(by: Actor, owner: User, *, name: str | None = None, slug: str | None = None) -> Tenant | None:
     """Genesis. None if there is a root already."""
-    lock_hub()
+    if Tenant.objects.root() is None:
+        lock_hub()
     if Tenant.objects.root() is not None:
         return None
     if not owner.email_verified:
@@ -110,17 +111,26 @@ def lander(actor: Actor, parent: Tenant) -> str | None:
 @transaction.atomic
 def create_bench(actor: Actor, *, name: str, slug: str | None = None, parent: str | None = None) -> Tenant:
     """A person becomes the owner. A partner's bench has no members until it adds some."""
-    lock_hub()
-    actor = identify(actor.credential)
     if not actor.operator and parent is None:
         owner = actor.person()
         if root := found_hub(acting_as(owner), owner, name=name, slug=slug):
             return root
+    lock_person(actor.user_id)
+    actor = identify(actor.credential)
     under = guarded_parent(actor, parent)
+    # The root is never deleted, and everyone's benches would queue for it.
+    if under.parent_id is not None:
+        lock_tenants(under.id)
+        actor = identify(actor.credential)
+        under = guarded_parent(actor, under.id)
     owner_or_nobody = None if actor.kind in ("partner", "system") else actor.person()
-    require_depth(len(tree.chain(under.id)))
+    shares_caps = under.parent_id is not None and not actor.operator
     require_room_for_bench(under.id)
-    bench = insert_tenant_unguarded(name=name, slug=slug, parent_id=under.id, landed_by_id=lander(actor, under))
+    # Only now that the chain is locked, and no ancestor can move.
+    require_depth(len(tree.chain(under.id)))
+    bench = insert_tenant_unguarded(
+        name=name, slug=slug, parent_id=under.id, landed_by_id=lander(actor, under), shares_caps=shares_caps
+    )
     for log in (under.id, bench.id):
         audit.record(actor, "tenant.created", bench, after={"name": bench.name, "slug": bench.slug}, tenant_id=log)
     if owner_or_nobody:

@@ -14,7 +14,7 @@ from tenancy.actions.tenants import update_tenant
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.authz.gate import enter, enter_locked
-from tenancy.db.locks import lock_hub
+from tenancy.db.locks import lock_names
 from tenancy.errors import Conflict
 from tenancy.models.tenant import TenantQuerySet
 from tenancy.text.cleaning import MAX_NAME_LENGTH
@@ -36,10 +36,16 @@ def customers(actor: Actor, external_id: str = "") -> TenantQuerySet:
     return benches.filter(external_account__external_id=external_id) if external_id else benches
 
 
+def _lock_external_id(given: Particulars) -> None:
+    if given.external_id:
+        lock_names(f"external id {given.external_id}")
+
+
 @transaction.atomic
 def create_customer(actor: Actor, given: Particulars) -> str:
     """Returns its id."""
     actor.require_partner()
+    _lock_external_id(given)
     bench = create_bench(actor, name=given.name or given.external_id[:MAX_NAME_LENGTH])
     update_customer(enter(actor, bench.id), Particulars("", given.external_id, given.labels, given.policies))
     return bench.id
@@ -49,7 +55,7 @@ def create_customer(actor: Actor, given: Particulars) -> str:
 def ensure_customer(actor: Actor, given: Particulars) -> str:
     """Policies count only when it is made, so that a repeated call never undoes a later change."""
     actor.require_partner()
-    lock_hub()
+    _lock_external_id(given)
     existing = customers(actor).filter(external_account__external_id=given.external_id).first()
     if existing is None:
         return create_customer(actor, given)
@@ -62,7 +68,7 @@ def ensure_customer(actor: Actor, given: Particulars) -> str:
 @transaction.atomic
 def update_customer(access: Access, given: Particulars) -> None:
     access.actor.require_partner()
-    lock_hub()
+    _lock_external_id(given)
     access = enter_locked(access)
     _update_account(access, given)
     renaming = given.name and given.name.strip() != access.tenant_name

@@ -11,7 +11,16 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from accesspolicy.usage.engine import clock
-from accesspolicy.usage.engine.chain import Chain, Link, lock_chain, lock_pool, lock_seats, lock_subtree, read_chain
+from accesspolicy.usage.engine.chain import (
+    Chain,
+    Link,
+    lock_benches,
+    lock_chain,
+    lock_pool,
+    lock_seats,
+    lock_subtree,
+    read_chain,
+)
 from accesspolicy.usage.engine.gauges import Gauge, Standing, announce_thresholds
 from accesspolicy.usage.engine.ledger import Ledger
 from accesspolicy.usage.engine.limits import CHILD_TENANTS, SEATS
@@ -22,9 +31,10 @@ from tenancy.db import tree
 from tenancy.errors import Forbidden
 from tenancy.models import Kind, Membership, Status, User
 from tenancy.models.membership import MembershipQuerySet
+from tenancy.models.tenant import DELETED
 
 # Workbenches and DMs too, whose guests take seats.
-_EVERYTHING_UNDER = f"{tree.SUBTREE_FROM.format(start='%s', through='TRUE')} SELECT id FROM subtree"
+_EVERYTHING_UNDER = tree.SUBTREE_FROM.format(start="%s", through=f"t.kind <> '{DELETED}'") + " SELECT id FROM subtree"
 
 
 def _seated(tenant_id: str) -> MembershipQuerySet:
@@ -62,6 +72,8 @@ def _take_seats(chain: Chain, links: Sequence[Link], user_ids: Collection[str] |
 
 
 def _take_benches(chain: Chain, links: Sequence[Link], count: int) -> list[Gauge]:
+    if any(link.limits.child_tenants is not None for link in links):
+        lock_benches([link.id for link in chain if link.limits.child_tenants is not None][-1])
     return [
         Gauge(link, CHILD_TENANTS, most, count_benches(link.id)).taking(count, _whose(link, chain))
         for link in links
@@ -86,7 +98,6 @@ def foresee_seats(tenant_id: str, people: Set[str]) -> None:
 
 
 def require_room_for_bench(parent_id: str) -> None:
-    """The hub is locked."""
     chain = lock_chain(parent_id)
     announce_thresholds(_take_benches(chain, chain.links, 1), clock.now())
 
@@ -116,8 +127,8 @@ def moving(actor: Actor, bench_id: str, parent_id: str) -> Iterator[None]:
     reached = _take_benches(new, entered, 1 + count_benches(bench_id))
     reached += _take_seats(new, entered, _seated(bench_id).values("user_id"))
 
-    lock_pool(old.pool)
-    lock_pool(new.pool)
+    for pool in sorted({old.pool, new.pool}):
+        lock_pool(pool)
     ledger = Ledger()
     for lease in (running_under(bench_id) | Lease.objects.filter(pool=new.pool)).filter(due__lte=ledger.now):
         ledger.settle(lease)
@@ -130,9 +141,9 @@ def moving(actor: Actor, bench_id: str, parent_id: str) -> Iterator[None]:
 
 
 def end_leases(bench_id: str) -> None:
-    """Call before deleting a bench. Its ancestors keep what it used."""
+    """Call before deleting a bench with none under it. Its ancestors keep what it used."""
     lock_pool(lock_subtree(bench_id).pool)
     ledger = Ledger()
-    for lease in running_under(bench_id):
+    for lease in Lease.objects.filter(tenant_id=bench_id, due__isnull=False):
         ledger.stop(lease)
     ledger.write()

@@ -12,10 +12,10 @@ from sharing.actions.shares import end_shares
 from sharing.gate import Conversation, Room, open_conversation, own_room, own_room_locked
 from sharing.models import AgentSeat, Share, Visibility, Workbench
 from tenancy import audit, directory
+from tenancy.actions.deletion import mark_deleted
 from tenancy.authz.access import Access
 from tenancy.authz.actors import acting_as
 from tenancy.authz.gate import access_to, enter, enter_locked
-from tenancy.db.locks import lock_hub
 from tenancy.errors import Conflict, Forbidden, Invalid, Refusal, found
 from tenancy.models import Kind, Membership, Role, Tenant, User
 from tenancy.text.cleaning import clean_choice
@@ -89,7 +89,6 @@ def open_dm(access: Access, *, principal_id: str, host_agent_id: str | None = No
 def move_workbench(room: Room, *, new_parent: str) -> Room:
     room.require_manager()
     actor, refusal = room.access.actor, "To move a workbench you must be an owner of both benches."
-    lock_hub()
     target = access_to(actor, new_parent)
     room = own_room_locked(room, *([target.tenant_id] if target else []))
     target = target and enter(actor, target.tenant_id)
@@ -128,4 +127,4 @@ def delete_workbench(room: Room) -> None:
     workbench = Workbench.objects.select_for_update().get(pk=room.id)
     end_shares(room.access, workbench.shares.all())
     audit.record(room.access, "workbench.deleted", workbench, before={"name": room.name})
-    workbench.tenant.delete()
+    mark_deleted(room.id)

@@ -1,15 +1,15 @@
 """Changes to one tenant's own row."""
 
 import secrets
+from typing import Any
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.utils.text import slugify
 
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.authz.gate import enter_locked
-from tenancy.db.locks import lock_hub
 from tenancy.errors import Conflict
 from tenancy.models import Kind, Tenant
 from tenancy.text.cleaning import MAX_SLUG_LENGTH, clean_choice, clean_name, clean_slug
@@ -25,42 +25,51 @@ def no_root() -> Conflict:
     return Conflict("no_root", "The hub has no root yet. Sign up first, or run `workbench setup`.")
 
 
-def _free_slug(slug: str) -> str:
-    if Tenant.objects.filter(slug=clean_slug(slug)).exists():
-        raise Conflict("slug_taken", f"The slug “{slug}” is taken. Choose another.", field="slug")
-    return slug
+def _saved_with_slug(tenant: Tenant, slug: str, **how: Any) -> bool:
+    """False if the slug is taken. Its unique index decides between two who want it at once."""
+    holder = Tenant.objects.filter(slug=slug).exclude(id=tenant.id)
+    if holder.exists():
+        return False
+    tenant.slug = slug
+    try:
+        with transaction.atomic():
+            tenant.save(**how)
+    except IntegrityError:
+        return False
+    return True
 
 
-def _derived_slug(name: str, kind: str) -> str:
+def _slug_taken(slug: str) -> Conflict:
+    return Conflict("slug_taken", f"The slug “{slug}” is taken. Choose another.", field="slug")
+
+
+def _derived_slugs(name: str, kind: str) -> list[str]:
     # A room's name is private, and must not claim a slug that a bench could want or probe for.
     stem = slugify(name.replace("_", " "))[: MAX_SLUG_LENGTH - 9].strip("-") if kind == Kind.BENCH else ""
-    slug = stem
-    while not slug or Tenant.objects.filter(slug=slug).exists():
-        slug = f"{stem or kind}-{secrets.token_hex(4)}"
-    return slug
+    suffixed = [f"{stem or kind}-{secrets.token_hex(4)}" for _ in range(3)]
+    return [stem, *suffixed] if stem else suffixed
 
 
-def insert_tenant_unguarded(
-    *, name: str, slug: str | None, parent_id: str | None, kind: str = Kind.BENCH, landed_by_id: str | None = None
-) -> Tenant:
-    """Decides nothing about who may. Only the creation guard calls this; for a bench, with the hub locked."""
-    name = clean_name(name)
-    slug = _derived_slug(name, kind) if slug is None else _free_slug(slug)
-    return Tenant.objects.create(name=name, slug=slug, parent_id=parent_id, kind=kind, landed_by_id=landed_by_id)
+def insert_tenant_unguarded(*, name: str, slug: str | None, kind: str = Kind.BENCH, **fields: Any) -> Tenant:
+    """Decides nothing about who may. Only the creation guard calls this."""
+    tenant = Tenant(name=clean_name(name), kind=kind, **fields)
+    for candidate in _derived_slugs(tenant.name, kind) if slug is None else [clean_slug(slug)]:
+        if _saved_with_slug(tenant, candidate, force_insert=True):
+            return tenant
+    raise _slug_taken(candidate)
 
 
 @transaction.atomic
 def update_tenant(access: Access, *, name: str | None = None, slug: str | None = None) -> Tenant:
-    lock_hub()
     access = enter_locked(access)
     access.require_change("settings")
     tenant = access.tenant
     before = {"name": tenant.name, "slug": tenant.slug}
     if name is not None:
         tenant.name = clean_name(name)
-    if slug is not None and slug != tenant.slug:
-        tenant.slug = _free_slug(slug)
-    tenant.save(update_fields=["name", "slug"])
+    slug = tenant.slug if slug in (None, tenant.slug) else clean_slug(slug or "")
+    if not _saved_with_slug(tenant, slug, update_fields=["name", "slug"]):
+        raise _slug_taken(slug)
     audit.record_change(access, "tenant.updated", tenant, before, {"name": tenant.name, "slug": tenant.slug})
     return tenant
 

@@ -1,18 +1,44 @@
 """Writes and reads the audit log."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
+from tenancy.cleanup.queue import State, Task
 from tenancy.db.bulk import insert_all
 from tenancy.models import AuditEvent, Record
 from tenancy.outbox.events import announce_many
 from tenancy.presenters import audit_event_data
 
 Facts = Mapping[str, Any] | None
+
+_LOGS_A_STEP = 50
+
+
+class Author(NamedTuple):
+    """What an event says of who acted. A cleanup keeps it, to record events in their name."""
+
+    actor_kind: str
+    actor_id: str
+    actor_label: str
+    as_operator: bool
+
+
+class Change(NamedTuple):
+    tenant_id: str | None
+    target: Record
+    before: Facts = None
+    after: Facts = None
+
+
+def author_of(by: Access | Actor) -> Author:
+    actor, as_operator = (by.actor, by.as_operator) if isinstance(by, Access) else (by, by.operator)
+    return Author(actor.kind, actor.id, actor.label, as_operator)
 
 
 def record(
@@ -37,29 +63,48 @@ def record_many(
     tenant_id: str | None = None,
 ) -> list[AuditEvent]:
     """Records one action on many targets, and queues its webhooks, in a few statements."""
-    if isinstance(by, Access):
-        actor, as_operator, tenant_id = by.actor, by.as_operator, tenant_id or by.tenant_id
-    else:
-        actor, as_operator = by, by.operator
+    tenant_id = tenant_id or (by.tenant_id if isinstance(by, Access) else "")
+    changes = [Change(tenant_id, target, before, after) for target, after in targets_with_after]
+    return record_changes(by, action, changes)
+
+
+def record_changes(by: Access | Actor | Author, action: str, changes: Iterable[Change]) -> list[AuditEvent]:
+    """Records one action in the logs of any number of tenants, in one statement."""
+    author = by if isinstance(by, Author) else author_of(by)
     events = [
         AuditEvent(
-            tenant_id=tenant_id or "",
+            tenant_id=change.tenant_id or "",
             action=action,
-            actor_kind=actor.kind,
-            actor_id=actor.id,
-            actor_label=actor.label,
-            as_operator=as_operator,
-            target_type=target._meta.model_name or "",
-            target_id=str(target.pk),
-            target_label=target.audit_label,
-            before=before,
-            after=after,
+            **author._asdict(),
+            target_type=change.target._meta.model_name or "",
+            target_id=str(change.target.pk),
+            target_label=change.target.audit_label,
+            before=change.before,
+            after=change.after,
         )
-        for target, after in targets_with_after
+        for change in changes
     ]
     insert_all(events)
-    announce_many(action, tenant_id or "", map(audit_event_data, events))
+    if len({event.tenant_id for event in events}) <= _LOGS_A_STEP:
+        _announce(events)
+    else:
+        # Finding the webhooks takes a statement for each tenant.
+        ANNOUNCE_EVENTS.queue(author.actor_id, {"eventIds": [event.id for event in events]})
     return events
+
+
+def _announce(events: Iterable[AuditEvent]) -> None:
+    for (action, tenant_id), alike in groupby(events, attrgetter("action", "tenant_id")):
+        announce_many(action, tenant_id, map(audit_event_data, alike))
+
+
+def _announce_some(state: State) -> State | None:
+    now, later = state["eventIds"][:_LOGS_A_STEP], state["eventIds"][_LOGS_A_STEP:]
+    _announce(AuditEvent.objects.filter(id__in=now).order_by("created_at"))
+    return {"eventIds": later} if later else None
+
+
+ANNOUNCE_EVENTS = Task("announce_events", _announce_some)
 
 
 def record_change(

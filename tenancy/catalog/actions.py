@@ -16,7 +16,7 @@ from tenancy.catalog.destinations import only_owner_redirects
 from tenancy.catalog.inheritance import Row, from_above, in_force, visible_row
 from tenancy.catalog.models import CatalogEntry, Credential, Inheritable, Provider
 from tenancy.catalog.presenters import stated
-from tenancy.db.locks import lock_hub
+from tenancy.db.locks import lock_trees
 from tenancy.encryption import seal
 from tenancy.errors import Conflict, Forbidden, Invalid, found
 from tenancy.text.cleaning import clean_expiry, clean_line
@@ -38,7 +38,7 @@ class Values(TypedDict, total=False):
 def _enter(access: Access, model: type[Inheritable]) -> Access:
     if model is not CatalogEntry:
         # Where a secret goes depends on rows in several benches, and on the shape of the tree.
-        lock_hub()
+        lock_trees(access.tenant_id)
     access = enter_locked(access)
     access.require_change(model.resource, reducing=True)
     return access

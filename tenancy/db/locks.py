@@ -3,9 +3,10 @@
 1. `lock_hub`, to found the hub or change what operators set for all of it. Never in a customer's request;
 2. `lock_addresses`, to make an account or give one an address;
 3. `lock_names`, for whatever else has no row to lock, such as an external id or one person's allowance;
-4. `lock_tenants`: benches, then rooms. Name all the benches in one call;
-5. the limits' own locks (`accesspolicy.usage.engine.chain`);
-6. any other row, such as a workbench's, a share's or a token's.
+4. `lock_trees`, to move a bench, or to write what depends on rows in several benches of one customer;
+5. `lock_tenants`: benches, then rooms. Name all the benches in one call;
+6. the limits' own locks (`accesspolicy.usage.engine.chain`);
+7. any other row, such as a workbench's, a share's or a token's.
 
 Hold none while doing work that grows with what a customer stores.
 
@@ -13,19 +14,28 @@ SQLite needs none of them: each of its transactions begins by taking the databas
 """
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from django.db import connection, transaction
 
 from tenancy.db.sql import on_postgresql
-from tenancy.models import Hub
+from tenancy.db.tree import customer_of
+from tenancy.models import Hub, Tenant
 
 LOCK_TIMEOUT = "10s"
+_timeout = ContextVar("lock_timeout", default=LOCK_TIMEOUT)
 
 # Whoever inserts a key waits for any open transaction that has inserted it too, even one that has deleted it since.
 # Advisory locks would do for a few names, but thousands overflow PostgreSQL's table of them.
 _TAKE_KEYS = """
 INSERT INTO tenancy_namelock SELECT key FROM unnest(CAST(%(keys)s AS bigint[])) key ORDER BY key;
 DELETE FROM tenancy_namelock WHERE key = ANY(CAST(%(keys)s AS bigint[]))"""
+_TAKE_ALL_TREES = "SELECT pg_advisory_xact_lock(hashtextextended('trees', 0))"
+_TAKE_TREES = """
+SELECT pg_advisory_xact_lock_shared(hashtextextended('trees', 0));
+SELECT pg_advisory_xact_lock(hashtextextended('tree ' || top, 0)) FROM unnest(%(tops)s::text[]) top ORDER BY top"""
 _TAKE_TENANTS = "SELECT 1 FROM tenancy_tenant WHERE id = ANY(%(ids)s) ORDER BY kind <> 'bench', id FOR NO KEY UPDATE"
 
 
@@ -38,7 +48,18 @@ def _take(sql: str, **params: object) -> None:
     require_transaction()
     if on_postgresql():
         with connection.cursor() as cursor:
-            cursor.execute(f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'; {sql}", params)
+            cursor.execute(f"SET LOCAL lock_timeout = '{_timeout.get()}'; {sql}", params)
+
+
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """For work that can be tried again. It gives up on a lock long before PostgreSQL would look for a deadlock."""
+    previous = _timeout.set("100ms")
+    try:
+        _take("")
+        yield
+    finally:
+        _timeout.reset(previous)
 
 
 def lock_hub() -> Hub:
@@ -55,6 +76,26 @@ def lock_names(*names: str) -> None:
     """Name them all in one call."""
     keys = {int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8], signed=True) for name in names}
     _take(_TAKE_KEYS, keys=list(keys))
+
+
+def lock_person(user_id: str | None) -> None:
+    """Orders a person's making of benches with itself, and with the deletion of their account."""
+    if user_id:
+        lock_names(f"person {user_id}")
+
+
+def lock_trees(*tenant_ids: str) -> None:
+    """Locks each customer's whole tree that one of these is in. The root's is every tree."""
+    require_transaction()
+    while on_postgresql():
+        tops = set(map(customer_of, tenant_ids))
+        whole_hub = Tenant.objects.filter(id__in=tops, parent=None).exists()
+        with transaction.atomic():
+            _take(_TAKE_ALL_TREES if whole_hub else _TAKE_TREES, tops=list(tops))
+            if tops == set(map(customer_of, tenant_ids)):
+                return
+            # One was moved meanwhile. Rolling back lets go of the wrong locks.
+            transaction.set_rollback(True)
 
 
 def lock_tenants(*tenant_ids: str) -> None:

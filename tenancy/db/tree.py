@@ -48,3 +48,11 @@ def height(tenant_id: str) -> int:
     with connection.cursor() as cursor:
         cursor.execute(f"{_DOWN} SELECT max(distance) FROM subtree", [tenant_id])
         return int(cursor.fetchone()[0] or 0)
+
+
+def customer_of(tenant_id: str) -> str:
+    """The bench directly under the root that the tenant is or is under. The root's is the root."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"{CHAIN} SELECT id FROM chain WHERE id IS NOT NULL ORDER BY distance DESC LIMIT 2", [tenant_id])
+        rows = cursor.fetchall()
+    return str(rows[-1][0]) if rows else tenant_id

@@ -1,5 +1,6 @@
 from tenancy.models.audit import AuditEvent
 from tenancy.models.base import Record
+from tenancy.models.cleanup import Cleanup
 from tenancy.models.grant import Effect, Grant
 from tenancy.models.lock import NameLock
 from tenancy.models.membership import Membership, Privilege, Role, Status
@@ -9,6 +10,7 @@ from tenancy.models.user import User
 
 __all__ = [
     "AuditEvent",
+    "Cleanup",
     "Effect",
     "Grant",
     "Hub",

@@ -3,7 +3,7 @@ from django.db.models import Q
 
 from tenancy.ids import IdField
 from tenancy.models.base import Record
-from tenancy.models.tenant import Tenant
+from tenancy.models.tenant import LiveManager, Tenant
 from tenancy.models.user import User
 from tenancy.text.cleaning import MAX_NAME_LENGTH
 
@@ -32,6 +32,9 @@ class MembershipQuerySet(models.QuerySet["Membership"]):
         return self.filter(status=Status.ACTIVE)
 
 
+MembershipManager = LiveManager.from_queryset(MembershipQuerySet)
+
+
 class Membership(Record):
     """A principal: one person, or with no `user` one agent, in one tenant."""
 
@@ -45,7 +48,8 @@ class Membership(Record):
     # When someone last changed the role, or let them back in with one. No invite from before then raises it.
     role_changed_at = models.DateTimeField(null=True)
 
-    objects = MembershipQuerySet.as_manager()
+    objects = MembershipManager()
+    tenant_columns = ("tenant_id",)
 
     class Meta:
         verbose_name = "member"

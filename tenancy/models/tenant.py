@@ -1,4 +1,5 @@
 import secrets
+from typing import Any, TypeVar
 
 from django.db import models
 from django.db.models import Q
@@ -27,6 +28,31 @@ class Kind(models.TextChoices):
     DM = "dm"
 
 
+# The kind of a tenant that the worker has yet to purge. It is no `Kind`, so nobody can ask the gate for one.
+DELETED = "deleted"
+_DELETED_IDS = f"SELECT id FROM tenancy_tenant WHERE kind = '{DELETED}'"
+
+Row = TypeVar("Row", bound=models.Model)
+
+
+class NotDeleted(models.Func):
+    """True unless the column names a deleted tenant."""
+
+    # Leaves the rest of a plan as it was: the few ids are hashed once, and PostgreSQL expects `<>` to pass most rows.
+    template = f"CASE WHEN %(expressions)s IN ({_DELETED_IDS}) THEN 1 ELSE 0 END <> 1"
+    output_field = models.BooleanField()
+
+
+class LiveManager(models.Manager[Row]):
+    """Leaves out the rows of deleted tenants, for a model whose rows can be found other than through the gate.
+
+    The model names the columns in `tenant_columns`.
+    """
+
+    def get_queryset(self) -> Any:
+        return super().get_queryset().filter(*map(NotDeleted, self.model.tenant_columns))  # type: ignore[attr-defined]
+
+
 class TenantQuerySet(models.QuerySet["Tenant"]):
     def benches(self) -> "TenantQuerySet":
         return self.filter(kind=Kind.BENCH)
@@ -37,6 +63,9 @@ class TenantQuerySet(models.QuerySet["Tenant"]):
     def named(self, reference: str) -> "TenantQuerySet":
         """By id or slug. A slug has no underscore, so the two cannot collide."""
         return self.filter(Q(id=reference) | Q(slug=reference))
+
+
+TenantManager = LiveManager.from_queryset(TenantQuerySet)
 
 
 class Tenant(Record):
@@ -54,16 +83,22 @@ class Tenant(Record):
     # Who made it in the landing zone, where one person may make only so many.
     landed_by = models.ForeignKey("tenancy.User", models.SET_NULL, null=True, related_name="+")
 
-    objects = TenantQuerySet.as_manager()
+    # A customer made it under another bench, whose default caps it therefore counts against.
+    shares_caps = models.BooleanField(default=False, db_default=False)
+
+    objects = TenantManager()
+    tenant_columns = ("id", "parent_id")
 
     class Meta:
         constraints = [
-            models.CheckConstraint(condition=Q(kind__in=Kind.values), name="tenant_kind"),
+            models.CheckConstraint(condition=Q(kind__in=[*Kind.values, DELETED]), name="tenant_kind"),
             models.CheckConstraint(condition=Q(parent__isnull=False) | Q(kind=Kind.BENCH), name="root_is_a_bench"),
             models.UniqueConstraint(fields=["kind"], condition=Q(parent=None), name="one_root"),
         ]
         indexes = [
             models.Index(fields=["parent", "created_at", "id"], name="tenant_children"),
+            models.Index(fields=["parent", "kind"], name="tenant_kinds"),
+            models.Index(fields=["id"], condition=Q(kind=DELETED), name="tenant_deleted"),
             models.Index(fields=["created_at", "id"], name="tenant_order"),
             models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="tenant_expiry"),
         ]

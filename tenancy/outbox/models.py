@@ -6,6 +6,7 @@ from django.db.models import Q
 from tenancy.encryption import SealedField
 from tenancy.ids import IdField, KeyField
 from tenancy.models import Record, Tenant
+from tenancy.models.tenant import LiveManager
 from tenancy.outbox.destinations import MAX_URL_LENGTH
 from tenancy.text.cleaning import MAX_NAME_LENGTH
 
@@ -25,6 +26,9 @@ class Webhook(Record):
     secret = SealedField()
     previous_secret = SealedField(blank=True)
     rotated_at = models.DateTimeField(null=True)
+
+    objects = LiveManager["Webhook"]()
+    tenant_columns = ("tenant_id",)
 
     def __str__(self) -> str:
         return self.name or self.host

@@ -14,6 +14,7 @@ from tenancy.models import AuditEvent, Tenant
 from tests.billing.models import Customer, Invoice
 from tests.permissions.tables.billing import add_invoice
 from tests.support.api import refusal
+from tests.support.cleanups import finish_cleanups
 
 API, PAGE, THEIRS = "tenants/acme/invoices", "/t/acme/invoices/", "zqtheirs"
 
@@ -218,6 +219,7 @@ def test_a_benchs_rows_are_exported_and_go_with_it(cast, ours, theirs):
     assert THEIRS not in json.dumps(sections)
     assert [(row["amount"], row["copyTo"]) for row in sections["billing.invoice"]] == [("1.00", [ours.customer_id])]
     cast.ada.api.delete("tenants/acme", 204)
+    finish_cleanups()
     assert list(Invoice.objects.all()) == [theirs]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from typing import NamedTuple
 
 from django.contrib.sessions.backends.db import SessionStore
@@ -9,6 +10,9 @@ from django.contrib.sessions.backends.db import SessionStore
 from accesspolicy.signin import second_factors
 from accesspolicy.usage import pruning as usage_pruning
 from sharing.chat import pruning as chat_pruning
+from tenancy.actions.deletion import PURGE_TENANT
+from tenancy.audit import ANNOUNCE_EVENTS
+from tenancy.cleanup import queue
 from tenancy.outbox.actions import deliveries, expiry
 from workbench.operations import pruning
 
@@ -20,7 +24,10 @@ class Job(NamedTuple):
     every: timedelta
 
 
+CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS]
+
 JOBS = [
+    Job(partial(queue.work, CLEANUPS), timedelta(seconds=1)),
     Job(expiry.announce_expiries, timedelta(seconds=30)),
     Job(deliveries.prune, HOURLY),
     Job(SessionStore.clear_expired, HOURLY),

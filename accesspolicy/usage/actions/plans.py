@@ -125,6 +125,6 @@ def _apply(access: Access, plan: Plan, note: str) -> Versioned:
 
 
 def apply_default_plan(bench_id: str) -> None:
-    """For a bench that a person has just made in the landing zone. The hub is locked."""
+    """For a bench that a person has just made in the landing zone."""
     if plan := Plan.objects.filter(default=True).first():
         _apply(enter(COMMAND_LINE, bench_id), plan, "Default plan")

@@ -1,14 +1,14 @@
 """A tenant and its ancestors with the limits of each, and the locks that hold them still.
 
-Locks are taken in this order, and held until the transaction ends:
+These locks come after the tenants' rows (`tenancy.db.locks`), in this order, and are held until the transaction ends:
 
-1. the hub's row, then tenants' rows (`tenancy.db.locks`);
-2. the chain. Whoever counts something shares a lock on each tenant in it. Whoever changes a tenant's policies, moves
+1. the chain. Whoever counts something shares a lock on each tenant in it. Whoever changes a tenant's policies, moves
    it or deletes it takes that one tenant's alone, last, and so waits for its subtree only;
+2. the count of benches, then of seats, under the topmost tenant that limits it;
 3. a pool's. A pool is the subtree of the topmost tenant with a limit, or else a single tenant, so only tenants that
-   have a limit in common wait for one another. Only a move waits for two, and moves hold the hub.
+   have a limit in common wait for one another. Only a move waits for two, in the order of their ids.
 
-The last two are PostgreSQL's advisory locks, which write nothing. SQLite has its one write lock instead.
+They are PostgreSQL's advisory locks, which write nothing. SQLite has its one write lock instead.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,14 +22,15 @@ from django.utils import timezone
 from accesspolicy.usage.engine.limits import Limits, limits_in
 from accesspolicy.usage.engine.statements import Read, Row
 from tenancy.authz.access import tenant_expired
-from tenancy.db.locks import LOCK_TIMEOUT
+from tenancy.db.locks import LOCK_TIMEOUT, require_transaction
 from tenancy.db.sql import as_array, execute_prepared, fetch_prepared, on_postgresql
 from tenancy.db.tree import CHAIN
 from tenancy.errors import Conflict, NotFound
+from tenancy.models.tenant import DELETED, Tenant
 
-_LINKS = """
+_LINKS = f"""
 SELECT t.id, t.parent_id, t.name, t.expires_at, p.suspended_at, p.usage, p.entitlements
-FROM tenancy_tenant t LEFT JOIN usage_policy p ON p.tenant_id = t.id WHERE t.id = ANY(%s)"""
+FROM tenancy_tenant t LEFT JOIN usage_policy p ON p.tenant_id = t.id WHERE t.id = ANY(%s) AND t.kind <> '{DELETED}'"""
 
 _BOUND_THE_WAIT = f"set_config('lock_timeout', '{LOCK_TIMEOUT}', true)"
 _PLANNING = {
@@ -109,6 +110,7 @@ def read_chain(tenant_id: str) -> Chain:
 
 def lock_chain(tenant_id: str) -> Chain:
     """Until the transaction ends, no tenant in it is moved, deleted or given other policies."""
+    require_transaction()
     return _chain_found_by(_SHARE_CHAIN if on_postgresql() else _FIND_CHAIN, tenant_id)
 
 
@@ -116,6 +118,8 @@ def _chain_found_by(sql: str, tenant_id: str) -> Chain:
     while ids := [row[0] for row in fetch_prepared(sql, [tenant_id]) if row[0]]:
         if chain := chain_from(tenant_id, links_read(ids).rows()):
             return chain
+        if not Tenant.objects.filter(id=tenant_id).exists():
+            break
     raise NotFound
 
 
@@ -168,6 +172,10 @@ def lock_those_free(chains: Sequence[Chain]) -> list[bool]:
     return [held.isdisjoint([*chain.ids, _pool_lock(chain.pool)]) for chain in chains]
 
 
+def lock_benches(tenant_id: str) -> None:
+    _take(f"benches {tenant_id}")
+
+
 def lock_seats(tenant_id: str) -> None:
     """Apart from the pool's lock, so that a long import of people delays no lease."""
     _take(f"seats {tenant_id}")
@@ -178,5 +186,6 @@ def _pool_lock(pool: str) -> str:
 
 
 def _take(name: str) -> None:
+    require_transaction()
     if on_postgresql():
         fetch_prepared(f"SELECT {_ALONE}", [name])

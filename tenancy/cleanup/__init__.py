@@ -1,0 +1,1 @@
+"""Work that grows with a customer's data, which the worker does in small steps after the change has taken effect."""
