@@ -9,11 +9,9 @@ from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, reset_queries
 from django.urls import get_resolver
 
-from workbench.server.bridge import Bridge
-
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "workbench.settings")
 
-bridge = Bridge(get_wsgi_application())
+handler = get_wsgi_application()
 
 # Each thread keeps its connections. A broken one is dropped as its request ends, and `Threads` tests an idle one.
 request_started.disconnect(close_old_connections)
@@ -21,8 +19,11 @@ request_finished.disconnect(close_caches)
 if not settings.DEBUG:
     request_started.disconnect(reset_queries)
 
-from sharing.chat.stream.handler import Streams  # noqa: E402 (it needs the models, which the line above loads)
+# These need the models, which are loaded only now.
+from sharing.chat.stream.handler import Streams  # noqa: E402
+from workbench.server.bridge import Bridge  # noqa: E402
 
+bridge = Bridge(handler)
 application = Streams(bridge)
 
 # Loaded now rather than by the first request, and before the server forks, so that workers share the memory.

@@ -61,12 +61,13 @@ INSTALLED_APPS = [
 ]
 
 HUB_MIDDLEWARE = (
-    "workbench.http.observer.ObserverMiddleware",
+    "workbench.http.admission.ReportMiddleware",
     "workbench.http.headers.ContentSecurityMiddleware",
     "workbench.http.edge.EdgeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "workbench.http.admission.TokenRateMiddleware",
     "workbench.http.bearer.BearerMiddleware",
     # An API call with a bearer token skips the rest.
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -181,7 +182,6 @@ REST_FRAMEWORK = {
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_SCHEMA_CLASS": "tenancy.rest.openapi.EndpointSchema",
     "EXCEPTION_HANDLER": "tenancy.rest.problems.handle_exception",
-    "DEFAULT_THROTTLE_CLASSES": ["workbench.http.throttles.TokenThrottle"] if OPERATIONS.token_rate else [],
     "URL_FORMAT_OVERRIDE": None,
     "NUM_PROXIES": HUB.trusted_proxies,
 }

@@ -32,9 +32,16 @@ def problem(status: int, code: str, detail: str, **facts: Any) -> HttpResponse:
     return response
 
 
+def with_retry_after(response: HttpResponse, refusal: Refusal) -> HttpResponse:
+    """A refusal that knows how many seconds to wait says so in its fact `retryAfter`."""
+    if seconds := refusal.facts.get("retryAfter"):
+        response["Retry-After"] = str(seconds)
+    return response
+
+
 def refused(refusal: Refusal) -> HttpResponse:
     field = {"field": refusal.field} if refusal.field else {}
-    return problem(refusal.status, refusal.code, refusal.detail, **field, **refusal.facts)
+    return with_retry_after(problem(refusal.status, refusal.code, refusal.detail, **field, **refusal.facts), refusal)
 
 
 def handle_exception(error: Exception, context: Any) -> HttpResponse | None:

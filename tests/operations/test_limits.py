@@ -83,10 +83,12 @@ END = b"\r\n--edge--\r\n"
 def test_bodies(capped):
     owner, partner = capped.owner, capped.partner
     assert owner.patch(T, content=chunks(MIB - 2, b"{}"), headers=AS_JSON).status_code == 200
-    for request in (f"PATCH {T}", "POST /api/auth/app/v1/auth/login", f"POST {CONNECT}", "POST /accounts/login/"):
+    for request in (f"PATCH {T}", "POST /api/auth/app/v1/auth/login", f"POST {CONNECT}"):
         for size in (MIB + 1, 2 * SPARE_MEMORY):
             for length in ({}, {"Content-Length": str(size)}):
                 capped.refuses(partner, request, "1 MiB", content=chunks(size), headers=AS_JSON | length)
+    page = partner.post("/accounts/login/", content=chunks(2 * SPARE_MEMORY))
+    assert (page.status_code, "1 MiB" in page.text, "<html" in page.text) == (413, True, True)
     for request in (f"PATCH {T}", "POST /api/auth/app/v1/auth/login", f"POST {CONNECT}"):
         for depth in (33, MIB // 2):
             capped.refuses(partner, request, "32 levels", content=b"[" * depth + b"]" * depth, headers=AS_JSON)

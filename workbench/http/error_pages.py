@@ -11,7 +11,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from accesspolicy.rpc import errors as connect
 from tenancy.errors import Conflict, DiskFull, Forbidden, Invalid, NotFound, Refusal
-from tenancy.rest.problems import problem
+from tenancy.rest.problems import problem, with_retry_after
 from workbench.operations.connections import is_cache_outage
 
 _TITLES = {403: "You cannot do that", 404: "Page not found", 500: "Something went wrong", 503: "Back in a moment"}
@@ -28,7 +28,7 @@ def _error(request: HttpRequest, status: int, code: str, detail: str) -> HttpRes
 
 
 def refusal_response(request: HttpRequest, refusal: Refusal) -> HttpResponse:
-    return _error(request, refusal.status, refusal.code, refusal.detail)
+    return with_retry_after(_error(request, refusal.status, refusal.code, refusal.detail), refusal)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 from rest_framework.throttling import SimpleRateThrottle
 
@@ -42,21 +41,9 @@ class GuessLimitMiddleware:
             return self.get_response(request)
         throttle: Any = MissThrottle()
         if not throttle.allow_request(request, None):
-            refusal = refusal_response(request, TooFast("throttled", "Too many wrong links. Wait a minute."))
-            refusal["Retry-After"] = "60"
-            return refusal
+            refusal = TooFast("throttled", "Too many wrong links. Wait a minute.", retryAfter=60)
+            return refusal_response(request, refusal)
         response = self.get_response(request)
         if response.status_code == 404:
             throttle.count_miss()
         return response
-
-
-class TokenThrottle(SimpleRateThrottle):
-    """In force only when the operator sets a rate."""
-
-    def get_rate(self) -> str:
-        return settings.OPERATIONS.token_rate
-
-    def get_cache_key(self, request: Any, view: Any) -> str | None:
-        token_id = getattr(request.user, "token_id", None)
-        return f"token:{token_id}" if token_id else None

@@ -12,7 +12,8 @@ from tenancy.errors import DiskFull, Invalid, Refusal, TooLarge
 from tenancy.text.json import MAX_JSON_BYTES
 from workbench.server.protocol import Receive
 
-IN_MEMORY_BYTES = 1024 * 1024
+# A larger body waits for its turn in a temporary file.
+IN_MEMORY_BYTES = 128 * 1024
 # The largest file, and room for the form around it.
 MAX_MULTIPART_BYTES = 25 * 1024 * 1024 + 64 * 1024
 IDLE_SECONDS = 30
@@ -23,16 +24,21 @@ class TooSlow(Refusal):
     status = 408
 
 
+def has_body(environ: dict[str, Any]) -> bool:
+    declared = environ.get("CONTENT_LENGTH", "") not in ("", "0")
+    return declared or "HTTP_TRANSFER_ENCODING" in environ or environ["SERVER_PROTOCOL"] >= "HTTP/2"
+
+
 async def read_body(environ: dict[str, Any], receive: Receive) -> IO[bytes] | None:
     """Sets the true `CONTENT_LENGTH`, without which Django reads a chunked body as empty. None if the client left."""
     _check_content_type(environ.get("CONTENT_TYPE", ""))
-    declared = environ.get("CONTENT_LENGTH", "")
-    if declared in ("", "0") and "HTTP_TRANSFER_ENCODING" not in environ and environ["SERVER_PROTOCOL"] < "HTTP/2":
+    if not has_body(environ):
         return BytesIO()
+    declared = environ.get("CONTENT_LENGTH", "")
     multipart = environ.get("CONTENT_TYPE", "").startswith("multipart/")
     limit = MAX_MULTIPART_BYTES if multipart else MAX_JSON_BYTES
-    body = SpooledTemporaryFile(IN_MEMORY_BYTES) if multipart else BytesIO()  # noqa: SIM115
     size, more = int(declared) if declared.isdigit() else 0, True
+    body = BytesIO() if 0 < size <= IN_MEMORY_BYTES else SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
     with contextlib.ExitStack() as on_failure:
         on_failure.callback(body.close)
         while more and size <= limit:
@@ -49,8 +55,6 @@ async def read_body(environ: dict[str, Any], receive: Receive) -> IO[bytes] | No
                 raise DiskFull from None
             size, more = body.tell(), message.get("more_body", False)
         if size > limit:
-            if more:
-                await _discard(receive)
             raise TooLarge("too_large", "An upload is at most 25 MiB." if multipart else "A body is at most 1 MiB.")
         if declared.isdigit() and size != int(declared):
             return None
@@ -70,7 +74,7 @@ def _check_content_type(header: str) -> None:
     raise Invalid("invalid_content_type", "Send the body in UTF-8, and say so in a well-formed Content-Type.")
 
 
-async def _discard(receive: Receive) -> None:
+async def discard(receive: Receive) -> None:
     # Many clients read nothing until they have sent everything, and would see a broken pipe instead of the refusal.
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(DISCARD_SECONDS):

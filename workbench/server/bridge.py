@@ -1,95 +1,170 @@
 """Serves Django's WSGI handler from an ASGI server.
 
 Django's own ASGI handler is several times slower, and holds a thread for each open request. Here the event loop does
-all the waiting on clients, and a thread sees a request only once it has fully arrived, so slow senders and slow
-readers hold no thread.
+all the waiting on clients, and a thread sees a request only once it has fully arrived and its turn has come, so slow
+senders and slow readers hold no thread.
 """
 
+import asyncio
+import contextlib
+import logging
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass
-from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from functools import partial
+from io import BytesIO
+from typing import Any, TypeVar
 
 from django.core.handlers.wsgi import WSGIHandler
+from django.http import HttpRequest
 
 from tenancy.errors import Refusal
-from workbench.server.bodies import IN_MEMORY_BYTES, read_body
+from workbench.admission.callers import anonymous
+from workbench.admission.calls import Call
+from workbench.admission.entry import Admission, Work, note_outcome, tidily
+from workbench.admission.pools import Job, Place
+from workbench.http.admission import CALL, describe
+from workbench.http.error_pages import refusal_response
+from workbench.server.answers import Answer, Pieces, answer_to
+from workbench.server.bodies import discard, has_body, read_body
 from workbench.server.lifespan import lifespan
-from workbench.server.protocol import Receive, Scope, Send, send_refusal
-from workbench.server.threads import Threads
+from workbench.server.protocol import CHUNK_BYTES, Receive, Scope, Send, departure, send_in_chunks
+from workbench.server.sockets import HangUps, bound_unread_answers
+from workbench.server.workloads import provider_of, work_of
 
-CHUNK_BYTES = 256 * 1024
-# Password hashing, uploads and exports get threads of their own, so that they never delay a permission check.
-SLOW_PREFIXES = ("/accounts/", "/api/auth/", "/api/schema")
-SLOW_SUFFIXES = ("/export", "/export/", ".csv")
+T = TypeVar("T")
+
+# Watching for a client to leave costs a tenth of a permission check, so it begins only after this long a wait.
+UNWATCHED_SECONDS = 0.02
+AT_ONCE_BYTES = 4 * CHUNK_BYTES
+
+logger = logging.getLogger(__name__)
 
 
-@dataclass(slots=True)
-class Answer:
-    status: int
-    headers: list[tuple[bytes, bytes]]
-    body: bytes | IO[bytes]
+class ClientLeft(Exception):
+    pass
 
 
 class Bridge:
     def __init__(self, handler: WSGIHandler) -> None:
         self.handler = handler
-        self.quick = Threads(6, "quick")
-        self.slow = Threads(2, "slow", roaming=True)
+        self.admission = Admission()
+        self.hang_up = HangUps().hang_up
+        self.listening = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await lifespan(receive, send)
         if scope["type"] != "http":
             return
+        if not self.listening:
+            # Not at start-up, when the server may have no socket yet.
+            self.listening = True
+            bound_unread_answers()
         environ = _environ(scope)
+        call = environ[CALL] = describe(environ)
+        if scope["path"] == "/healthz":
+            # Here on the loop, since it touches neither the database nor the body.
+            await _send_whole(send, answer_to(self.handler, {**environ, "CONTENT_TYPE": "", "wsgi.input": BytesIO()}))
+            return
         try:
-            body = await read_body(environ, receive)
+            with await self._place(call, environ) as place:
+                answer = await self._answer(place, environ, receive)
+                note_outcome(call, answer.status)
+                if answer.rest or len(answer.content) > AT_ONCE_BYTES:
+                    await self._send_long(place, answer, scope, receive, send)
+                else:
+                    await _send_whole(send, answer)
         except Refusal as refusal:
-            await send_refusal(send, scope["path"], refusal)
-            return
+            if has_body(environ):
+                await discard(receive)
+            await _send_whole(send, _refused(call, scope["path"], refusal))
+        except ClientLeft:
+            # Nobody reads it, but the server would log an error if there were no answer.
+            await _send_whole(send, Answer(499, []))
+
+    async def _place(self, call: Call, environ: dict[str, Any]) -> Place:
+        path, work = environ["PATH_INFO"], work_of(environ)
+        if path.startswith("/static/"):
+            return self.admission.cheap_place(call)
+        caller = anonymous(call) if work is Work.PROBE else await self.admission.identify(call)
+        environ["workbench.caller"] = caller.key
+        if work is Work.OUTBOUND and (provider := provider_of(path)):
+            # A provider has a share as a bench does, so that a silent one delays only those who sign in through it.
+            caller = caller._replace(bench_id=provider)
+        return self.admission.pools[work].place(caller)
+
+    async def _answer(self, place: Place, environ: dict[str, Any], receive: Receive) -> Answer:
+        body = await read_body(environ, receive)
         if body is None:
-            return
+            raise ClientLeft
         with body:
             environ["wsgi.input"] = body
-            threads = self.slow if _is_slow(scope["path"], environ) else self.quick
-            answer = await threads.run(self.answer, environ)
-        await send({"type": "http.response.start", "status": answer.status, "headers": answer.headers})
-        if isinstance(answer.body, bytes):
-            await send({"type": "http.response.body", "body": answer.body})
-            return
-        with answer.body as spool:
-            while chunk := spool.read(CHUNK_BYTES):
-                await send({"type": "http.response.body", "body": chunk, "more_body": True})
-        await send({"type": "http.response.body", "body": b""})
+            job = place.submit(partial(answer_to, self.handler, environ))
+            return await (job.result if job.started else _unless_client_leaves(job, receive))
 
-    def answer(self, environ: dict[str, Any]) -> Answer:
-        answer = Answer(500, [], b"")
-
-        def start_response(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
-            answer.status = int(status[:3])
-            answer.headers = [(name.encode("latin-1"), value.strip().encode("latin-1")) for name, value in headers]
-
-        response: Any = self.handler(environ, start_response)
+    async def _send_long(self, place: Place, answer: Answer, scope: Scope, receive: Receive, send: Send) -> None:
+        gone = asyncio.ensure_future(departure(receive))
         try:
-            answer.body = _spooled(response) if response.streaming else response.content
+            await send({"type": "http.response.start", "status": answer.status, "headers": answer.headers})
+            await send_in_chunks(send, answer.content)
+            answer.content = b""
+            if answer.rest:
+                await _send_pieces(place, answer.rest, send, gone)
+            await send({"type": "http.response.body", "body": b""})
+        except Exception as error:
+            if not isinstance(error, OSError | Refusal):
+                logger.exception("A download failed")
+            await self.hang_up(scope)
         finally:
-            response.close()
-        return answer
+            gone.cancel()
+            if answer.rest:
+                await place.submit(answer.rest.response.close).result
 
 
-def _is_slow(path: str, environ: dict[str, Any]) -> bool:
-    upload = environ.get("CONTENT_TYPE", "").startswith("multipart/")
-    return upload or "/blobs/" in path or path.startswith(SLOW_PREFIXES) or path.endswith(SLOW_SUFFIXES)
+async def _send_pieces(place: Place, pieces: Pieces, send: Send, gone: asyncio.Future[None]) -> None:
+    while not (pieces.finished or gone.done()):
+        await send_in_chunks(send, await place.submit(partial(tidily, pieces.next)).result)
 
 
-def _spooled(chunks: Iterable[bytes]) -> IO[bytes]:
-    spool = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
-    for chunk in chunks:
-        spool.write(chunk)
-    spool.seek(0)
-    return spool
+async def _unless_client_leaves(job: Job[T], receive: Receive) -> T:
+    left = False
+    watchers: list[asyncio.Future[None]] = []
+
+    async def watch() -> None:
+        nonlocal left
+        await departure(receive)
+        left = not job.started and job.result.cancel()
+
+    def begin_watching() -> None:
+        if not job.started:
+            watchers.append(asyncio.ensure_future(watch()))
+
+    timer = asyncio.get_running_loop().call_later(UNWATCHED_SECONDS, begin_watching)
+    try:
+        return await job.result
+    except asyncio.CancelledError:
+        if left:
+            raise ClientLeft from None
+        raise
+    finally:
+        timer.cancel()
+        for watcher in watchers:
+            watcher.cancel()
+
+
+async def _send_whole(send: Send, answer: Answer) -> None:
+    with contextlib.suppress(OSError):
+        await send({"type": "http.response.start", "status": answer.status, "headers": answer.headers})
+        await send({"type": "http.response.body", "body": answer.content})
+
+
+def _refused(call: Call, path: str, refusal: Refusal) -> Answer:
+    request = HttpRequest()
+    request.path = path
+    response = refusal_response(request, refusal)
+    response["X-Request-ID"] = call.request_id
+    call.report(response.status_code)
+    headers = [(name.encode(), value.encode()) for name, value in response.items()]
+    return Answer(response.status_code, headers, response.content)
 
 
 def _environ(scope: Scope) -> dict[str, Any]:

@@ -10,20 +10,23 @@ from django.conf import settings
 from django.db import connections
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from granian.server.mp import WorkerProcess
 
 from accesspolicy.signin.signup import setup_link
 from tenancy.errors import Conflict, Invalid
 from tenancy.models import Tenant
+from workbench.admission.cores import core_claimer
 from workbench.conf.config import load_config
 from workbench.conf.environment import Environment
 from workbench.conf.urls import is_loopback
 from workbench.operations import metrics
-from workbench.server.cores import core_claimer
 
 MAX_CONNECTIONS_PER_WORKER = 20_000
 DRAIN_SECONDS = 20
+# Bounds a request's head, and what is kept of an answer that its client has yet to read.
+BUFFER_BYTES = 128 * 1024
 
 
 def launch(*, host: str, port: int | None, workers: int, defaults: dict[str, str] | None = None) -> None:
@@ -54,6 +57,7 @@ def launch(*, host: str, port: int | None, workers: int, defaults: dict[str, str
         port=hub.port,
         interface=Interfaces.ASGI,
         http=HTTPModes.http1,
+        http1_settings=HTTP1Settings(max_buffer_size=BUFFER_BYTES),
         websockets=False,
         workers=workers,
         backpressure=MAX_CONNECTIONS_PER_WORKER,

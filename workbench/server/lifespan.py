@@ -4,13 +4,11 @@ import asyncio
 
 from django.conf import settings
 
+from workbench.operations.worker import Worker
 from workbench.server.protocol import Receive, Send
 
 
 async def lifespan(receive: Receive, send: Send) -> None:
-    # This module loads before Django is set up, and the worker needs its models.
-    from workbench.operations.worker import Worker
-
     await receive()
     worker = Worker() if settings.HUB.worker_in_server else None
     if worker:

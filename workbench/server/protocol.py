@@ -1,23 +1,27 @@
-"""ASGI's types, and answers that need no view."""
+"""ASGI's types, and the sending of an answer to a client that may be slow or gone."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
-
-from accesspolicy.rpc import errors as connect
-from tenancy.errors import Refusal
-from tenancy.rest.problems import refused
 
 Scope = MutableMapping[str, Any]
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
+# The server buffers a few chunks for each client, whatever their size.
+CHUNK_BYTES = 32 * 1024
+STALLED_SECONDS = 30
 
-async def send_refusal(send: Send, path: str, refusal: Refusal) -> None:
-    if path.startswith(connect.PATH_PREFIX):
-        response = connect.translated(refusal.status, refusal.code, refusal.detail)
-    else:
-        response = refused(refusal)
-    headers = [(name.encode(), value.encode()) for name, value in response.items()]
-    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
-    await send({"type": "http.response.body", "body": response.content})
+
+async def send_in_chunks(send: Send, content: bytes) -> None:
+    """Raises `TimeoutError` if the client stops reading."""
+    for start in range(0, len(content), CHUNK_BYTES):
+        async with asyncio.timeout(STALLED_SECONDS):
+            await send({"type": "http.response.body", "body": content[start : start + CHUNK_BYTES], "more_body": True})
+
+
+async def departure(receive: Receive) -> None:
+    """Returns once the client has left."""
+    while (await receive())["type"] != "http.disconnect":
+        pass

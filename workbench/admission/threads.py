@@ -1,0 +1,49 @@
+"""The threads that run Django, each with a database connection of its own."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from threading import Thread
+
+from django.db import connection
+
+from workbench.admission.cores import use_any_core
+
+# A connection that sat idle this long is tested first: the database may have restarted since.
+IDLE_SECONDS = 1
+# A thread on standby closes its connection after this long without work.
+STANDBY_SECONDS = 10
+
+
+class Threads:
+    """A `ThreadPoolExecutor` without its locks and futures. Threads on `standby` are for slow, occasional work."""
+
+    def __init__(self, count: int, name: str, *, standby: bool) -> None:
+        self.standby = standby
+        self.jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self.unstarted = [Thread(target=self._work, name=f"{name}-{number}", daemon=True) for number in range(count)]
+
+    def start(self, job: Callable[[], None]) -> None:
+        # Started late, because threads do not survive the fork that makes a worker.
+        while self.unstarted:
+            self.unstarted.pop().start()
+        self.jobs.put(job)
+
+    def _work(self) -> None:
+        if self.standby:
+            use_any_core()
+        while True:
+            waiting_since = time.monotonic()
+            job = self._next()
+            if time.monotonic() - waiting_since > IDLE_SECONDS and connection.connection and not connection.is_usable():
+                connection.close()
+            job()
+            del job
+
+    def _next(self) -> Callable[[], None]:
+        if self.standby:
+            with contextlib.suppress(Empty):
+                return self.jobs.get(timeout=STANDBY_SECONDS)
+            connection.close()
+        return self.jobs.get()

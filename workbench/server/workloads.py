@@ -1,0 +1,39 @@
+"""Which pool of threads a request belongs in."""
+
+import re
+from typing import Any
+
+from workbench.admission.entry import Work
+
+# A batch of about 200 checks.
+BIG_BATCH_BYTES = 16 * 1024
+
+_OUTBOUND = re.compile(r"/accounts/oidc/([^/]+)/|/api/auth/\w+/v1/auth/provider/")
+_SIGN_IN_PREFIXES = ("/accounts/", "/api/auth/")
+_BULK_SUFFIXES = ("/export", "/export/", ".csv", "/api/schema")
+
+
+def work_of(environ: dict[str, Any]) -> Work:
+    path, reading = environ["PATH_INFO"], environ["REQUEST_METHOD"] in ("GET", "HEAD")
+    if path in ("/readyz", "/metrics"):
+        return Work.PROBE
+    if path.startswith(_SIGN_IN_PREFIXES):
+        return Work.OUTBOUND if _OUTBOUND.match(path) else Work.QUICK if reading else Work.SIGN_IN
+    if reading and "/blobs/" in path:
+        # The file may be in S3.
+        return Work.OUTBOUND
+    upload = environ.get("CONTENT_TYPE", "").startswith("multipart/")
+    if upload or path.endswith(_BULK_SUFFIXES) or (path.endswith("/check/batch") and _is_big(environ)):
+        return Work.BULK
+    return Work.QUICK
+
+
+def provider_of(path: str) -> str:
+    """The provider that a sign-in will wait on. The headless API names it in the body, so all of those count as one."""
+    match = _OUTBOUND.match(path)
+    return f"provider {(match[1] or '')[:64]}" if match else ""
+
+
+def _is_big(environ: dict[str, Any]) -> bool:
+    declared = environ.get("CONTENT_LENGTH", "")
+    return not declared.isdigit() or int(declared) > BIG_BATCH_BYTES
