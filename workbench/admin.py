@@ -126,7 +126,7 @@ class YourBenches(Page):
         memberships = directory.own_memberships(self.actor).filter(tenant__kind="bench").select_related("tenant")
         may_join_root = root and verdict_on(user, root).admits and not membership_of(user, root.id)
         return super().get_context_data(
-            memberships=memberships.order_by("tenant__name"),
+            memberships=self.paged(memberships.order_by("tenant__name", "id")),
             guest_rooms=[describe_one(room) for room in guest_rooms(self.actor)],
             refusal=why_not_admitted(user),
             joinable=root if may_join_root else None,

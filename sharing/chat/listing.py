@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.db.models.functions import Coalesce
 from typing_extensions import TypedDict
 
+from sharing.chat.deleted_authors import DELETED_NAME
 from sharing.chat.models import ReadState
 from sharing.chat.read_state import unread_count
 from sharing.gate import Path, Room
@@ -44,7 +45,7 @@ def dm_faces(rooms: Sequence[Room]) -> dict[str, Face]:
         people = Membership.objects.filter(tenant__in=among(others), user__isnull=False).select_related("user")
         for person in people.exclude(user=rooms[0].access.actor.id).order_by("created_at"):
             others[person.tenant_id].append(person)
-    deleted = Face("Deleted account", {"monogram": "?", "color": "gray"})
+    deleted = Face(DELETED_NAME, {"monogram": "?", "color": "gray"})
     return {
         id_: Face(" and ".join(map(str, named)), member_icon(named[0])) if named else deleted
         for id_, named in others.items()

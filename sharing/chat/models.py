@@ -45,6 +45,7 @@ class Event(Record):
         indexes = [
             models.Index(fields=["thread_id", "number"], condition=Q(thread_id__isnull=False), name="event_replies"),
             models.Index(fields=["workbench", "number"], condition=Q(reply_count__gt=0), name="event_threads"),
+            models.Index(fields=["person", "id"], name="event_authors"),
         ]
 
 
@@ -85,6 +86,13 @@ class Answer(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["message_id", "block_id", "person"], name="one_answer_each")]
+        indexes = [models.Index(fields=["person", "id"], name="answer_authors")]
+
+
+class DeletedAuthor(Record):
+    """A deleted account whose name may still be on something that they wrote."""
+
+    person = KeyField(max_length=32, primary_key=True)
 
 
 class Blob(Record):

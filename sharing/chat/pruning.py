@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from sharing.chat.blobs import discard
+from sharing.chat.deleted_authors import finish_erasing
 from sharing.chat.events import TYPING_LIFETIME
 from sharing.chat.models import Blob, ReadState, Typing
 from tenancy.models import Kind, Membership, Tenant, User
@@ -18,6 +19,7 @@ UNPOSTED_LIFETIME = timedelta(days=7)
 
 def prune() -> int:
     """The number of rows deleted."""
+    finish_erasing()
     now = timezone.now()
     people = Membership.objects.filter(tenant=OuterRef("pk"), user__isnull=False)
     has_account = Exists(User.objects.filter(id=OuterRef("person")))

@@ -100,6 +100,5 @@ class AccountBenches(Page):
     def prepare(self) -> None:
         user = found(accounts.accounts(self.actor).filter(id=self.kwargs["user_id"]).first())
         self.title, self.intro = user.name or user.email, user.email
-        self.memberships = (
-            user.memberships.filter(tenant__kind="bench").select_related("tenant").order_by("tenant__name")
-        )
+        memberships = user.memberships.filter(tenant__kind="bench").select_related("tenant")
+        self.memberships = self.paged(memberships.order_by("tenant__name", "id"))

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -17,6 +18,8 @@ from tenancy.authz.actors import Actor
 from tenancy.errors import Forbidden, NotFound, Refusal
 from tenancy.sites.navigation import navigation
 from tenancy.sites.site import Menu, SiteRequest
+
+PAGE_LENGTH = 100
 
 
 class Page(TemplateView):
@@ -50,6 +53,19 @@ class Page(TemplateView):
 
     def prepare(self) -> None:
         """Loads what the page is about. May raise a refusal."""
+
+    def paged(self, rows: Any, parameter: str = "p") -> Any:
+        """The page of ordered rows that the query string asks for. `site/pages.html` draws its links."""
+        page: Any = Paginator(rows, PAGE_LENGTH).get_page(self.request.GET.get(parameter))
+
+        def url(number: int) -> str:
+            query = self.request.GET.copy()
+            query[parameter] = str(number)
+            return f"?{query.urlencode()}"
+
+        page.previous_url = page.has_previous() and url(page.number - 1)
+        page.next_url = page.has_next() and url(page.number + 1)
+        return page
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if not self.visible(self.request):

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 
 from accesspolicy.joining.invites import unspent
@@ -17,9 +16,7 @@ from sharing.gate import conversations, managed_rooms
 from sharing.models import Visibility
 from sharing.presenters import participant_data, share_data
 from tenancy.sites import Menu, bench_site
-from tenancy.sites.pages import Page
-
-PAGE_LENGTH = 100
+from tenancy.sites.pages import PAGE_LENGTH, Page
 
 
 @bench_site.page
@@ -33,7 +30,7 @@ class Workbenches(Page):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         rooms = conversations(self.access)
         closed = [room for room in managed_rooms(self.access) if not room.readable]
-        page = Paginator(range(max(len(rooms), len(closed))), PAGE_LENGTH).get_page(self.request.GET.get("p"))
+        page = self.paged(range(max(len(rooms), len(closed))))
         span = ((page.number - 1) * PAGE_LENGTH, page.number * PAGE_LENGTH)
         shown = liveliest(rooms, *span)
         return super().get_context_data(
@@ -81,16 +78,18 @@ class WorkbenchSettings(RoomPage):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         room = self.room
         may_share = room.rank and self.access.may("manage", "federation") and self.access.can_see("federation")
-        people = Paginator(participants.participants(room).order_by("created_at"), PAGE_LENGTH)
-        page = people.get_page(self.request.GET.get("p"))
+        page = self.paged(participants.participants(room).order_by("created_at", "id"))
+        invites = unspent(participants.invites_of(room)).order_by("created_at", "id") if room.rank else []
+        share_page = self.paged(shares.shares_of(room).order_by("created_at", "id") if may_share else [], "shares")
         return super().get_context_data(
             **kwargs,
             room=room,
             page=page,
             participants=[participant_data(member) for member in page],
-            invites=unspent(participants.invites_of(room)).order_by("created_at") if room.rank else [],
+            invites=self.paged(invites, "invites"),
             may_share=may_share,
-            shares=[share_data(share) for share in shares.shares_of(room).order_by("created_at")] if may_share else [],
+            shares=[share_data(share) for share in share_page],
+            share_page=share_page,
         )
 
     def perform(self, **data: Any) -> HttpResponse:
