@@ -3,10 +3,11 @@
 It starts from the caller's `Access` to the acting tenant, and finds the path by which they reach the room.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 from django.utils import timezone
 
@@ -15,10 +16,12 @@ from sharing.models import ShareMember, Workbench
 from sharing.sql import lineage
 from tenancy import directory
 from tenancy.authz.access import Access, tenant_expired
-from tenancy.authz.actors import Actor, Credential
-from tenancy.authz.evaluator import decide
-from tenancy.authz.gate import HAS_MFA, enter_locked, look_up, look_up_other
-from tenancy.db.sql import fetch_prepared
+from tenancy.authz.actors import Actor
+from tenancy.authz.credentials import Credential, CredentialKind
+from tenancy.authz.evaluator import Permissions
+from tenancy.authz.gate import ask_about, enter_locked, look_up
+from tenancy.authz.statements import BENCHES_CLOSED_TO
+from tenancy.db.sql import fetch_for_rows, fetch_prepared, for_each_row, one_row
 from tenancy.errors import Conflict, Forbidden, NotFound, found
 from tenancy.models import Kind, Tenant
 
@@ -32,54 +35,89 @@ class Path(StrEnum):
     GUEST = "guest"
 
 
-ROOMS = "tenancy_tenant r JOIN sharing_workbench w ON w.tenant_id = r.id"
+class Caller(NamedTuple):
+    """The row `a` of the statements below: an active member of the acting tenant, and the room that they ask for."""
+
+    acting: str
+    person: str
+    principal: str | None
+    digest: str | None
+    room: str
+
+
+def caller_of(access: Access, room_id: str = "") -> Caller:
+    credential = access.actor.credential
+    digest = credential.key if credential.kind == CredentialKind.TOKEN else None
+    return Caller(access.tenant_id, access.actor.id, access.principal_id, digest, room_id)
+
 
 # An agent's seat opens only to the tokens that it had when it was seated. Otherwise whoever may make it another
 # token could read every private room that it is in.
 _ROLE_IN_ROOM = """COALESCE(
-    (SELECT role FROM tenancy_membership WHERE user_id = {person} AND tenant_id = r.id AND status = 'active'),
-    (SELECT p.role FROM sharing_agentseat a JOIN tenancy_membership p ON p.id = a.membership_ptr_id
-        WHERE a.agent_id = {person} AND p.tenant_id = r.id
-        AND p.created_at >= (SELECT created_at FROM tenancy_token WHERE digest = {digest})))"""
+    (SELECT role FROM tenancy_membership WHERE user_id = a.person AND tenant_id = r.id AND status = 'active'),
+    (SELECT p.role FROM sharing_agentseat seat JOIN tenancy_membership p ON p.id = seat.membership_ptr_id
+        WHERE seat.agent_id = a.person AND p.tenant_id = r.id
+        AND (a.digest IS NULL OR p.created_at >= (SELECT created_at FROM tenancy_token WHERE digest = a.digest))))"""
+_OF_OWNER = "EXISTS (SELECT 1 FROM tenancy_membership WHERE user_id = a.person AND tenant_id = r.parent_id LIMIT 1)"
 
-# One of the owning bench's own people cannot get around its need for a second factor by coming through a share.
-_OWNER_WANTS_MFA = f"""CASE
-    WHEN NOT EXISTS (SELECT 1 FROM tenancy_membership WHERE user_id = {{person}} AND tenant_id = r.parent_id) THEN FALSE
-    WHEN {HAS_MFA.format(user="{person}")} THEN FALSE
-    ELSE (SELECT TRUE FROM ({lineage("r.parent_id")}) l
-        WHERE (SELECT requires_mfa FROM tenancy_tenant WHERE id = l.id) LIMIT 1) END"""
-
-# The rule itself, for an active member of the acting tenant. Its first case shuts every path to someone whom the
-# owning bench put out, and the guest's path to anyone who belongs to that bench and so answers to its grants.
-PATH = f"""CASE
-    WHEN (SELECT o.status <> 'active' OR r.id = {{acting}} FROM tenancy_membership o
-        WHERE o.user_id = {{person}} AND o.tenant_id = r.parent_id) THEN NULL
-    WHEN r.parent_id = {{acting}} THEN CASE WHEN w.visibility = 'bench' OR {_ROLE_IN_ROOM} IS NOT NULL THEN 'own' END
+# The rule itself. Someone who belongs to the owning bench answers to its grants, so they cannot come as a guest.
+_PATH = f"""CASE
+    WHEN (SELECT TRUE FROM ({BENCHES_CLOSED_TO.format(user="a.person")}) c WHERE c.tenant_id = r.parent_id) THEN NULL
+    WHEN r.parent_id = a.acting THEN CASE WHEN w.visibility = 'bench' OR {_ROLE_IN_ROOM} IS NOT NULL THEN 'own' END
     WHEN r.kind <> 'workbench' THEN NULL
-    WHEN r.id = {{acting}} THEN 'guest'
-    WHEN {_OWNER_WANTS_MFA} THEN NULL
+    WHEN r.id = a.acting THEN CASE WHEN NOT {_OF_OWNER} THEN 'guest' END
     WHEN (SELECT TRUE FROM sharing_share h JOIN sharing_sharemember hm ON hm.share_id = h.id
-        WHERE h.workbench_id = r.id AND h.receiver_id = {{acting}} AND hm.principal_id = {{principal}}) THEN 'shared'
+        WHERE h.workbench_id = r.id AND h.receiver_id = a.acting AND hm.principal_id = a.principal) THEN 'shared'
     END"""
 
-_OWNER_EXPIRED = f"""CASE WHEN r.parent_id = %(acting)s THEN FALSE ELSE (
+_OWNER_EXPIRED = f"""CASE WHEN r.parent_id = a.acting THEN FALSE ELSE (
     SELECT TRUE FROM ({lineage("r.parent_id")}) l
     WHERE (SELECT expires_at FROM tenancy_tenant WHERE id = l.id) <= %(now)s LIMIT 1) END"""
 
-_CALLER = {"acting": "%(acting)s", "person": "%(person)s", "principal": "%(principal)s", "digest": "%(digest)s"}
-_FACTS = f"""
-SELECT r.id, r.name, r.kind, r.parent_id, {PATH.format(**_CALLER)}, {_ROLE_IN_ROOM.format(**_CALLER)}, {_OWNER_EXPIRED},
-    w.last_event, w.last_typing
-FROM {ROOMS}"""
 
-_ONE = f"{_FACTS} WHERE r.id = %(room)s"
-_CANDIDATES = f"""{_FACTS} WHERE r.id IN (
+class RoomFacts(NamedTuple):
+    id: str
+    name: str
+    kind: str
+    owner_id: str
+    path: str | None
+    role: str | None
+    owner_expired: bool | None
+    # They come from another bench, but belong to the owning one too.
+    also_of_owner: bool
+    last_event: int
+    last_typing: int
+
+
+def _facts(callers: str, rooms: str = "= a.room", first_columns: str = "") -> str:
+    return f"""
+    SELECT {first_columns} r.id, r.name, r.kind, r.parent_id, {_PATH}, {_ROLE_IN_ROOM}, {_OWNER_EXPIRED},
+        r.parent_id <> a.acting AND {_OF_OWNER}, w.last_event, w.last_typing
+    FROM ({callers}) a CROSS JOIN tenancy_tenant r JOIN sharing_workbench w ON w.tenant_id = r.id WHERE r.id {rooms}"""
+
+
+_ONE = _facts(one_row(Caller._fields))
+_CANDIDATES = _facts(
+    one_row(Caller._fields),
+    """IN (
     SELECT id FROM tenancy_tenant WHERE parent_id = %(acting)s AND kind = 'workbench'
     UNION SELECT tenant_id FROM tenancy_membership WHERE user_id = %(person)s AND status = 'active'
-    UNION SELECT p.tenant_id FROM sharing_agentseat a JOIN tenancy_membership p ON p.id = a.membership_ptr_id
-        WHERE a.agent_id = %(person)s
+    UNION SELECT p.tenant_id FROM sharing_agentseat seat JOIN tenancy_membership p ON p.id = seat.membership_ptr_id
+        WHERE seat.agent_id = %(person)s
     UNION SELECT h.workbench_id FROM sharing_sharemember hm JOIN sharing_share h ON h.id = hm.share_id
-        WHERE hm.principal_id = %(principal)s)"""
+        WHERE hm.principal_id = %(principal)s)""",
+)
+
+
+@cache
+def _many() -> str:
+    return for_each_row(Caller._fields, lambda callers: _facts(callers, first_columns="a.place,"))
+
+
+def facts_of_rooms(callers: Sequence[Caller]) -> list[RoomFacts | None]:
+    rows = fetch_for_rows(_many(), callers)
+    by_place = {place: RoomFacts(*columns) for place, *columns in rows}
+    return [by_place.get(place) for place in range(len(callers))]
 
 
 @dataclass
@@ -107,7 +145,7 @@ class Room:
 
     def _granted(self, action: str) -> bool:
         # By the member's own role: being an operator counts for nothing in a conversation.
-        return decide(self.access.member_role, self.access.grants, resource_of(self.id), action).allowed
+        return self.access.as_member.decide(action, resource_of(self.id)).allowed
 
     @property
     def readable(self) -> bool:
@@ -133,13 +171,13 @@ class Room:
             raise tenant_expired()
 
     def require_manager(self) -> Access:
-        """The manager's standing in the workbench's own tenant, for the actions on members and invites."""
+        """The manager's access to the workbench's own tenant, for the actions on members and invites."""
         if self.dm:
             raise Conflict("dm_is_fixed", "A DM cannot be changed, moved or shared. Make a workbench instead.")
         if self.rank is None:
             raise Forbidden("forbidden", "Only an owner or admin of this workbench or of its bench can do this.")
         inside = {"tenant_id": self.id, "tenant_name": self.name, "parent_id": self.owner_id}
-        return replace(self.access, **inside, member_role=self.rank, grants=())  # type: ignore[arg-type]
+        return replace(self.access, **inside, as_member=Permissions(self.rank))  # type: ignore[arg-type]
 
 
 class Conversation(Room):
@@ -156,26 +194,45 @@ class Conversation(Room):
         self.require_unexpired()
 
 
-def _look(access: Access, sql: str, room_id: str = "") -> list[Room]:
-    params: dict[str, Any] = {"acting": access.tenant_id, "person": access.actor.id, "principal": access.principal_id}
-    rows = fetch_prepared(
-        sql, {**params, "digest": access.actor.credential.key, "room": room_id, "now": timezone.now()}
+def _rooms(seen: Sequence[tuple[Access, RoomFacts]]) -> list[Room]:
+    # One of the owning bench's own people cannot get around how it wants them to sign in by coming through a share.
+    visits = list(
+        {(access.actor.credential, facts.owner_id) for access, facts in seen if facts.path and facts.also_of_owner}
     )
-    takes_part = access.principal_id is not None and access.actor.conversations
+    stopped = {visit for visit, there in zip(visits, ask_about(visits), strict=True) if there is None or there.unmet}
+
+    def path(access: Access, facts: RoomFacts) -> Path | None:
+        takes_part = access.principal_id is not None and access.actor.conversations
+        admitted = takes_part and (access.actor.credential, facts.owner_id) not in stopped
+        return Path(facts.path) if facts.path and admitted else None
+
     return [
         Room(
             access,
-            id_,
-            name,
-            kind == Kind.DM,
-            owner_id,
-            Path(path) if path and takes_part else None,
-            role,
-            access.expired or bool(owner_expired),
-            *counters,
+            facts.id,
+            facts.name,
+            facts.kind == Kind.DM,
+            facts.owner_id,
+            path(access, facts),
+            facts.role,
+            access.expired or bool(facts.owner_expired),
+            facts.last_event,
+            facts.last_typing,
         )
-        for id_, name, kind, owner_id, path, role, owner_expired, *counters in rows
+        for access, facts in seen
     ]
+
+
+def _look(access: Access, sql: str, room_id: str = "") -> list[Room]:
+    params: dict[str, Any] = {**caller_of(access, room_id)._asdict(), "now": timezone.now()}
+    return _rooms([(access, RoomFacts(*row)) for row in fetch_prepared(sql, params)])
+
+
+def rooms_for(asked: Sequence[tuple[Access, str]]) -> list[Room | None]:
+    """Each room, by its id, as that access finds it."""
+    facts = facts_of_rooms([caller_of(*each) for each in asked])
+    rooms = iter(_rooms([(access, each) for (access, _), each in zip(asked, facts, strict=True) if each]))
+    return [next(rooms) if each else None for each in facts]
 
 
 def _require_read(room: Room | None) -> Room:
@@ -201,7 +258,7 @@ def conversation_as(credential: Credential, tenant_id: str, room_id: str) -> Con
 
 def _readable_from(actor: Actor, tenant_id: str, room_id: str) -> list[Room]:
     # Only to point the way. A missing second factor is asked for when they arrive.
-    access = look_up_other(actor.credential, tenant_id, kinds=ACTING_KINDS)[1]
+    access = ask_about([(actor.credential, tenant_id)], kinds=ACTING_KINDS)[0]
     return [room for room in _look(access, _ONE, room_id) if room.readable] if access else []
 
 

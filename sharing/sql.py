@@ -1,9 +1,8 @@
 """Pieces of the hand-written statements, valid on both databases."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models.expressions import RawSQL
 
 from tenancy.db.tree import CHAIN_FROM
@@ -22,17 +21,6 @@ def rows_from(parameter: str, width: int) -> str:
         return f"SELECT {columns} FROM json_each({parameter})"
     columns = ", ".join(f"value ->> {index}" for index in range(width))
     return f"SELECT {columns} FROM jsonb_array_elements(CAST(CAST({parameter} AS text) AS jsonb))"
-
-
-@contextmanager
-def without_jit() -> Iterator[None]:
-    """For a statement that PostgreSQL thinks costly enough to compile. Behind a pooler, JIT is not off already."""
-    if not connection.settings_dict.get("POOLED"):
-        yield
-        return
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("SET LOCAL jit = off")
-        yield
 
 
 def as_rows(rows: Iterable[Sequence[str | None]]) -> str:

@@ -50,6 +50,13 @@ class TooLarge(Refusal):
     status = 413
 
 
+class TooCostly(Invalid):
+    """Legal, but more work than one request may cause."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__("too_costly", detail)
+
+
 class TooFast(Refusal):
     status = 429
 

@@ -8,7 +8,8 @@ from typing_extensions import TypedDict
 
 from tenancy import directory
 from tenancy.authz.access import Access
-from tenancy.authz.evaluator import Decision, Reason, Rule
+from tenancy.authz.evaluator import Decision, Reason
+from tenancy.authz.rules import Rule
 from tenancy.db.rows import MemberRow, TenantRow
 from tenancy.models import AuditEvent, Grant, Membership, Tenant, Token, User
 from tenancy.text.icons import Icon, icon_for

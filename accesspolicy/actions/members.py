@@ -11,6 +11,7 @@ from accesspolicy.joining.admission import activate, admit, membership_of
 from accesspolicy.joining.exclusions import exclude
 from accesspolicy.joining.invites import revoke_invites_to, revoke_orphaned_invites
 from tenancy import audit, directory
+from tenancy.actions.denies import pass_on_denies
 from tenancy.actions.tokens import NewToken, create_agent_token, revoke_all
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
@@ -61,6 +62,7 @@ def add_member(access: Access, *, user_id: str, role: str) -> Membership:
     access = enter_locked(access)
     access.require_change("members")
     role = _role_to_give(access, role, agent=False)
+    access.require_may_give(role)
     if not access.actor.operator and not people_from_parent(access).filter(user_id=user_id).exists():
         raise Forbidden("invite_required", "Only members of the parent bench can be added directly. Send an invite.")
     user = User.objects.known().filter(id=user_id).first()
@@ -79,6 +81,7 @@ def create_agent(access: Access, *, name: str, role: str) -> NewAgent:
     role = _role_to_give(access, role, agent=True)
     agent = Membership.objects.create(tenant_id=access.tenant_id, agent_name=clean_name(name), role=role)
     audit.record(access, "agent.created", agent, after={"role": role})
+    pass_on_denies(access, agent)
     return NewAgent(agent, create_agent_token(access, agent, name=agent.agent_name))
 
 
@@ -105,6 +108,7 @@ def update_member(
         raise Conflict("member_removed", "That member was removed. Invite them again.")
     _require_may_keep_tokens(access, member, keep_agent_tokens)
     if outranks(role, member.role):
+        access.require_may_give(role)
         access.require_unexpired()
     if (role, status) != (Role.OWNER, Status.ACTIVE):
         require_not_last_owner(member)

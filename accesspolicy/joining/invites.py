@@ -16,11 +16,12 @@ from accesspolicy.joining.signup_gate import Verdict
 from accesspolicy.models import Invite, InviteUse
 from tenancy import audit
 from tenancy.authz.access import Access
-from tenancy.authz.actors import Actor, Credential
-from tenancy.authz.gate import look_up_other
+from tenancy.authz.actors import Actor, ActorKind
+from tenancy.authz.credentials import naming
+from tenancy.authz.gate import ask_about
 from tenancy.db.locks import lock_tenants
 from tenancy.db.sql import as_array, fetch_prepared
-from tenancy.errors import Conflict, Forbidden, Unauthenticated, found
+from tenancy.errors import Conflict, Forbidden, found
 from tenancy.models import Kind, Membership, Role, Status, Tenant, User
 from tenancy.models.membership import outranks
 from tenancy.models.token import digest_of
@@ -74,19 +75,17 @@ class InviteJudge:
 
 
 def _highest_role_maker_may_give(invite: Invite) -> str | None:
-    # A partner's invites outlive the token that made them, which is rotated as a matter of course.
-    if invite.maker_kind not in ("user", "agent"):
+    # Revoking a partner token revokes its invites, unless they were kept on purpose.
+    if invite.maker_kind in (ActorKind.PARTNER, ActorKind.SYSTEM):
         return Role.OWNER
-    tenant = invite.tenant
+    makers = {ActorKind.USER.value: naming(invite.maker_id), ActorKind.AGENT.value: naming(None, invite.maker_id)}
+    tenant, maker = invite.tenant, makers.get(invite.maker_kind)
     bench_id = tenant.id if tenant.kind == Kind.BENCH else tenant.parent_id
-    try:
-        access = look_up_other(Credential(invite.maker_kind, invite.maker_id), bench_id)[1]
-    except Unauthenticated:
-        return None
+    access = ask_about([(maker, bench_id)])[0] if maker and bench_id else None
     if access is None:
         return None
     if tenant.kind == Kind.BENCH:
-        return access.role if access.may("manage", "invites") else None
+        return access.highest_role_to_give if access.may("manage", "invites") else None
     roles = tenant.memberships.active().filter(user_id=invite.maker_id).values_list("role", flat=True)
     return managing_role(access, tenant.id, roles.first())
 

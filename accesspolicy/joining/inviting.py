@@ -50,7 +50,7 @@ def draft_invite(
     """A checked invite that is not saved yet."""
     access.require_change("invites")
     role = clean_choice(role, Role.values, field="role")
-    access.require_rank(role)
+    access.require_may_give(role)
     address = "" if email is None else clean_address(email)
     if role == Role.OWNER and not address:
         raise Invalid("email_required", "An invite for an owner must name their address.", field="email")

@@ -1,7 +1,6 @@
 """Who may manage a workbench. It is here because a workbench's invites die with their maker's right to make them."""
 
 from tenancy.authz.access import Access
-from tenancy.authz.evaluator import decide
 from tenancy.models import Role
 
 
@@ -11,7 +10,7 @@ def resource_of(room_id: str) -> str:
 
 def managing_role(access: Access, room_id: str, role_in_room: str | None) -> str | None:
     """The higher of what the owning bench and the workbench itself make the actor. None if neither is enough."""
-    decision = decide(access.role, access.grants, resource_of(room_id), "manage")
+    decision = access.permissions.decide("manage", resource_of(room_id))
     if decision.reason == "grant" and not decision.allowed:
         return None
     if access.is_owner or role_in_room == Role.OWNER:

@@ -9,17 +9,11 @@ from sharing.gate import Room, own_room_locked
 from sharing.models import Direction, Share, ShareMember, Trust
 from tenancy import audit
 from tenancy.authz.access import Access
-from tenancy.authz.actors import Actor, Credential
+from tenancy.authz.actors import Actor, ActorKind
+from tenancy.authz.credentials import Credential, CredentialKind
 from tenancy.authz.gate import enter_locked
-from tenancy.db.locks import lock_tenants
 from tenancy.errors import Conflict, Forbidden, found
 from tenancy.models import Membership, Status, Tenant
-
-
-def require_connections(access: Access) -> None:
-    """Trust and shares name other benches, so even looking at them takes `manage`."""
-    access.require_see("federation")
-    access.require_change("federation", reducing=True)
 
 
 def trusted_benches(tenant_id: str) -> QuerySet[Tenant]:
@@ -43,12 +37,12 @@ def _described(shares: QuerySet[Share]) -> QuerySet[Share]:
 
 
 def outgoing_shares(access: Access) -> QuerySet[Share]:
-    require_connections(access)
+    access.require_see("federation")
     return _described(Share.objects.filter(workbench__tenant__parent=access.tenant_id))
 
 
 def incoming_shares(access: Access) -> QuerySet[Share]:
-    require_connections(access)
+    access.require_see("federation")
     return _described(Share.objects.filter(receiver_id=access.tenant_id))
 
 
@@ -69,7 +63,7 @@ def _record_on_both_sides(access: Access, action: str, share: Share) -> None:
     facts = {"workbenchId": share.workbench_id, "projectedTenantId": share.receiver_id}
     audit.record(access, action, share, after=facts)
     # The other side learns which bench acted, but not the address of the person.
-    bench = Actor(Credential("bench", access.tenant_id), "bench", access.tenant_id, access.tenant_name)
+    bench = Actor(Credential(CredentialKind.BENCH), ActorKind.BENCH, access.tenant_id, access.tenant_name)
     other_id = share.workbench.tenant.parent_id if share.receiver_id == access.tenant_id else share.receiver_id
     audit.record(bench, action, share, after=facts, tenant_id=other_id)
 
@@ -80,7 +74,7 @@ def create_share(room: Room, *, receiver: str) -> Share:
     named = Tenant.objects.benches().named(receiver.strip())
     room = own_room_locked(room, *named.values_list("id", flat=True))
     existing = shares_of(room)
-    room.require_unexpired()
+    room.access.require_change("federation")
     bench = trusted_benches(room.owner_id).filter(id__in=named).first()
     if bench is None:
         detail = "Both benches must first trust each other, under Settings → Connections."
@@ -103,12 +97,14 @@ def end_shares(access: Access, shares: QuerySet[Share]) -> None:
 @transaction.atomic
 def revoke_share(room: Room, receiver: str) -> None:
     room = own_room_locked(room)
+    room.access.require_change("federation", reducing=True)
     end_shares(room.access, Share.objects.filter(id=outgoing_share(room, receiver).id))
 
 
 @transaction.atomic
 def leave_share(access: Access, workbench_id: str) -> None:
     access = enter_locked(access)
+    access.require_change("federation", reducing=True)
     end_shares(access, Share.objects.filter(id=incoming_share(access, workbench_id).id))
 
 
@@ -122,7 +118,7 @@ def add_share_member(access: Access, workbench_id: str, *, principal_id: str) ->
     """The share member, and whether they are new."""
     access = enter_locked(access)
     share = incoming_share(access, workbench_id)
-    access.require_unexpired()
+    access.require_change("federation")
     found(Share.objects.filter(id=share.id).select_for_update(no_key=True).first())
     principal, owner_id = active_member(access, principal_id), found(share.workbench.tenant.parent_id)
     try:
@@ -138,7 +134,8 @@ def add_share_member(access: Access, workbench_id: str, *, principal_id: str) ->
 
 @transaction.atomic
 def remove_share_member(access: Access, workbench_id: str, principal_id: str) -> None:
-    lock_tenants(access.tenant_id)
+    access = enter_locked(access)
+    access.require_change("federation", reducing=True)
     member = found(share_members(access, workbench_id).filter(principal_id=principal_id).first())
     audit.record(access, "share.member_removed", member, before={"workbenchId": workbench_id})
     member.delete()

@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from sharing.actions.shares import end_shares, require_connections
+from sharing.actions.shares import end_shares
 from sharing.models import Direction, Share, Trust
 from tenancy import audit
 from tenancy.authz.access import Access
@@ -17,7 +17,7 @@ from tenancy.text.cleaning import clean_choice
 
 def connections(access: Access) -> QuerySet[Any]:
     """The bench's own rows, each with whether the other side has `offered`, and the offers that it has not answered."""
-    require_connections(access)
+    access.require_see("federation")
     reverse = Trust.objects.filter(tenant=OuterRef("target"), target=OuterRef("tenant"))
     unanswered = Q(target_id=access.tenant_id, direction=Direction.BILATERAL) & ~Exists(reverse)
     rows = Trust.objects.filter(Q(tenant_id=access.tenant_id) | unanswered).select_related("tenant", "target")
@@ -42,7 +42,7 @@ def set_trust(
     access: Access, *, target: str, direction: str = Direction.BILATERAL, keep_shares: bool = False
 ) -> tuple[Any, bool]:
     """The row, and whether it is new. Stepping down from `bilateral` ends shares as withdrawing does."""
-    require_connections(access)
+    access.require_change("federation", reducing=True)
     direction = clean_choice(direction, Direction.values, field="direction")
     named = Tenant.objects.benches().named(target.strip().lower()).exclude(id=access.tenant_id)
     access = enter_locked(access, *named.values_list("id", flat=True))
@@ -64,6 +64,7 @@ def set_trust(
 @transaction.atomic
 def withdraw_trust(access: Access, target: str, *, keep_shares: bool = False) -> None:
     access = enter_locked(access, own_trust(access, target).target_id)
+    access.require_change("federation", reducing=True)
     trust = own_trust(access, target)
     audit.record(
         access, "trust.withdrawn", trust, before={"direction": trust.direction}, after={"keptShares": keep_shares}

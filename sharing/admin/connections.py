@@ -20,7 +20,7 @@ SECTION_LENGTH = 50
 
 class ConnectionsPage(FormPage):
     template_name = "sharing/form.html"
-    shows = changes = "federation"
+    changes = "federation"
 
 
 class TrustForm(forms.Form):
@@ -30,7 +30,8 @@ class TrustForm(forms.Form):
 
 
 @bench_site.page
-class Connections(ConnectionsPage):
+class Connections(FormPage):
+    shows = "federation"
     route = "connections/"
     name = "connections"
     menu = Menu("Connections", "hub", 120, section="Settings")
@@ -48,6 +49,7 @@ class Connections(ConnectionsPage):
         access = self.access
         return super().get_context_data(
             **kwargs,
+            may_change=access.may("manage", "federation"),
             trust=self.section("trust", trust.connections(access), lambda row: trust_data(access, row)),
             outgoing=self.section("outgoing", shares.outgoing_shares(access), share_data),
             incoming=self.section("incoming", shares.incoming_shares(access), share_data),

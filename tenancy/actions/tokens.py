@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from tenancy import audit, directory
+from tenancy.actions.denies import require_same_denies
 from tenancy.actions.tenants import require_root
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
@@ -88,6 +89,7 @@ def create_agent_token(access: Access, agent: Membership, *, name: str, expires_
     if agent.user_id is not None:
         raise Invalid("not_an_agent", "That member is a person. People make their own tokens.", field="principalId")
     access.require_rank(agent.role)
+    require_same_denies(access, agent)
     if agent.status != Status.ACTIVE:
         raise Conflict("member_inactive", f"That agent is {agent.status}.", field="principalId")
     return issue(access, TokenKind.AGENT, name, expires_at, agent=agent, tenant_id=access.tenant_id)

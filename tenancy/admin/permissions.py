@@ -6,21 +6,36 @@ from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.text import capfirst
 
 from tenancy import directory
 from tenancy.actions import grants
 from tenancy.authz import checks
+from tenancy.authz.resources import HUB_RESOURCES
 from tenancy.errors import found
+from tenancy.extensions.scope import resource_of, team_models
 from tenancy.models import Effect, Grant
 from tenancy.presenters import explained
 from tenancy.sites import Menu, bench_site
-from tenancy.sites.fields import LifetimeField
+from tenancy.sites.fields import LifetimeField, Suggesting
 from tenancy.sites.lists import Button, ListAdmin, row_link
 from tenancy.sites.pages import FormPage, OwnersPage
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import badge, when
 
 MEMBER_HELP = "An email address, or the name of a member or agent."
+ACTIONS = {
+    "read": "Look at it",
+    "manage": "Change the hub's own resources, or delete your app's rows",
+    "write": "Post in a workbench, or change your app's rows",
+    "create": "Add rows of your app",
+}
+
+
+def resources() -> dict[str, str]:
+    hubs = {name: resource.label for name, resource in HUB_RESOURCES.items()}
+    teams = {resource_of(model): capfirst(model._meta.verbose_name_plural) for model in team_models()}
+    return {**hubs, "workbench:*": "Workbenches and DMs", **teams}
 
 
 @admin.register(Grant, site=bench_site)
@@ -76,8 +91,13 @@ class GrantForm(forms.Form):
     )
     member = forms.CharField(required=False, help_text=MEMBER_HELP, widget=forms.TextInput({"data-when": "role=one"}))
     effect = forms.ChoiceField(choices=Effect.choices)
-    action = forms.CharField(help_text="Such as approve, read or manage. * matches anything.")
-    resource = forms.CharField(help_text="Such as invoice:42, invoice:* or members.")
+    action = forms.CharField(
+        widget=Suggesting(lambda: ACTIONS),
+        help_text="One of the hub's, or your product's, such as approve. * matches anything.",
+    )
+    resource = forms.CharField(
+        widget=Suggesting(resources), help_text="One of the hub's, or your product's, such as invoice:42 or invoice:*."
+    )
     expires_at = LifetimeField(initial=None)
 
 
@@ -121,8 +141,15 @@ class DeleteGrant(OwnersPage):
 
 class QuestionForm(forms.Form):
     member = forms.CharField(label="Can", help_text=MEMBER_HELP)
-    action = forms.CharField(label="take the action", initial="read", max_length=255)
-    resource = forms.CharField(label="on the resource", help_text="Such as invoice:42 or members.", max_length=255)
+    action = forms.CharField(
+        label="take the action", initial="read", max_length=255, widget=Suggesting(lambda: ACTIONS)
+    )
+    resource = forms.CharField(
+        label="on the resource",
+        help_text="Such as invoice:42 or members.",
+        max_length=255,
+        widget=Suggesting(resources),
+    )
 
 
 @bench_site.page

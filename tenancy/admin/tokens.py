@@ -133,7 +133,9 @@ class BenchTokenAdmin(TokenAdmin):
     intro = "An agent is a member that is not a person, such as a build job. Its tokens work in this bench only."
     empty = "No program has access to this bench. Add an agent to give one a token."
     resource = "tokens"
-    list_display = ["token", "acts_as", "created", "expires", "revoke"]
+
+    def get_list_display(self, request: SiteRequest) -> list[str]:
+        return ["token", "acts_as", "created", "expires", *["revoke"] * request.access.may("manage", "tokens")]
 
     def rows(self, request: SiteRequest) -> QuerySet[Token]:
         return tokens.bench_tokens(request.access)

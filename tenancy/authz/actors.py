@@ -1,50 +1,66 @@
-"""Who is acting."""
+"""Who is acting, and what their kind of credential lets them do on the hub as a whole."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
+from tenancy.authz.credentials import Credential, CredentialKind, naming
+from tenancy.authz.requirements import Requirement, SignInRequired
 from tenancy.errors import Forbidden, Unauthenticated
-from tenancy.models import User
-from tenancy.text.links import absolute, hub_path
+from tenancy.models import Token, User
 
 
-class MfaRequired(Forbidden):
-    def __init__(self, why: str) -> None:
-        page = absolute(hub_path("mfa_index"))
-        super().__init__("mfa_required", f"Set up two-step verification at {page}. {why}")
-        self.why = why
+class ActorKind(StrEnum):
+    USER = "user"
+    AGENT = "agent"
+    TENANT = "tenant"
+    PARTNER = "partner"
+    BENCH = "bench"
+    SYSTEM = "system"
 
 
-class Credential(NamedTuple):
-    """What the gate looks a caller up by: a token's digest, or the id of someone already identified."""
+# Those that can make tokens and change an account. A leaked token must not be able to.
+_SESSIONS = frozenset({CredentialKind.SESSION, CredentialKind.COMMAND_LINE})
+_PARTNERS = frozenset({ActorKind.PARTNER, ActorKind.SYSTEM})
 
-    source: str  # "token", "user", "agent" or "system"
-    key: str = ""
+
+class Via(NamedTuple):
+    """The partner token that made the token in use."""
+
+    id: str
+    label: str
 
 
 @dataclass(slots=True)
 class Actor:
     credential: Credential
-    kind: str  # a kind of token, or "system" for the command line; a session is a "user" with no `token_id`
+    kind: ActorKind
     id: str
     label: str
     # An operator, a partner or the command line: an owner in every bench.
     operator: bool = False
     token_id: str | None = None
+    issuer_id: str | None = None
     conversations: bool = False
     # A person who has an authenticator app or a passkey, as the gate found them.
     has_mfa: bool = False
-    # An operator whose powers wait until they have one.
-    operator_lacks_mfa: bool = False
+    # What an operator must do before their powers count.
+    unmet_as_operator: Requirement | None = None
 
     is_authenticated = True
 
     @property
     def user_id(self) -> str | None:
-        return self.id if self.kind == "user" else None
+        return self.id if self.kind == ActorKind.USER else None
+
+    @property
+    def via(self) -> Via | None:
+        if self.issuer_id is None:
+            return None
+        return Via(self.issuer_id, Token.objects.filter(id=self.issuer_id).values_list("name", flat=True).first() or "")
 
     def person(self) -> User:
-        if self.kind != "user":
+        if self.kind != ActorKind.USER:
             raise Forbidden("person_required", "Only a person can do this. Sign in, or send a user token.")
         user = User.objects.filter(id=self.id).first()
         if user is None:
@@ -52,24 +68,29 @@ class Actor:
         return user
 
     def require_operator(self) -> None:
-        if self.operator_lacks_mfa:
-            raise MfaRequired("This hub requires it of its operators.")
+        if self.unmet_as_operator:
+            raise SignInRequired(self.unmet_as_operator)
         if not self.operator:
             raise Forbidden("operator_required", "Only an operator or a partner can do this.")
 
     def require_partner(self) -> None:
-        if self.kind not in ("partner", "system"):
+        if self.kind not in _PARTNERS:
             raise Forbidden("partner_required", "Only a partner can do this. Send a partner token.")
 
     def require_session(self) -> None:
-        """Keeps a leaked token from making more tokens or taking over the account."""
-        if self.token_id is not None:
+        if self.credential.kind not in _SESSIONS:
             raise Forbidden("session_required", "A token cannot do this. Sign in instead.")
+        self.require_unconfined()
+
+    def require_unconfined(self) -> None:
+        """For what lies outside any one bench, such as the account itself."""
+        if self.credential.reach is not None:
+            raise Forbidden("out_of_reach", "This sign-in is for one bench only. Sign in to your own account.")
 
 
-COMMAND_LINE = Actor(Credential("system"), "system", "", "Command line", operator=True)
+COMMAND_LINE = Actor(Credential(CredentialKind.COMMAND_LINE), ActorKind.SYSTEM, "", "Command line", operator=True)
 
 
 def acting_as(user: User) -> Actor:
     """A person with no operator's powers, for what they do to their own account and memberships."""
-    return Actor(Credential("user", user.id), "user", user.id, user.email)
+    return Actor(naming(user.id), ActorKind.USER, user.id, user.email)

@@ -1,84 +1,32 @@
-"""The one evaluator: may a role, with these grants, take this action on this resource?"""
+"""The one evaluator: what may a member do, given their role and grants?"""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import Literal
+from typing import Literal, NamedTuple, TypeVar
 
-EXACT_BONUS = 1000
+from tenancy.authz.resources import HUB_ACTIONS, HUB_RESOURCES
+from tenancy.authz.rules import NO_RULES, Rule, RuleSet, precedence
+from tenancy.errors import TooCostly
+
+T = TypeVar("T")
+
 MAX_BEATEN = 20
+# Stands for any id that no grant names, since no pattern can hold it.
+_UNNAMED = "\0"
 
-Reason = Literal["owner", "grant", "built_in", "no_match", "not_a_member", "tenant_expired", "mfa_required"]
-
-
-class Pattern:
-    """Text in which `*` matches any run of characters."""
-
-    __slots__ = ("_pieces", "exact", "score", "text")
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._pieces = text.split("*")
-        self.exact = len(self._pieces) == 1
-        self.score = len(text) - text.count("*") + (EXACT_BONUS if self.exact else 0)
-
-    def matches(self, text: str) -> bool:
-        if self.exact:
-            return text == self.text
-        if not self.score:
-            return True
-        first, *middle, last = self._pieces
-        start, end = len(first), len(text) - len(last)
-        if start > end or not text.startswith(first) or not text.endswith(last):
-            return False
-        # Taking the leftmost place for each piece never needs undoing, so no pattern can make this backtrack.
-        for piece in middle:
-            start = text.find(piece, start, end)
-            if start < 0:
-                return False
-            start += len(piece)
-        return True
-
-
-class Rule:
-    """A stored grant or, with no id, a built-in rule."""
-
-    __slots__ = ("action", "effect", "grant_id", "precedence", "resource")
-
-    def __init__(self, grant_id: str | None, effect: str, action: str, resource: str) -> None:
-        self.grant_id = grant_id
-        self.effect = effect
-        self.action = Pattern(action)
-        self.resource = Pattern(resource)
-        # The id only keeps explanations stable between equals.
-        self.precedence = (self.resource.score, self.action.score, effect == "deny", grant_id or "")
-
-
-_precedence = attrgetter("precedence")
-
-
-class RuleSet:
-    """Rules indexed by the literal start of their resource, so that a check reads few of them."""
-
-    def __init__(self, rules: Iterable[Rule]) -> None:
-        self._by_start: dict[str, list[Rule]] = defaultdict(list)
-        for rule in sorted(rules, key=_precedence, reverse=True):
-            self._by_start[rule.resource.text.partition("*")[0]].append(rule)
-        self._start_lengths = sorted({len(start) for start in self._by_start})
-
-    def collect(self, found: list[Rule], resource: str, action: str, count: int) -> None:
-        """Adds matching rules to `found`, the `count` best of them for certain."""
-        for length in self._start_lengths:
-            if length > len(resource):
-                return
-            enough = len(found) + count
-            for rule in self._by_start.get(resource[:length], ()):
-                if rule.action.matches(action) and rule.resource.matches(resource):
-                    found.append(rule)
-                    if len(found) == enough:
-                        break
-
+Reason = Literal[
+    "owner",
+    "grant",
+    "built_in",
+    "no_match",
+    "not_a_member",
+    "tenant_expired",
+    "mfa_required",
+    "sensitive",
+    "owner_required",
+    "workbench",
+]
 
 _BUILT_IN = {
     "admin": RuleSet(Rule(None, "allow", action, "*") for action in ("read", "create", "write", "manage")),
@@ -94,20 +42,90 @@ class Decision:
     rules: Sequence[Rule] = ()
 
 
-def decide(role: str | None, grants: Iterable[RuleSet], resource: str, action: str, explain: bool = False) -> Decision:
-    if role is None:
-        return Decision(False, "not_a_member")
-    if role == "owner":
-        return Decision(True, "owner")
-    count = 1 + MAX_BEATEN * explain
-    rules: list[Rule] = []
-    for rule_set in grants:
-        rule_set.collect(rules, resource, action, count)
-    reason: Reason = "grant" if rules else "built_in"
-    if not rules:
-        _BUILT_IN[role].collect(rules, resource, action, count)
-    if not rules:
-        return Decision(False, "no_match")
-    if len(rules) > 1:
-        rules = sorted(rules, key=_precedence, reverse=True)[:count]
-    return Decision(rules[0].effect == "allow", reason, rules)
+class Filter(NamedTuple):
+    """Every resource with some prefix gets `allowed`, and the exceptions get the opposite."""
+
+    allowed: bool
+    exceptions: list[str]
+
+
+@dataclass(slots=True)
+class Permissions:
+    """A role, or None for someone who is not a member, and the grants that apply to them."""
+
+    role: str | None
+    own: RuleSet = NO_RULES
+    of_role: RuleSet = NO_RULES
+
+    @property
+    def _tiers(self) -> tuple[RuleSet, ...]:
+        """Nearest to the member first."""
+        return (self.own, self.of_role)
+
+    @property
+    def denies(self) -> list[Rule]:
+        """The denies that bind this member rather than their role."""
+        return [] if self.role == "owner" else [rule for rule in self.own.rules if not rule.allows]
+
+    def decide(self, action: str, resource: str, explain: bool = False) -> Decision:
+        if self.role is None:
+            return Decision(False, "not_a_member")
+        if self.role == "owner":
+            return Decision(True, "owner")
+        count = 1 + MAX_BEATEN * explain
+        if resource in HUB_RESOURCES and action in HUB_ACTIONS:
+            return self._on_hub_resource(action, resource, count)
+        return self._by_rules(action, resource, count)
+
+    def _by_rules(self, action: str, resource: str, count: int) -> Decision:
+        """The best match decides, except that no allow beats the deny of a tier nearer to the member."""
+        winner: Rule | None = None
+        matches: list[Rule] = []
+        denied_nearer = False
+        for tier in self._tiers:
+            if tier.rules and (best := tier.best(action, resource, count)):
+                matches += best
+                if winner is None or (
+                    best[0].precedence > winner.precedence and not (denied_nearer and best[0].allows)
+                ):
+                    winner = best[0]
+                denied_nearer |= not best[0].allows
+        if winner is None:
+            rules = _BUILT_IN[self.role or ""].best(action, resource, count)
+            return Decision(bool(rules), "built_in" if rules else "no_match", rules)
+        beaten = sorted((rule for rule in matches if rule is not winner), key=precedence, reverse=True)
+        return Decision(winner.allows, "grant", [winner, *beaten[: count - 1]])
+
+    def _on_hub_resource(self, action: str, resource: str, count: int) -> Decision:
+        kind, reading = HUB_RESOURCES[resource], self._by_rules("read", resource, count)
+        if not reading.allowed:
+            return reading
+        if action == "manage":
+            return Decision(False, "owner_required") if kind.owners_only else self._by_rules(action, resource, count)
+        by_name = reading.rules[0].resource.exact and reading.rules[0].action.exact
+        if kind.sensitive and not by_name and not self._by_rules("manage", resource, 1).allowed:
+            return Decision(False, "sensitive")
+        return reading
+
+    def filter(self, action: str, prefix: str) -> Filter | None:
+        """None if a pattern such as `invoice:4*` cuts across the ids, so that only checks one by one can tell."""
+        named = {resource for resource in HUB_RESOURCES if resource.startswith(prefix)}
+        for tier in () if self.role in (None, "owner") else (*self._tiers, _BUILT_IN[self.role or ""]):
+            for rule in tier.about(action):
+                if not rule.resource.matches_some_with(prefix):
+                    continue
+                if rule.resource.exact:
+                    named.add(rule.resource.text)
+                elif not rule.resource.matches_all_with(prefix):
+                    return None
+        allowed = self.decide(action, prefix + _UNNAMED).allowed
+        return Filter(allowed, sorted(name for name in named if self.decide(action, name).allowed != allowed))
+
+
+def within_budget(items: Iterable[T], seconds: float, advice: str) -> Iterator[T]:
+    """Refuses once the loop over the items has used this much of a core. Patterns can be made that no index helps."""
+    deadline = time.thread_time() + seconds
+    for item in items:
+        if time.thread_time() > deadline:
+            raise TooCostly(f"The grants here take too long to evaluate. {advice}")
+        yield item

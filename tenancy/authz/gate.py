@@ -1,161 +1,145 @@
-"""The tenant gate: one statement finds the caller, their membership, their grants and the state of the ancestors.
+"""The gate: turns a credential and a tenant into an `Actor` and an `Access`, in one statement.
 
 Nothing here outlives a request, so an answer reflects every change committed before it.
 """
 
-from collections.abc import Collection
-from functools import lru_cache
+from collections.abc import Collection, Sequence
 
 from django.utils import timezone
 
+from tenancy.authz import statements
 from tenancy.authz.access import Access
-from tenancy.authz.actors import COMMAND_LINE, Actor, Credential, MfaRequired
-from tenancy.authz.evaluator import Rule, RuleSet
+from tenancy.authz.actors import COMMAND_LINE, Actor, ActorKind
+from tenancy.authz.credentials import Credential, CredentialKind
+from tenancy.authz.evaluator import Permissions
+from tenancy.authz.requirements import SignInRequired, unmet_as_operator, unmet_in_tenant
+from tenancy.authz.rules import parse_rules
+from tenancy.authz.statements import EXPIRED, IN_REACH, MAX_OWN_GRANTS, REQUIRES_MFA, Asked, Facts
 from tenancy.db.locks import lock_tenants
-from tenancy.db.sql import as_array, fetch_prepared
-from tenancy.errors import NotFound, Unauthenticated, found
+from tenancy.db.sql import fetch_for_rows, fetch_prepared
+from tenancy.errors import NotFound, TooCostly, Unauthenticated, found
+from tenancy.models import Kind, Role, TokenKind
 
-_BY_TOKEN = """
-SELECT id, kind, name, user_id, agent_id, tenant_id, issuer_id, conversations FROM tenancy_token
-WHERE digest = %(key)s AND (expires_at IS NULL OR expires_at > %(now)s)"""
-
-_BY_ID = """
-SELECT CAST(NULL AS text), CAST(%(source)s AS text), '', CAST(%(key)s AS text), CAST(%(key)s AS text),
-    CAST(NULL AS text), CAST(NULL AS text), TRUE"""
-
-IS_OPERATOR = """EXISTS (
-    SELECT 1 FROM tenancy_membership o WHERE o.user_id = {user} AND o.role = 'owner' AND o.status = 'active'
-    AND o.tenant_id = (SELECT id FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench'))"""
-
-# Not EXISTS: asked about many people at once, PostgreSQL would answer that by hashing every factor on the hub.
-HAS_MFA = """COALESCE((
-    SELECT TRUE FROM mfa_authenticator f WHERE f.user_id = {user} AND f.type <> 'recovery_codes' LIMIT 1), FALSE)"""
-OPERATORS_NEED_MFA = """(EXISTS (SELECT 1 FROM tenancy_hub WHERE operators_need_mfa)
-    OR EXISTS (SELECT 1 FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench' AND requires_mfa))"""
-
-# What holds for tenant `t` because of it or an ancestor, as the sum of these flags, so that one walk finds both.
-_EXPIRED, _REQUIRES_MFA = 1, 2
-_FLAGS = f"""CASE WHEN {{0}}.expires_at <= %(now)s THEN {_EXPIRED} ELSE 0 END
-    + CASE WHEN {{0}}.requires_mfa THEN {_REQUIRES_MFA} ELSE 0 END"""
-# Subqueries rather than a join, for which PostgreSQL would scan the whole table at each level.
-_INHERITED = f"""(
-    WITH RECURSIVE chain(above, flags) AS (
-        SELECT t.parent_id, {_FLAGS.format("t")}
-        UNION ALL
-        SELECT (SELECT a.parent_id FROM tenancy_tenant a WHERE a.id = above),
-            (SELECT {_FLAGS.format("a")} FROM tenancy_tenant a WHERE a.id = above)
-        FROM chain WHERE above IS NOT NULL)
-    SELECT max(flags & {_EXPIRED}) + max(flags & {_REQUIRES_MFA}) FROM chain)"""
-
-# Grants arrive as one text, a line each; neither a tab nor a line break can be stored in a pattern.
-_GRANTS = """(
-    SELECT string_agg(g.id || '\t' || g.effect || '\t' || g.action || '\t' || g.resource, '\n')
-    FROM tenancy_grant g WHERE {subject} AND (g.expires_at IS NULL OR g.expires_at > %(now)s))"""
-_ROLE_GRANTS = _GRANTS.format(subject="g.tenant_id = m.tenant_id AND g.role = m.role")
-_OWN_GRANTS = _GRANTS.format(subject="g.principal_id = m.id")
-
-_CALLER = "caller(token_id, kind, name, user_id, agent_id, tenant_id, issuer_id, conversations) AS ({caller})"
-_CALLER_COLUMNS = f"""c.token_id, c.kind, c.name, u.id, u.email, c.agent_id, c.tenant_id, c.conversations,
-    c.issuer_id, {IS_OPERATOR.format(user="u.id")}, {HAS_MFA.format(user="u.id")}, {OPERATORS_NEED_MFA}"""
-
-_IDENTIFY = f"WITH {_CALLER} SELECT {_CALLER_COLUMNS} FROM caller c LEFT JOIN tenancy_user u ON u.id = c.user_id"
-
-_ENTER = f"""
-WITH {_CALLER}
-SELECT {_CALLER_COLUMNS}, t.id, t.name, t.kind, t.parent_id, m.id, m.role, m.agent_name, {_ROLE_GRANTS}, {_OWN_GRANTS},
-    {_INHERITED}
-FROM caller c
-LEFT JOIN tenancy_user u ON u.id = c.user_id
-LEFT JOIN tenancy_tenant t ON t.{{column}} = %(tenant)s
-LEFT JOIN tenancy_membership m ON m.tenant_id = t.id AND m.status = 'active' AND m.id = COALESCE(
-    (SELECT id FROM tenancy_membership WHERE user_id = c.user_id AND tenant_id = t.id), c.agent_id)"""
-
-# One row a member, then one a role, so that a role's grants are sent once however many people are asked about.
-# People are looked up one by one, or a plan made for an average bench might read all of the largest.
-_STANDINGS = f"""
-SELECT m.user_id, m.role, {IS_OPERATOR.format(user="m.user_id")}, {_OWN_GRANTS}, {HAS_MFA.format(user="m.user_id")},
-    {OPERATORS_NEED_MFA}, (SELECT {_INHERITED} FROM tenancy_tenant t WHERE t.id = %(tenant)s)
-FROM tenancy_membership m
-WHERE m.status = 'active' AND m.id IN (
-    SELECT (SELECT id FROM tenancy_membership WHERE user_id = value AND tenant_id = %(tenant)s)
-    FROM unnest(CAST(%(users)s AS text[])) value)
-UNION ALL
-SELECT NULL, m.role, FALSE, {_ROLE_GRANTS}, FALSE, FALSE, 0
-FROM (SELECT %(tenant)s AS tenant_id, 'admin' AS role UNION ALL SELECT %(tenant)s, 'member') m"""
+BENCHES = (Kind.BENCH,)
+# A credential, and the id or slug of a tenant.
+Visit = tuple[Credential, str]
 
 
-@lru_cache
-def _statement(source: str, column: str | None) -> str:
-    caller = _BY_TOKEN if source == "token" else _BY_ID
-    return _ENTER.format(caller=caller, column=column) if column else _IDENTIFY.format(caller=caller)
+def _asked(credential: Credential, tenant: str | None) -> Asked:
+    match credential.kind:
+        case CredentialKind.TOKEN:
+            return Asked(credential.key, None, None, tenant, credential.reach)
+        case CredentialKind.SESSION | CredentialKind.USER:
+            return Asked(None, credential.key, None, tenant, credential.reach)
+        case CredentialKind.AGENT:
+            return Asked(None, None, credential.key, tenant, credential.reach)
+    return Asked(tenant=tenant)
 
 
-@lru_cache(maxsize=512)
-def _parse(lines: str) -> RuleSet:
-    # Keyed by the very text that this request read, so a hit cannot be stale.
-    return RuleSet(Rule(*line.split("\t")) for line in lines.split("\n"))
+def _actor(credential: Credential, facts: Facts) -> Actor | None:
+    token_id, label = facts.token_id, facts.token_name or ""
+    if credential.kind == CredentialKind.COMMAND_LINE:
+        return COMMAND_LINE
+    if facts.user_id and facts.token_kind in (None, TokenKind.USER):
+        operator = bool(facts.owns_root) and _carries_operators_power(credential, facts)
+        return Actor(
+            credential,
+            ActorKind.USER,
+            facts.user_id,
+            facts.email or "",
+            operator=operator,
+            token_id=token_id,
+            issuer_id=facts.issuer_id,
+            conversations=token_id is None or bool(facts.conversations),
+            has_mfa=bool(facts.has_mfa),
+            unmet_as_operator=unmet_as_operator(facts) if operator else None,
+        )
+    if facts.agent_id:
+        label = facts.agent_name or label
+        return Actor(credential, ActorKind.AGENT, facts.agent_id, label, token_id=token_id, conversations=True)
+    if token_id and facts.token_kind == TokenKind.PARTNER:
+        return Actor(credential, ActorKind.PARTNER, token_id, label, operator=True, token_id=token_id)
+    if token_id and facts.token_kind == TokenKind.TENANT:
+        return Actor(credential, ActorKind.TENANT, token_id, label, token_id=token_id)
+    return None
 
 
-def _rule_sets(*texts: str | None) -> tuple[RuleSet, ...]:
-    return tuple(_parse(text) for text in texts if text)
+def _carries_operators_power(credential: Credential, facts: Facts) -> bool:
+    return facts.issuer_id is None and credential.reach is None
 
 
-def look_up(
-    credential: Credential, tenant: str | None = None, *, kinds: Collection[str] = ("bench",)
-) -> tuple[Actor, Access | None]:
-    """The caller, and their access to the tenant with this id or slug: None if it is missing or hidden from them.
+def _access(actor: Actor, facts: Facts, kinds: Collection[str]) -> Access | None:
+    own_tenant_token = actor.kind == ActorKind.TENANT and facts.token_tenant_id == facts.tenant_id
+    if not (
+        facts.tenant_id and facts.tenant_kind in kinds and (facts.principal_id or actor.operator or own_tenant_token)
+    ):
+        return None
+    if actor.credential.reach is not None and not facts.inherited & IN_REACH:
+        return None
+    role = facts.role
+    if role == Role.OWNER and facts.parent_id is None and not _carries_operators_power(actor.credential, facts):
+        # To own the root is to be an operator.
+        role = Role.ADMIN
+    return Access(
+        actor,
+        facts.tenant_id,
+        facts.tenant_name,
+        facts.parent_id,
+        facts.principal_id,
+        Permissions(role, parse_rules(facts.own_grants), parse_rules(facts.role_grants)),
+        expired=bool(facts.inherited & EXPIRED),
+        requires_mfa=bool(facts.inherited & REQUIRES_MFA),
+        unmet=actor.unmet_as_operator or unmet_in_tenant(facts),
+    )
 
-    Refuses a person who could enter but for a second factor.
-    """
-    actor, access = look_up_other(credential, tenant, kinds=kinds)
-    if access is not None and access.lacks_mfa:
-        if actor.operator_lacks_mfa:
-            actor.require_operator()
-        raise MfaRequired(f"{access.tenant_name} requires it.")
-    if actor.operator_lacks_mfa:
+
+def _facts_of(credential: Credential, tenant: str | None) -> Facts:
+    params = _asked(credential, tenant)._asdict()
+    params["now"] = timezone.now()
+    return Facts(*fetch_prepared(statements.CALLER if tenant is None else statements.CALLER_IN_TENANT, params)[0])
+
+
+def facts_of_many(visits: Sequence[Visit], *, only_grant_ids: bool = False) -> list[Facts]:
+    sql = statements.callers_in_tenants(only_grant_ids=only_grant_ids)
+    rows = fetch_for_rows(sql, [_asked(*visit) for visit in visits])
+    of_member: dict[str | None, str | None] = {}
+    of_role: dict[tuple[str | None, str | None], str | None] = {}
+    many = []
+    for within_budget, _, *columns in rows:
+        if not within_budget:
+            raise TooCostly(f"These people hold over {MAX_OWN_GRANTS:,} grants. Ask about fewer of them at once.")
+        facts = Facts(*columns)
+        own_grants = of_member.setdefault(facts.principal_id, facts.own_grants)
+        role_grants = of_role.setdefault((facts.tenant_id, facts.role), facts.role_grants)
+        many.append(facts._replace(own_grants=own_grants, role_grants=role_grants))
+    return many
+
+
+def admit(credential: Credential, facts: Facts, kinds: Collection[str] = BENCHES) -> tuple[Actor, Access | None]:
+    """The caller, and their access: None if the tenant is missing or hidden from them."""
+    actor = _actor(credential, facts)
+    if actor is None:
+        raise Unauthenticated
+    access = _access(actor, facts, kinds)
+    if access and access.unmet:
+        raise SignInRequired(access.unmet, None if actor.unmet_as_operator else access.tenant_name)
+    if actor.unmet_as_operator:
         actor.operator = False
     return actor, access
 
 
-def look_up_other(
-    credential: Credential, tenant: str | None = None, *, kinds: Collection[str] = ("bench",)
+def look_up(
+    credential: Credential, tenant: str | None = None, *, kinds: Collection[str] = BENCHES
 ) -> tuple[Actor, Access | None]:
-    """Like `look_up`, about someone who is not the caller: what they would have once past `lacks_mfa`."""
-    column = None if tenant is None else "id" if "_" in tenant else "slug"
-    params = {"source": credential.source, "key": credential.key, "tenant": tenant, "now": timezone.now()}
-    rows = fetch_prepared(_statement(credential.source, column), params)
-    if not rows:
-        raise Unauthenticated
-    token_id, kind, token_name, user_id, email, agent_id, token_tenant_id, conversations, *rest = rows[0]
-    issuer_id, owns_root, has_mfa, operators_need_mfa, *rest = rest
-    operator = owns_root and issuer_id is None
+    """Admits a caller to the tenant with this id or slug, or only identifies them."""
+    return admit(credential, _facts_of(credential, tenant), kinds)
 
-    if kind == "system":
-        actor = COMMAND_LINE
-    elif kind == "user":
-        if user_id is None:
-            raise Unauthenticated
-        actor = Actor(credential, kind, user_id, email, bool(operator), token_id, bool(conversations), bool(has_mfa))
-        actor.operator_lacks_mfa = bool(operator and operators_need_mfa and not has_mfa)
-    elif kind == "agent":
-        actor = Actor(credential, kind, agent_id, token_name, False, token_id, True)
-    else:
-        actor = Actor(credential, kind, token_id, token_name, kind == "partner", token_id)
-    if not rest:
-        return actor, None
 
-    tenant_id, name, tenant_kind, parent_id, principal_id, role, agent_name, role_grants, own_grants, inherited = rest
-    if actor.kind == "agent" and agent_name:
-        actor.label = agent_name
-    if issuer_id is not None and parent_id is None and role == "owner":
-        # To own the root is to be an operator, and a token that a partner made carries no such power.
-        role = "admin"
-    admitted = principal_id or actor.operator or (kind == "tenant" and token_tenant_id == tenant_id)
-    if tenant_kind not in kinds or not admitted:
-        return actor, None
-    grants = _rule_sets(role_grants, own_grants)
-    expired, requires_mfa = bool(inherited & _EXPIRED), bool(inherited & _REQUIRES_MFA)
-    return actor, Access(actor, tenant_id, name, parent_id, principal_id, role, grants, expired, requires_mfa)
+def ask_about(visits: Sequence[Visit], *, kinds: Collection[str] = BENCHES) -> list[Access | None]:
+    """The access that each would have, with no refusal raised. Whoever acts on one must heed its `unmet`."""
+    many = [_facts_of(*visits[0])] if len(visits) == 1 else facts_of_many(visits)
+    actors = (_actor(credential, facts) for (credential, _), facts in zip(visits, many, strict=True))
+    return [_access(actor, facts, kinds) if actor else None for actor, facts in zip(actors, many, strict=True)]
 
 
 def identify(credential: Credential) -> Actor:
@@ -178,16 +162,3 @@ def enter_locked(access: Access, *other_tenant_ids: str) -> Access:
         return enter(access.actor, access.tenant_id)
     except Unauthenticated:
         raise NotFound from None
-
-
-def standings(tenant_id: str, user_ids: Collection[str]) -> dict[str, tuple[str | None, tuple[RuleSet, ...]]]:
-    """The role and grants of those of these people who are active members. No role if they lack a second factor."""
-    rows = fetch_prepared(_STANDINGS, {"tenant": tenant_id, "now": timezone.now(), "users": as_array(user_ids)})
-    role_grants = {role: grants for user_id, role, _, grants, *_ in rows if user_id is None}
-    return {
-        user_id: (None, ())
-        if not has_mfa and (inherited & _REQUIRES_MFA or (operator and operators_need_mfa))
-        else ("owner" if operator else role, _rule_sets(role_grants.get(role), grants))
-        for user_id, role, operator, grants, has_mfa, operators_need_mfa, inherited in rows
-        if user_id is not None
-    }

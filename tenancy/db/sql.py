@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any, cast
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.backends.utils import CursorWrapper
+from django.utils import timezone
 
 Params = Mapping[str, Any] | Sequence[Any]
 
@@ -45,6 +47,46 @@ def as_array(texts: Iterable[str]) -> str:
     if not on_postgresql():
         return json.dumps(list(texts))
     return "{" + ",".join(['"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in texts]) + "}"
+
+
+@contextmanager
+def _without_jit() -> Iterator[None]:
+    """For a statement that PostgreSQL thinks costly enough to compile. Behind a pooler, JIT is not off already."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    if not connection.settings_dict.get("POOLED"):
+        yield
+        return
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL jit = off")
+        yield
+
+
+def one_row(columns: Iterable[str]) -> str:
+    """A SELECT of text parameters, each under its own name."""
+    return "SELECT " + ", ".join(f"CAST(%({name})s AS text) AS {name}" for name in columns)
+
+
+def for_each_row(columns: Iterable[str], select_from: Callable[[str], str]) -> str:
+    """Repeats a SELECT of at most one row for each of the rows given to `fetch_for_rows`.
+
+    `select_from` is handed a SELECT of the columns and of their `place`, like that of `one_row`.
+    """
+    if not on_postgresql():
+        values = ", ".join(f"json_extract(value, '$[{index}]') AS {name}" for index, name in enumerate(columns))
+        return select_from(f"SELECT key AS place, {values} FROM json_each(%(rows)s)")
+    values = ", ".join(f"value ->> {index} AS {name}" for index, name in enumerate(columns))
+    elements = "jsonb_array_elements(CAST(CAST(%(rows)s AS text) AS jsonb)) WITH ORDINALITY AS e(value, number)"
+    # LIMIT keeps the planner to index look-ups, where it would otherwise hash whole tables.
+    one = f"{select_from('SELECT s.*')} LIMIT 1"
+    return f"SELECT one.* FROM (SELECT number - 1 AS place, {values} FROM {elements}) s, LATERAL ({one}) one"
+
+
+def fetch_for_rows(sql: str, rows: Sequence[Sequence[str | None]]) -> list[tuple[Any, ...]]:
+    """Runs a statement that `for_each_row` built. It may also use the parameter `now`."""
+    if not rows:
+        return []
+    with _without_jit():
+        return fetch_prepared(sql, {"rows": json.dumps(rows), "now": timezone.now()})
 
 
 def _kept_cursor(connection: Any, sql: str, binary: bool) -> tuple[str, Any]:

@@ -10,8 +10,11 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet
 
 from tenancy.authz.access import Access
+from tenancy.authz.evaluator import within_budget
 from tenancy.errors import Forbidden, found
-from tenancy.models import Grant, Membership, Status, TenantModel
+from tenancy.models import Membership, Status, TenantModel
+
+LIST_CPU_SECONDS = 2
 
 
 def is_teams(model: type[Model]) -> bool:
@@ -46,29 +49,18 @@ def parsed_keys(model: type[Model], texts: Iterable[str]) -> Iterator[Any]:
             yield key
 
 
-def _singled_out(access: Access, rows: QuerySet[Any]) -> Iterable[Any]:
-    """The keys of the rows that the actor's grants might treat unlike the rest."""
-    if access.is_owner or not access.grants:
-        return []
-    prefix = resource_of(rows.model, "")
-    grants = Grant.objects.filter(Q(role=access.role) | Q(principal_id=access.principal_id), tenant_id=access.tenant_id)
-    named = []
-    for pattern in grants.values_list("resource", flat=True).distinct():
-        start, star, rest = pattern.partition("*")
-        if not star and start.startswith(prefix):
-            named.append(start.removeprefix(prefix))
-        elif star and (rest if prefix.startswith(start) else start.startswith(prefix)):
-            # Such as `invoice:4*`. Only the evaluator can tell which rows it means.
-            return rows.values_list("pk", flat=True)
-    return parsed_keys(rows.model, named)
-
-
 def readable(access: Access, rows: QuerySet[Any]) -> QuerySet[Any]:
     """Those of the rows that are this bench's, and that the actor may read."""
     model, rows = rows.model, rows.filter(tenant_id=access.tenant_id)
-    usually = access.may("read", resource_of(model))
-    unusual = [pk for pk in _singled_out(access, rows) if access.may("read", resource_of(model, pk)) != usually]
-    return rows.exclude(pk__in=unusual) if usually else rows.filter(pk__in=unusual)
+    prefix = resource_of(model, "")
+    verdict = access.permissions.filter("read", prefix)
+    if verdict is None:
+        keys = within_budget(rows.values_list("pk", flat=True).iterator(), LIST_CPU_SECONDS, "Simplify their patterns.")
+        return rows.filter(pk__in=[key for key in keys if access.may("read", f"{prefix}{key}")])
+    named = {name.removeprefix(prefix) for name in verdict.exceptions}
+    # `invoice:042` parses as row 42, but does not name it.
+    exceptions = [key for key in parsed_keys(model, named) if str(key) in named]
+    return rows.exclude(pk__in=exceptions) if verdict.allowed else rows.filter(pk__in=exceptions)
 
 
 def may_list(access: Access, model: type[Model]) -> bool:
@@ -98,7 +90,7 @@ def linkable(access: Access, rows: QuerySet[Any], row: Model | None = None, fiel
 
 
 def may(access: Access, action: str, model: type[Model], pk: Any = "*") -> bool:
-    return not access.expired and access.may(action, resource_of(model, pk))
+    return access.decide(action, resource_of(model, pk)).allowed
 
 
 def require(access: Access, action: str, model: type[Model], pk: Any = "*") -> None:

@@ -6,17 +6,10 @@ from rest_framework.authentication import BaseAuthentication, SessionAuthenticat
 from rest_framework.request import Request
 
 from tenancy.authz.access import Access
-from tenancy.authz.actors import Actor, Credential
+from tenancy.authz.actors import Actor
+from tenancy.authz.credentials import Credential, bearer_credential, session_credential
 from tenancy.authz.gate import look_up
-from tenancy.errors import Forbidden, Unauthenticated
-from tenancy.models.token import digest_of
-
-
-def bearer_credential(authorization: str) -> Credential:
-    scheme, _, secret = authorization.partition(" ")
-    if scheme.lower() != "bearer":
-        raise Unauthenticated
-    return Credential("token", digest_of(secret.strip()))
+from tenancy.errors import Forbidden
 
 
 def credential_of(request: Request) -> Credential:
@@ -33,9 +26,7 @@ def credential_of(request: Request) -> Credential:
             signed_in = SessionAuthentication().authenticate(request)
         except exceptions.PermissionDenied as error:
             raise Forbidden("csrf_failed", f"{error.detail} Send the `csrftoken` cookie as `X-CSRFToken`.") from None
-    if signed_in is None:
-        raise Unauthenticated
-    return Credential("user", signed_in[0].pk)
+    return session_credential(request._request, signed_in and signed_in[0])
 
 
 class HubAuthentication(BaseAuthentication):

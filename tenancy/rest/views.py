@@ -19,10 +19,12 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from tenancy.authz.access import Access
-from tenancy.authz.actors import Actor
+from tenancy.authz.actors import Actor, ActorKind
 from tenancy.errors import Forbidden, found
 from tenancy.rest.inputs import Query, require_known_parameters, validated
 from tenancy.text.json import json_response
+
+_API_CALLERS = frozenset({ActorKind.USER, ActorKind.AGENT, ActorKind.PARTNER})
 
 
 @dataclass(frozen=True)
@@ -108,12 +110,14 @@ class HubView(StrictView):
         super().initial(request, *args, **kwargs)
         self.actor = cast(Actor, request.user)
         self.admit(request)
-        if self.actor.kind == "tenant" and not (self.admits_tenant_tokens and request.method in ("GET", "HEAD")):
+        reads = self.admits_tenant_tokens and request.method in ("GET", "HEAD")
+        if not (self.actor.kind in _API_CALLERS or (self.actor.kind == ActorKind.TENANT and reads)):
             raise Forbidden("tenant_token", "A tenant token can only read its tenant's policies and usage.")
         self.check_query(request)
 
     def admit(self, request: Request) -> None:
         """Refuses a caller who has no business here."""
+        self.actor.require_unconfined()
 
 
 class TenantView(HubView):

@@ -1,10 +1,13 @@
 """Form fields that several pages share."""
 
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
 from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from tenancy.models import Role
 
@@ -35,6 +38,19 @@ class RoleField(forms.ChoiceField):
 
     def offer(self, roles: list[Role]) -> None:
         self.choices = [(role, ROLE_DESCRIPTIONS[role]) for role in roles]
+
+
+class Suggesting(forms.TextInput):
+    """Takes any text, and offers some values, each with what it means."""
+
+    def __init__(self, suggestions: Callable[[], Mapping[str, str]]) -> None:
+        super().__init__({"autocomplete": "off"})
+        self.suggestions = suggestions
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        field = super().render(name, value, {**(attrs or {}), "list": f"{name}_choices"}, renderer)
+        options = format_html_join("", '<option value="{}">{}</option>', self.suggestions().items())
+        return format_html('{}<datalist id="{}_choices">{}</datalist>', field, name, options)
 
 
 class TokenForm(forms.Form):

@@ -14,8 +14,9 @@ from django.http import Http404, HttpResponseBase, HttpResponsePermanentRedirect
 from django.shortcuts import render
 from django.urls import get_script_prefix, set_script_prefix
 
-from tenancy.authz.actors import Credential, MfaRequired
+from tenancy.authz.credentials import session_credential
 from tenancy.authz.gate import look_up
+from tenancy.authz.requirements import SignInRequired
 
 # Only ever a hint for where `/` leads.
 LAST_BENCH_COOKIE = "last_bench"
@@ -23,7 +24,7 @@ LAST_BENCH_COOKIE = "last_bench"
 _BENCH_PATH = re.compile(r"/t/([a-z0-9_-]{1,63})(/.*)?", re.DOTALL)
 
 
-def _ask_for_mfa(request: Any, refusal: MfaRequired) -> HttpResponseBase:
+def _ask_to_sign_in(request: Any, refusal: SignInRequired) -> HttpResponseBase:
     return render(request, "signin/mfa_required.html", {"title": "One more step", "why": refusal.why}, status=403)
 
 
@@ -33,8 +34,8 @@ class BenchMiddleware:
 
     def process_exception(self, request: Any, exception: Exception) -> HttpResponseBase | None:
         """For the pages that meet the gate in their view, such as the operator's."""
-        if isinstance(exception, MfaRequired) and not request.path.startswith("/api/"):
-            return _ask_for_mfa(request, exception)
+        if isinstance(exception, SignInRequired) and not request.path.startswith("/api/"):
+            return _ask_to_sign_in(request, exception)
         return None
 
     def __call__(self, request: Any) -> HttpResponseBase:
@@ -47,9 +48,9 @@ class BenchMiddleware:
         if not request.user.is_authenticated:
             return redirect_to_login(request.get_full_path())
         try:
-            request.access = look_up(Credential("user", request.user.pk), slug)[1]
-        except MfaRequired as refusal:
-            return _ask_for_mfa(request, refusal)
+            request.access = look_up(session_credential(request, request.user), slug)[1]
+        except SignInRequired as refusal:
+            return _ask_to_sign_in(request, refusal)
         if request.access is None:
             raise Http404
         request.path_info, request.urlconf = rest, settings.BENCH_URLCONF

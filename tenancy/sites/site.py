@@ -14,7 +14,8 @@ from django.views.decorators.csrf import csrf_protect
 from unfold.sites import UnfoldAdminSite
 
 from tenancy.authz.access import Access
-from tenancy.authz.actors import Actor, Credential
+from tenancy.authz.actors import Actor
+from tenancy.authz.credentials import session_credential
 from tenancy.authz.gate import identify
 
 PageClass = TypeVar("PageClass", bound=type)
@@ -92,7 +93,8 @@ class HubSite(UnfoldAdminSite):
 
     def admit(self, request: SiteRequest) -> None:
         """Finds out who is asking, and refuses those whom the site is not for."""
-        request.actor = identify(Credential("user", str(request.user.pk)))
+        request.actor = identify(session_credential(request, request.user))
+        request.actor.require_unconfined()
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Callable[..., HttpResponseBase]:
         @wraps(view)

@@ -6,18 +6,17 @@ from django.apps import apps
 from django.db import connection
 
 from sharing.chat.stream.reauthorization import Holder, Pass, check, reopen, stamps
-from tenancy.models.token import digest_of
+from sharing.gate import caller_of
+from tenancy.authz.credentials import bearer_credential
+from tenancy.authz.gate import look_up
 
-# Read by the gates, and either fixed for the life of their row or of no weight in whether someone may read.
-NO_WEIGHT = {
-    *("name", "email", "agent_name", "last_event", "last_typing"),
-    *("issuer_id", "conversations", "effect", "action", "resource"),
-}
+# Read by the gates, but fixed for the life of a grant, whose id the stamp holds.
+FIXED = {"effect", "action", "resource"}
 
 
 def pass_for(cast, launch, person):
-    principal_id = person.membership(cast.globex).id
-    return Pass(digest_of(person.token), None, person.id, principal_id, cast.globex.id, launch.id)
+    credential = bearer_credential(f"Bearer {person.token}")
+    return Pass(credential, None, caller_of(look_up(credential, "globex")[1], launch.id))
 
 
 def schema_words_read_by(work):
@@ -29,7 +28,7 @@ def schema_words_read_by(work):
     statements = []
 
     def note(execute, sql, *arguments):
-        statements.append(re.sub(r"'[^']*'|%\(\w+\)s", "", sql))
+        statements.append(re.sub(r"'[^']*'|%\(\w+\)s|AS text", "", sql))
         return execute(sql, *arguments)
 
     with connection.execute_wrapper(note):
@@ -40,16 +39,16 @@ def schema_words_read_by(work):
 def test_the_stamp_reads_every_table_and_column_that_the_gates_do(cast, launch):
     """A new rule in either gate fails this, until the stamp covers it."""
     held = pass_for(cast, launch, cast.val)
-    assert schema_words_read_by(lambda: reopen(held)) - schema_words_read_by(lambda: stamps([held])) == NO_WEIGHT
+    assert schema_words_read_by(lambda: reopen(held)) - schema_words_read_by(lambda: stamps([held])) == FIXED
 
 
-def test_checking_any_number_of_unchanged_streams_is_one_statement(
+def test_checking_any_number_of_unchanged_streams_is_two_statements(
     cast, launch, django_assert_num_queries, monkeypatch
 ):
     monkeypatch.setattr("time.monotonic", lambda: 0)
     holders = [Holder(pass_for(cast, launch, person)) for person in (cast.val, cast.dee) * 50]
     assert all(check(holders))
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         assert all(check(holders))
-    cast.gus.api.delete(f"{launch.shared}/share-members/{holders[0].held.principal_id}", 204)
+    cast.gus.api.delete(f"{launch.shared}/share-members/{holders[0].held.caller.principal}", 204)
     assert [bool(clearance) for clearance in check(holders)] == [False, True] * 50

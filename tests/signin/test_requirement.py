@@ -2,7 +2,8 @@ import pytest
 from allauth.mfa.models import Authenticator
 
 from accesspolicy.actions.creation import create_bench
-from tenancy.authz.actors import COMMAND_LINE, Credential
+from tenancy.authz.actors import COMMAND_LINE
+from tenancy.authz.credentials import naming
 from tenancy.authz.gate import look_up
 from tests.support.api import Api, refusal
 from tests.support.mfa import give_factor
@@ -65,7 +66,7 @@ def test_it_reaches_down_the_tree_in_the_gates_one_statement(required, django_as
     required.gus.api.get("tenants/workbench", 200)
     assert required.ada.api.put("tenants/child/mfa", OFF, 200)["requiredFromAbove"]
     with django_assert_num_queries(1):
-        assert look_up(Credential("user", required.ada.id), "child")[1].requires_mfa
+        assert look_up(naming(required.ada.id), "child")[1].requires_mfa
 
 
 def test_an_invite_outlives_its_makers_lack_of_a_factor(cast):

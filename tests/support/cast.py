@@ -16,7 +16,8 @@ from accesspolicy.actions.members import add_member, create_agent, remove_member
 from accesspolicy.signin.signup import set_up
 from tenancy.actions.accounts import create_account
 from tenancy.actions.tokens import create_partner_token, create_user_token
-from tenancy.authz.actors import COMMAND_LINE, Credential
+from tenancy.authz.actors import COMMAND_LINE
+from tenancy.authz.credentials import Credential, CredentialKind
 from tenancy.authz.gate import enter, identify
 from tenancy.models import Membership
 from tests.support.api import Api
@@ -37,7 +38,7 @@ class Person:
 
     @property
     def actor(self):
-        return identify(Credential("user", self.id))
+        return identify(Credential(CredentialKind.SESSION, self.id))
 
     def access(self, tenant):
         return enter(self.actor, tenant.id)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from accesspolicy.actions.creation import create_bench
 from tenancy.authz.actors import COMMAND_LINE
-from tenancy.authz.evaluator import Pattern
+from tenancy.authz.rules import Pattern
 from tenancy.models import Grant, Tenant
 from tests.support.api import refusal
 

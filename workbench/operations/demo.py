@@ -65,7 +65,7 @@ def seed(operator: Actor) -> list[Tenant]:
             add_member(access, user_id=_person(person).id, role=role)
     acme = enter(operator, "acme")
     update_policy(acme, self_signup="off", tenancy_creation="owners-admins")
-    create_agent(acme, name="Deploy job", role="member")
+    create_agent(enter(COMMAND_LINE, "acme"), name="Deploy job", role="member")
     create_invite(acme, email="noor@demo.example.com", role="admin")
     create_grant(acme, role="member", effect="allow", action="create", resource="invoice:*")
     create_grant(acme, role="admin", effect="allow", action="approve", resource="invoice:*")

@@ -4,95 +4,87 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.conf import settings
 from django.contrib.auth import get_user
 from django.http import HttpRequest
 from django.utils import timezone
 
-from sharing.gate import PATH, ROOMS, Conversation, conversation_as
-from sharing.sql import as_rows, lineage, rows_from, without_jit
-from tenancy.authz.actors import Credential
-from tenancy.authz.gate import HAS_MFA, IS_OPERATOR, OPERATORS_NEED_MFA
-from tenancy.db.sql import fetch_prepared
-from tenancy.errors import Refusal, found
+from sharing.gate import Caller, Conversation, caller_of, conversation_as, facts_of_rooms
+from tenancy.authz.credentials import Credential, session_credential
+from tenancy.authz.gate import facts_of_many
+from tenancy.db.sql import as_array, fetch_prepared
+from tenancy.errors import Refusal
 
 STAMP_SECONDS = 60
 
+_SESSIONS = """
+SELECT session_key, session_data FROM django_session WHERE session_key = ANY(%s) AND expire_date > %s
+UNION ALL SELECT id, password FROM tenancy_user WHERE id = ANY(%s)"""
+
 
 class Pass(NamedTuple):
-    """What a stream was opened with: a token's digest, or else a session."""
+    """What a stream was opened with."""
 
-    digest: str | None
+    credential: Credential
+    # None for a token.
     session_key: str | None
-    person: str
-    principal_id: str | None
-    tenant_id: str
-    room_id: str
+    caller: Caller
+
+    @property
+    def room_id(self) -> str:
+        return self.caller.room
 
 
 def pass_of(request: HttpRequest, conversation: Conversation) -> Pass:
-    access = conversation.access
-    source, key = access.actor.credential
-    digest, session_key = (key, None) if source == "token" else (None, request.session.session_key)
-    return Pass(digest, session_key, conversation.person, access.principal_id, access.tenant_id, conversation.id)
+    caller = caller_of(conversation.access, conversation.id)
+    return Pass(conversation.access.actor.credential, None if caller.digest else request.session.session_key, caller)
 
 
-def _credential(held: Pass) -> Credential | None:
-    if held.digest:
-        return Credential("token", held.digest)
+def _present_credential(held: Pass) -> Credential:
+    if held.caller.digest:
+        return held.credential
     request = HttpRequest()
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(held.session_key)
-    return Credential("user", held.person) if get_user(request).pk == held.person else None
+    user = get_user(request)
+    return session_credential(request, user if user.pk == held.caller.person else None)
 
 
 def reopen(held: Pass) -> Conversation | None:
     """Goes through both gates, as a new request would."""
     try:
-        return conversation_as(found(_credential(held)), held.tenant_id, held.room_id)
+        return conversation_as(_present_credential(held), held.caller.acting, held.room_id)
     except Refusal:
         return None
 
 
-_GRANT_IDS = """COALESCE((SELECT string_agg(g.id, ' ') FROM tenancy_grant g
-    WHERE {subject} AND (g.expires_at IS NULL OR g.expires_at > %(now)s)), '')"""
-
-_LACKS_MFA = f"""CASE
-    WHEN {HAS_MFA.format(user="s.person")} THEN FALSE
-    WHEN {OPERATORS_NEED_MFA} AND {IS_OPERATOR.format(user="s.person")} THEN TRUE
-    ELSE (
-        SELECT TRUE FROM ({lineage("s.tenant_id")}) l
-        WHERE (SELECT requires_mfa FROM tenancy_tenant WHERE id = l.id) LIMIT 1) END"""
-
-_STAMPS = f"""
-WITH s(digest, session_key, person, principal_id, tenant_id, room_id, place) AS ({{passes}})
-SELECT s.place,
-    CASE WHEN s.digest IS NULL THEN (
-        SELECT session_data || (SELECT password FROM tenancy_user WHERE id = s.person) FROM django_session
-        WHERE session_key = s.session_key AND expire_date > %(now)s)
-    ELSE (SELECT id FROM tenancy_token WHERE digest = s.digest AND (expires_at IS NULL OR expires_at > %(now)s)) END,
-    (SELECT m.role || m.status || {_GRANT_IDS.format(subject="g.tenant_id = m.tenant_id AND g.role = m.role")}
-        || {_GRANT_IDS.format(subject="g.principal_id = m.id")} FROM tenancy_membership m WHERE m.id = s.principal_id),
-    (SELECT {PATH.format(acting="s.tenant_id", person="s.person", principal="s.principal_id", digest="s.digest")}
-        FROM {ROOMS} WHERE r.id = s.room_id),
-    {_LACKS_MFA}
-FROM s"""
+def _sessions(passes: Sequence[Pass]) -> dict[str | None, str]:
+    """By key, each session's data, and by id, each password that it was signed with."""
+    keys, people = {held.session_key or "" for held in passes}, {held.caller.person for held in passes}
+    return dict(fetch_prepared(_SESSIONS, [as_array(keys), timezone.now(), as_array(people)]))
 
 
 def stamps(passes: Sequence[Pass]) -> list[int]:
-    """For each pass, a number that changes when anything that `reopen` depends on does, and once a minute anyway."""
-    if not passes:
-        return []
-    params: dict[str, Any] = {
-        "passes": as_rows((*held, str(place)) for place, held in enumerate(passes)),
-        "now": timezone.now(),
-    }
-    with without_jit():
-        rows = fetch_prepared(_STAMPS.format(passes=rows_from("%(passes)s", 7)), params)
-    facts, now = {int(row[0]): row[1:] for row in rows}, int(time.monotonic())
-    # Each pass has its own second of the minute, so that they do not all fall due together.
-    return [hash((facts[place], (now + hash(held)) // STAMP_SECONDS)) for place, held in enumerate(passes)]
+    """For each pass, a number that changes whenever a row that the gates read for it does, and once a minute anyway."""
+    rooms = facts_of_rooms([held.caller for held in passes])
+    owners = [room.owner_id if room and room.also_of_owner else None for room in rooms]
+    tenants = [list(filter(None, [held.caller.acting, owner])) for held, owner in zip(passes, owners, strict=True)]
+    visits = list({(held.credential, id_) for held, ids in zip(passes, tenants, strict=True) for id_ in ids})
+    facts = dict(zip(visits, facts_of_many(visits, only_grant_ids=True), strict=True))
+    sessions, now = _sessions(passes) if any(held.session_key for held in passes) else {}, int(time.monotonic())
+    return [
+        hash(
+            (
+                room and (room.path, room.owner_id),
+                *(facts[held.credential, id_] for id_ in ids),
+                held.session_key and (sessions.get(held.session_key), sessions.get(held.caller.person)),
+                # Each pass has its own second of the minute, so that they do not all fall due together.
+                (now + hash(held)) // STAMP_SECONDS,
+            )
+        )
+        for held, room, ids in zip(passes, rooms, tenants, strict=True)
+    ]
 
 
 class Clearance(NamedTuple):
@@ -109,7 +101,7 @@ class Holder:
 
 
 def check(holders: Sequence[Holder]) -> list[Clearance | None]:
-    """Each holder's access as of now, or None. One statement reads every stamp, and the gates judge those that changed.
+    """Each holder's access as of now, or None. The stamps are read together, and the gates judge those that changed.
 
     Asking the gates about each would take two statements a stream, for every event and for every sweep.
     """

@@ -6,7 +6,8 @@ from typer import Option
 
 from accesspolicy.signin.signup import set_up
 from tenancy.actions.recovery import password_link
-from tenancy.authz.actors import COMMAND_LINE, Credential
+from tenancy.authz.actors import COMMAND_LINE
+from tenancy.authz.credentials import naming
 from tenancy.authz.gate import identify
 from tenancy.commandline.base import HubCommand, Json
 from tenancy.models import Membership, Role, Tenant
@@ -28,7 +29,7 @@ class Command(HubCommand):
             link = password_link(COMMAND_LINE, set_up(email=email)[0])
             self.note(f"{email} owns the hub. Start the server, then set a password at\n{link}")
         owner = Membership.objects.active().filter(tenant__parent=None, role=Role.OWNER).earliest("created_at")
-        benches = seed(identify(Credential("user", owner.user_id or "")))
+        benches = seed(identify(naming(owner.user_id)))
         if not benches:
             self.note("The demo's benches exist already, so nothing was added.")
         self.print_rows(map(tenant_data, benches), ["slug", "name"], json)

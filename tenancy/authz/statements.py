@@ -1,0 +1,131 @@
+"""The gate's SQL: one statement finds callers, their memberships, their grants and the state of the ancestors.
+
+It is written once, for a row `a` that says who asks about which tenant, and serves one such row or many.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+from tenancy.db.sql import for_each_row, one_row
+
+# What holds for a tenant because of it or an ancestor, as the sum of these flags, so that one walk finds them all.
+EXPIRED, REQUIRES_MFA, IN_REACH = 1, 2, 4
+# Members' own grants that one statement about many callers reads at most.
+MAX_OWN_GRANTS = 10_000
+
+
+class Asked(NamedTuple):
+    """The row `a`. One of the first three names the caller."""
+
+    digest: str | None = None
+    user_id: str | None = None
+    agent_id: str | None = None
+    tenant: str | None = None
+    reach: str | None = None
+
+
+class Facts(NamedTuple):
+    """A row of the answer. Without a tenant it ends before `tenant_id`."""
+
+    token_id: str | None
+    token_kind: str | None
+    token_name: str | None
+    token_tenant_id: str | None
+    issuer_id: str | None
+    conversations: bool | None
+    user_id: str | None
+    email: str | None
+    agent_id: str | None
+    owns_root: bool
+    has_mfa: bool
+    operators_need_mfa: bool
+    tenant_id: str | None = None
+    tenant_name: str = ""
+    tenant_kind: str | None = None
+    parent_id: str | None = None
+    principal_id: str | None = None
+    role: str | None = None
+    agent_name: str | None = None
+    inherited: int = 0
+    own_grants: str | None = None
+    role_grants: str | None = None
+
+
+_ROOT = "FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench'"
+
+# `has_mfa` is no EXISTS: asked about many people, PostgreSQL would answer that by hashing every factor on the hub.
+_CALLER_COLUMNS = f"""
+    k.id AS token_id, k.kind AS token_kind, k.name AS token_name, k.tenant_id AS token_tenant_id, k.issuer_id,
+    k.conversations, u.id AS user_id, u.email, COALESCE(k.agent_id, a.agent_id) AS agent_id,
+    EXISTS (SELECT 1 FROM tenancy_membership o WHERE o.user_id = u.id AND o.role = 'owner' AND o.status = 'active'
+        AND o.tenant_id = (SELECT id {_ROOT})) AS owns_root,
+    COALESCE((SELECT TRUE FROM mfa_authenticator WHERE user_id = u.id AND type <> 'recovery_codes' LIMIT 1), FALSE)
+        AS has_mfa,
+    (EXISTS (SELECT 1 FROM tenancy_hub WHERE operators_need_mfa) OR EXISTS (SELECT 1 {_ROOT} AND requires_mfa))
+        AS operators_need_mfa"""
+_CALLER_JOINS = """
+LEFT JOIN tenancy_token k ON k.digest = a.digest AND (k.expires_at IS NULL OR k.expires_at > %(now)s)
+LEFT JOIN tenancy_user u ON u.id = COALESCE(k.user_id, a.user_id)"""
+
+_FLAGS = f"""CASE WHEN {{0}}.expires_at <= %(now)s THEN {EXPIRED} ELSE 0 END
+    + CASE WHEN {{0}}.requires_mfa THEN {REQUIRES_MFA} ELSE 0 END
+    + CASE WHEN {{0}}.id = a.reach THEN {IN_REACH} ELSE 0 END"""
+# Subqueries rather than a join, for which PostgreSQL would scan the whole table at each level.
+_INHERITED = f"""(
+    WITH RECURSIVE chain(above, flags) AS (
+        SELECT t.parent_id, {_FLAGS.format("t")}
+        UNION ALL
+        SELECT (SELECT p.parent_id FROM tenancy_tenant p WHERE p.id = above),
+            (SELECT {_FLAGS.format("p")} FROM tenancy_tenant p WHERE p.id = above)
+        FROM chain WHERE above IS NOT NULL)
+    SELECT max(flags & {EXPIRED}) + max(flags & {REQUIRES_MFA}) + max(flags & {IN_REACH}) FROM chain)"""
+_TENANT_COLUMNS = f"""
+    t.id AS tenant_id, t.name AS tenant_name, t.kind AS tenant_kind, t.parent_id,
+    m.id AS principal_id, m.role, m.agent_name, {_INHERITED} AS inherited"""
+# The membership is found by its id alone. Otherwise a plan for an average bench may read all of a large one.
+_TENANT_JOINS = """
+LEFT JOIN tenancy_tenant t ON t.id = COALESCE((SELECT id FROM tenancy_tenant WHERE slug = a.tenant), a.tenant)
+LEFT JOIN tenancy_membership m ON COALESCE(m.tenant_id = t.id AND m.status = 'active', FALSE) AND m.id = COALESCE(
+    (SELECT id FROM tenancy_membership WHERE user_id = u.id AND tenant_id = t.id), k.agent_id, a.agent_id)"""
+
+# Grants arrive as one text, a line each. Neither a tab nor a line break can be stored in a pattern.
+_GRANT_LINE = "g.id || '\t' || g.effect || '\t' || g.action || '\t' || g.resource"
+_UNEXPIRED = "(g.expires_at IS NULL OR g.expires_at > %(now)s)"
+_OWN, _OF_ROLE = "g.principal_id = f.principal_id", "g.tenant_id = f.tenant_id AND g.role = f.role"
+
+# A person whom a bench removed or suspended is out of its rooms too, by whatever path they come.
+BENCHES_CLOSED_TO = "SELECT tenant_id FROM tenancy_membership WHERE user_id = {user} AND status <> 'active'"
+
+
+def _grants(subject: str, line: str = _GRANT_LINE) -> str:
+    return f"(SELECT string_agg({line}, '\n') FROM tenancy_grant g WHERE {subject} AND {_UNEXPIRED})"
+
+
+def _facts(asked: str, first_columns: str = "") -> str:
+    return (
+        f"SELECT {first_columns} {_CALLER_COLUMNS}, {_TENANT_COLUMNS} FROM ({asked}) a {_CALLER_JOINS} {_TENANT_JOINS}"
+    )
+
+
+_ONE_ROW = one_row(Asked._fields)
+CALLER = f"SELECT {_CALLER_COLUMNS} FROM ({_ONE_ROW}) a {_CALLER_JOINS}"
+CALLER_IN_TENANT = f"SELECT f.*, {_grants(_OWN)}, {_grants(_OF_ROLE)} FROM ({_facts(_ONE_ROW)}) f"
+
+
+@cache
+def callers_in_tenants(*, only_grant_ids: bool = False) -> str:
+    """For rows of `Asked`: whether own grants were read, then each place and `Facts`.
+
+    Grants come only with the first row of each role and of each member, however many rows share them.
+    """
+    facts = for_each_row(Asked._fields, lambda asked: _facts(asked, "a.place,"))
+    line = "g.id" if only_grant_ids else _GRANT_LINE
+    own_grants = f"SELECT 1 FROM (SELECT DISTINCT principal_id FROM facts) f JOIN tenancy_grant g ON {_OWN}"
+    few = "TRUE" if only_grant_ids else f"NOT EXISTS ({own_grants} LIMIT 1 OFFSET {MAX_OWN_GRANTS})"
+    first_of = "row_number() OVER (PARTITION BY {} ORDER BY f.place) = 1".format
+    return f"""
+    WITH facts AS MATERIALIZED ({facts}), budget(enough) AS MATERIALIZED (SELECT {few})
+    SELECT b.enough, f.*,
+        CASE WHEN b.enough AND {first_of("f.principal_id")} THEN {_grants(_OWN, line)} END,
+        CASE WHEN {first_of("f.tenant_id, f.role")} THEN {_grants(_OF_ROLE, line)} END
+    FROM facts f, budget b ORDER BY f.place"""
