@@ -24,6 +24,7 @@ from tenancy.authz.statements import BENCHES_CLOSED_TO
 from tenancy.db.sql import fetch_for_rows, fetch_prepared, for_each_row, one_row
 from tenancy.errors import Conflict, Forbidden, NotFound, found
 from tenancy.models import Kind, Tenant
+from tenancy.models.tenant import DELETED
 
 # A guest acts in the workbench itself. Nobody acts in a DM.
 ACTING_KINDS = (Kind.BENCH, Kind.WORKBENCH)
@@ -93,7 +94,8 @@ def _facts(callers: str, rooms: str = "= a.room", first_columns: str = "") -> st
     return f"""
     SELECT {first_columns} r.id, r.name, r.kind, r.parent_id, {_PATH}, {_ROLE_IN_ROOM}, {_OWNER_EXPIRED},
         r.parent_id <> a.acting AND {_OF_OWNER}, w.last_event, w.last_typing
-    FROM ({callers}) a CROSS JOIN tenancy_tenant r JOIN sharing_workbench w ON w.tenant_id = r.id WHERE r.id {rooms}"""
+    FROM ({callers}) a CROSS JOIN tenancy_tenant r JOIN sharing_workbench w ON w.tenant_id = r.id
+    WHERE r.id {rooms} AND r.kind <> '{DELETED}'"""
 
 
 _ONE = _facts(one_row(Caller._fields))

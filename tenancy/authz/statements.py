@@ -64,7 +64,7 @@ _CALLER_COLUMNS = f"""
     (EXISTS (SELECT 1 FROM tenancy_hub WHERE operators_need_mfa) OR EXISTS (SELECT 1 {_ROOT} AND requires_mfa))
         AS operators_need_mfa"""
 _CALLER_JOINS = """
-LEFT JOIN tenancy_token k ON k.digest = a.digest AND (k.expires_at IS NULL OR k.expires_at > %(now)s)
+LEFT JOIN tenancy_token k ON k.digest = a.digest AND NOT k.paused AND (k.expires_at IS NULL OR k.expires_at > %(now)s)
 LEFT JOIN tenancy_user u ON u.id = COALESCE(k.user_id, a.user_id)"""
 
 _FLAGS = f"""CASE WHEN {{0}}.expires_at <= %(now)s THEN {EXPIRED} ELSE 0 END

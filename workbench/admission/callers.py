@@ -13,11 +13,11 @@ from typing import NamedTuple
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 
-from tenancy.authz.actors import Actor, Credential
+from tenancy.authz.actors import Actor
+from tenancy.authz.credentials import Credential, bearer_credential, naming
 from tenancy.authz.gate import look_up
 from tenancy.errors import Refusal
 from tenancy.models import Token
-from tenancy.rest.authentication import bearer_credential
 from workbench.admission.calls import Call
 
 REMEMBERED_SECONDS = 300
@@ -89,7 +89,7 @@ def _credential(call: Call) -> Credential | None:
     if call.authorization is not None:
         return bearer_credential(call.authorization)
     user_id = import_module(settings.SESSION_ENGINE).SessionStore(call.session_key).get(SESSION_KEY)
-    return Credential("user", user_id) if user_id else None
+    return naming(user_id) if user_id else None
 
 
 def _key(actor: Actor, bench_id: str | None) -> str:
