@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
-from django.db import connection, connections, transaction
+from django.db import DatabaseError, connection, connections, transaction
 
 from accesspolicy.actions.restructuring import move_bench
 from accesspolicy.usage.actions.leases import acquire_lease, release_lease, renew_lease
@@ -115,14 +115,22 @@ def test_a_move_while_they_wait_binds_them(queued):
     assert sorted(result[0] for result in outcomes) == ["quota_exceeded", team.tenant_id]
 
 
-def test_a_fault_fails_them_all_and_counts_nothing(queued):
+@pytest.mark.parametrize("statement", ["SELECT 1", "SELECT * FROM no_such_table"])
+def test_a_fault_fails_only_its_own_operation(queued, statement):
     def fault(pool):
+        pool.ledger.charge(pool.chain.ids, pool.id, "meters.calls", 1)
+        connection.cursor().execute(statement)
         raise ZeroDivisionError
 
-    faulty = partial(counting.count_in_pool, at("globex").tenant_id, fault)
-    with pytest.raises(ZeroDivisionError):
-        queued(partial(acquire_lease, at("acme"), SMALL), faulty)
-    assert (used("acme"), Lease.objects.count()) == (0, 0)
+    globex = at("globex").tenant_id
+
+    def faulty():
+        with pytest.raises((ZeroDivisionError, DatabaseError)):
+            counting.count_in_pool(globex, fault)
+
+    take = partial(acquire_lease, at("acme"), SMALL)
+    queued(take, faulty, take)
+    assert (used("acme"), Lease.objects.count(), used("globex", "meters.calls")) == (2, 2, 0)
 
 
 @pytest.mark.parametrize("text", ['"', "\\", "a,b", "}", "NULL", "\n"])

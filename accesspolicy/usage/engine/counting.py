@@ -1,7 +1,7 @@
 """Runs each decision about use under its pool's lock.
 
 Decisions that are waiting in one process share a transaction. Each sees what those before it counted, and none is
-answered before the commit.
+answered before the commit. If a fault rolls them back, each is tried again by itself.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,6 +32,8 @@ class _Job:
     chain: Chain
     # Another transaction held one of its locks, so it should wait for them rather than try again.
     contended: bool = False
+    # It was rolled back along with others, and may be the one at fault.
+    alone: bool = False
     done: bool = False
     result: Any = None
     error: Exception | None = None
@@ -48,8 +50,8 @@ def count_in_pool(tenant_id: str, decide: Callable[[Pool], T], lease: LeaseName 
     job = _Job(decide, lease, _guess(tenant_id))
     while not job.done:
         job.chain = _guess(tenant_id)
-        if connection.in_atomic_block:
-            # The caller may hold locks, see what others cannot, or roll back.
+        if job.alone or connection.in_atomic_block:
+            # A caller in a transaction may hold locks, see what others cannot, or roll back.
             _sit(Turn(job), shared=False)
             continue
         with _turns.wait(job) as turn:
@@ -79,7 +81,7 @@ def _guess(tenant_id: str) -> Chain:
 
 def _sit(turn: Turn[_Job], *, shared: bool) -> None:
     """One transaction. It waits only for its own job's locks, before it holds any other, and so cannot deadlock."""
-    jobs = turn.jobs[:1]
+    jobs, outcomes = turn.jobs[:1], []
     try:
         with transaction.atomic():
             lock_as_guessed(jobs[0].chain)
@@ -91,6 +93,10 @@ def _sit(turn: Turn[_Job], *, shared: bool) -> None:
             _last_seen.pop(tenant_id, None)
         return
     except Exception as error:
+        if len(jobs) > 1 and not outcomes:
+            for job in jobs:
+                job.alone = True
+            return
         # Not tried again: a commit that seemed to fail may have counted.
         outcomes = [(None, error)] * len(jobs)
     for job, (result, failure) in zip(jobs, outcomes, strict=True):
