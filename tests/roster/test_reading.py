@@ -129,6 +129,10 @@ def test_another_code_page_is_refused_until_it_is_named(encoding):
         assert people(one_person(name, encoding), encoding=encoding)[0][1] == name
 
 
+def test_a_name_that_two_western_code_pages_spell_differently_is_refused():
+    assert "could be" in refusal_of(one_person("Luís Leite", "mac-roman")).detail
+
+
 def test_a_misread_heading_is_refused():
     assert "encoding" in refusal_of("email,Статус\na@example.org,Уволен".encode("cp1251")).detail
 

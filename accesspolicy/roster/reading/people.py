@@ -66,6 +66,7 @@ def _unreadable(cause: str) -> Invalid:
 
 
 def _people_in_text(content: bytes, encoding: str | None) -> People:
+    plausible: list[People] = []
     misread = []
     for reading in readings(content, [encoding] if encoding else [*UNICODE, *_WESTERN]):
         header, entries = _table(text_rows(reading.text))
@@ -73,12 +74,23 @@ def _people_in_text(content: bytes, encoding: str | None) -> People:
             entries = [_unless_letters_were_lost(entry) for entry in entries]
         if encoding or reading.is_certain:
             return People(entries, [])
-        if (text := next(_not_western(header, entries), None)) is None:
-            return People(entries, _encoding_notes(entries, reading.encoding))
-        misread.append(text)
+        if text := next(_not_western(header, entries), None):
+            misread.append(text)
+        else:
+            plausible.append(People(entries, _encoding_notes(entries, reading.encoding)))
+    if plausible:
+        _require_agreement(plausible[0].entries, plausible[-1].entries)
+        return plausible[0]
     if not misread:
         raise ValueError("not text")
     raise _unreadable(f"This file does not say its encoding, and read as Western it has {misread[0]}.")
+
+
+def _require_agreement(one_reading: list[Entry], another: list[Entry]) -> None:
+    for one, other in zip(one_reading, another, strict=False):
+        if one.name != other.name:
+            choice = f"line {one.line:,} could be “{one.name}” or “{other.name}”"
+            raise _unreadable(f"This file does not say its encoding, and {choice}.")
 
 
 def _not_western(header: list[str], entries: list[Entry]) -> Iterator[str]:

@@ -23,13 +23,13 @@ _ALPHABETS = [
 ]
 _PUNCTUATION = regex.compile(
     r"""\xa0 | (?<=\s)[\u2013\u2014·•](?=\s) | (?<!\S)[“„«\u2018](?=[A-Za-z]) | (?<=[A-Za-z.éë])[”“»®™](?![^\s,)])
-    | (?<=\b\p{L}|[aeiou])[\u2019\xb4] | [\u2019\xb4](?=\p{Lu}|s?\b(?!\w)|[st]?\s|$)
+    | (?<=\b\p{L}|[aeiou])[\u2019\xb4] | [\u2019\xb4](?=\p{Lu}|s\b) | (?<=s)\u2019(?!\w)
     | (?<=\b[A-Z]\.?)[ªº](?!\w) | (?<=l)·(?=l) | (?<=[a-zé])\u2013(?=[A-Z][a-z])""",
     regex.VERBOSE,
 )
 _WORD = regex.compile(rf"(?:[A-Za-z]|{_FOREIGN})+")
 _ODD_CASE = regex.compile(
-    rf"""\p{{Ll}} (?={_FOREIGN})\p{{Lu}} | (?={_FOREIGN})(?!ß)\p{{Ll}} \p{{Lu}}    # JosÈ, éR
+    rf"""(?<!^(?=[hnt])|^M)\p{{Ll}} (?={_FOREIGN})\p{{Lu}} | (?={_FOREIGN})(?!ß)\p{{Ll}} \p{{Lu}}    # JosÈ, éR
     | \p{{Lu}} (?={_FOREIGN})\p{{Lu}} (?!ß)\p{{Ll}}                              # MŸller
     """,
     regex.VERBOSE,
@@ -37,11 +37,11 @@ _ODD_CASE = regex.compile(
 _ODD_SPELLING = regex.compile(
     rf"""^{_FOREIGN}{{2,}}$ | {_FOREIGN}{{4}}                 # Иван, 山田
     | è(?:{_VOWEL}|k) | [aeoáí]è | iè$                       # Kučera, Kovač
-    | [ìù]. | [aeou]ò | [aeiou][øæ] | ø[aou]                 # Němec, Soňa, Jiří, Petrović
+    | [ìù]. | [aeou]ò | iò. | [aeiou][øæ] | ø[aou]                 # Němec, Soňa, Jiří, Petrović
     | ñ(?!{_VOWEL}) | œ(?![uhl]) | ê[bdkp] | ê.*(?:[csr]z|sk[ia]) # Kamiński, Wiśniewski, Dębski
     | õ(?!e) | (?<![ao]|br)û | (?<![aeiou])ã(?![oei])        # Gergő, Szűcs, Bălan
-    | â.*is$ | w.*ú | [^aeiou]î                              # Jānis; Wiśniewski and Björn, if taken for a Mac's
-    | (?<!{_VOWEL})ç(?![aeiouãõéèüö]|$) | (?:[iuûy]t|[nlrd])ë$   # Bērziņa, Eglė
+    | â.*[ir]s$ | w.*ú | [ou]ú | aú(?:k|$) | [^aeiou]î  # Jānis, and Wiśniewski read as Mac
+    | (?<!{_VOWEL})ç(?![aeiouãõéèüö]|$) | (?<![aeiouy]|ront)ë    # Bērziņa, Eglė
     | [^aeiouáéíóú]š[^aeiouáéíóú]                            # Björn, saved on a Mac
     """,
     regex.VERBOSE,
@@ -49,12 +49,15 @@ _ODD_SPELLING = regex.compile(
 # Turkish has its own letters where Icelandic has these.
 _ICELANDIC_LETTER = regex.compile("[þðý]")
 _ICELANDIC_NAME = regex.compile(r"[áéíóúæ]|s[oe]n\b")
+_SMALL_INITIAL = regex.compile(rf"(?<!\S)(?={_FOREIGN})\p{{Ll}}\w")
 _OTHER_SCRIPT = regex.compile(rf"{_FOREIGN}{{4}}")
 
 
 def is_western_name(name: str) -> bool:
     if name.isascii():
         return True
+    if _SMALL_INITIAL.search(name) and not name.islower():
+        return False
     if _ICELANDIC_LETTER.search(name.lower()) and not _ICELANDIC_NAME.search(name.lower()):
         return False
     return all(word.isascii() or _is_western_word(word) for word in _WORD.findall(_PUNCTUATION.sub(" ", name)))
