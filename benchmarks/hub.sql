@@ -18,15 +18,15 @@ CALL pg_temp.default_to_empty('tenancy_tenant');
 CALL pg_temp.default_to_empty('tenancy_membership');
 CALL pg_temp.default_to_empty('tenancy_token');
 
-INSERT INTO tenancy_user (id, name, email, password, provisioned)
-  SELECT pg_temp.id('usr', n), name, email, '!', true FROM people;
+INSERT INTO tenancy_user (id, name, folded_name, email, password, provisioned)
+  SELECT pg_temp.id('usr', n), name, lower(name), email, '!', true FROM people;
 INSERT INTO account_emailaddress (user_id, email, verified, "primary")
   SELECT pg_temp.id('usr', n), email, true, true FROM people;
 INSERT INTO tenancy_token (id, kind, name, digest, user_id, conversations)
   SELECT pg_temp.id('tok', n), 'user', 'Benchmark', encode(sha256(token::bytea), 'hex'), pg_temp.id('usr', n), true
   FROM people;
-INSERT INTO tenancy_tenant (id, kind, name, slug, parent_id)
-  SELECT pg_temp.id('tnt', n), 'bench', name, slug, (SELECT id FROM tenancy_tenant) FROM tenants;
+INSERT INTO tenancy_tenant (id, kind, name, folded_name, slug, parent_id)
+  SELECT pg_temp.id('tnt', n), 'bench', name, lower(name), slug, (SELECT id FROM tenancy_tenant) FROM tenants;
 INSERT INTO tenancy_membership (id, tenant_id, user_id, role, status)
   SELECT pg_temp.id('prn', n), pg_temp.id('tnt', tenant), pg_temp.id('usr', person),
     CASE WHEN is_admin THEN 'admin' ELSE 'member' END, 'active'

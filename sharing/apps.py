@@ -5,7 +5,7 @@ class SharingConfig(AppConfig):
     name = "sharing"
 
     def ready(self) -> None:
-        from sharing.checks import decide_on_rooms
-        from tenancy.authz.checks import OWN_GATES
+        from sharing.room_mates import room_mates
+        from tenancy import directory
 
-        OWN_GATES["workbench:tnt_"] = decide_on_rooms
+        directory.room_mate_finders.append(room_mates)

@@ -5,7 +5,7 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import BooleanField, ExpressionWrapper, Q
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
@@ -13,13 +13,17 @@ from tenancy.db import tree
 from tenancy.db.compiled import Listing
 from tenancy.db.rows import MemberRow
 from tenancy.errors import Invalid, found
-from tenancy.models import Kind, Membership, Status, Tenant
+from tenancy.models import Hub, Kind, Membership, Role, Status, Tenant, User
 from tenancy.models.membership import MembershipQuerySet
 from tenancy.models.tenant import NotDeleted, TenantQuerySet
 from tenancy.text.addresses import normal_address
+from tenancy.text.search import address_contains, fold, name_contains
 
 # A text is common in a bench if this many of its first members match.
 _COMMON, _SAMPLE = 10, 500
+
+# Each gives the ids of some members with whom the actor shares a room. The app that has the rooms adds to it.
+room_mate_finders: list[Callable[[Access], list[QuerySet[Any, Any]]]] = []
 
 
 def _memberships_of(actor_id: str, agent: bool) -> MembershipQuerySet:
@@ -53,7 +57,7 @@ def _benches(actor_id: str, agent: bool, operator: bool, search: str) -> TenantQ
 
 
 def bench_listing(actor: Actor, search: str = "") -> Listing[TenantQuerySet]:
-    agent = actor.kind == "agent"
+    agent, search = actor.kind == "agent", search.strip()
     return Listing(
         _benches, filtered=bool(search), actor_id=actor.id, agent=agent, operator=actor.operator, search=search
     )
@@ -64,7 +68,12 @@ def visible_benches(actor: Actor, search: str = "") -> TenantQuerySet:
 
 
 def matching(tenants: TenantQuerySet, search: str) -> TenantQuerySet:
-    return tenants.filter(Q(name__icontains=search) | Q(slug__icontains=search)) if search else tenants
+    return tenants.filter(name_contains("folded_name", search) | Q(slug__icontains=fold(search))) if search else tenants
+
+
+def matching_accounts(users: QuerySet[User], search: str) -> QuerySet[User]:
+    either = name_contains("folded_name", search) | address_contains("email", search)
+    return users.filter(either) if search.strip() else users
 
 
 def _listed(access: Access, tenants: TenantQuerySet) -> TenantQuerySet:
@@ -110,10 +119,41 @@ def member_label(access: Access, member: Membership) -> str:
     return member.name or visible_address(access, member) or str(member)
 
 
-def _members(
-    tenant_id: str, own_id: str, all_addresses: bool, search: str, role: str | None, status: str | None
-) -> MembershipQuerySet:
+def members_see_one_another(access: Access) -> bool:
+    return not access.is_root or Hub.objects.filter(root_members_see_one_another=True).exists()
+
+
+def _known_ids(access: Access) -> QuerySet[Any, Any] | None:
+    """The members whom a customer in the root may know of. None for an actor who may know of them all."""
+    if not access.is_root or access.is_owner_or_admin or sees_addresses(access) or members_see_one_another(access):
+        return None
+    here = Membership.objects.filter(tenant_id=access.tenant_id)
+    # A union, since an index can serve each of these, but not their OR.
+    staff = [here.active().filter(role=role).values("id") for role in (Role.OWNER, Role.ADMIN)]
+    room_mates = [ids for find in room_mate_finders for ids in find(access)]
+    return here.filter(id=access.principal_id or "").values("id").union(*staff, *room_mates, all=True)
+
+
+def _among(tenant_id: str, known_ids: QuerySet[Any, Any] | None) -> MembershipQuerySet:
     rows = Membership.objects.filter(tenant_id=tenant_id).select_related("user")
+    return rows if known_ids is None else rows.filter(id__in=known_ids)
+
+
+def known_members(access: Access) -> MembershipQuerySet:
+    """Those whom the actor may name, in any status. To list them takes `members`, which asks the grants."""
+    return _among(access.tenant_id, _known_ids(access))
+
+
+def _members(
+    tenant_id: str,
+    known_ids: QuerySet[Any, Any] | None,
+    own_id: str,
+    all_addresses: bool,
+    search: str,
+    role: str | None,
+    status: str | None,
+) -> MembershipQuerySet:
+    rows = _among(tenant_id, known_ids)
     rows = rows.filter(status=status) if status else rows.exclude(status=Status.REMOVED)
     if role:
         rows = rows.filter(role=role)
@@ -121,9 +161,9 @@ def _members(
 
 
 def _matching_members(rows: MembershipQuerySet, search: str, own_id: str, all_addresses: bool) -> MembershipQuerySet:
-    by_name, by_address = Q(user__name__icontains=search), Q(user__email__icontains=search)
+    by_name, by_address = name_contains("user__folded_name", search), address_contains("user__email", search)
     ways = [by_name | by_address] if all_addresses else [by_name, by_address & Q(id=own_id)]
-    ways.append(Q(user=None, agent_name__icontains=search))
+    ways.append(Q(user=None) & name_contains("folded_agent_name", search))
     any_way = reduce(or_, ways)
     sample = list(
         rows.order_by("created_at", "id").values_list(ExpressionWrapper(any_way, BooleanField()), flat=True)[:_SAMPLE]
@@ -141,10 +181,12 @@ def member_listing(
 ) -> Listing[MembershipQuerySet]:
     """Removed members are listed only when asked for by status."""
     access.require_see("members")
+    known_ids, search = _known_ids(access), search.strip()
     return Listing(
         _members,
-        filtered=bool(search or role or status),
+        filtered=bool(search or role or status) or known_ids is not None,
         tenant_id=access.tenant_id,
+        known_ids=known_ids,
         own_id=access.principal_id or "",
         all_addresses=sees_addresses(access),
         search=search,
@@ -161,7 +203,7 @@ def members(access: Access, **filters: Any) -> MembershipQuerySet:
 def member(access: Access, principal_id: str) -> Membership:
     if principal_id != access.principal_id:
         access.require_see("members")
-    return found(Membership.objects.filter(tenant_id=access.tenant_id, id=principal_id).select_related("user").first())
+    return found(known_members(access).filter(id=principal_id).first())
 
 
 def member_named(access: Access, reference: str, *, field: str = "member") -> Membership:

@@ -44,6 +44,7 @@ class UserQuery(PageQuery):
     exact = ("email",)
 
     email: str | None = None
+    q: str = ""
 
 
 class AuthConfig(PublicView):
@@ -87,8 +88,9 @@ class MyPrincipals(HubView):
 class Users(HubView):
     @endpoint()
     def get(self, query: UserQuery) -> Page[UserData]:
-        """List accounts, or find one by address."""
-        return page(accounts.accounts(self.actor, email=query.email), query, user_data)
+        """List accounts, search them, or find one by address."""
+        rows = directory.matching_accounts(accounts.accounts(self.actor, email=query.email), query.q)
+        return page(rows, query, user_data)
 
     @endpoint(status=201)
     def post(self, body: NewUser) -> UserData:

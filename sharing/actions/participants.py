@@ -13,7 +13,7 @@ from accesspolicy.joining.admission import admit
 from accesspolicy.models import Invite
 from sharing.gate import Conversation, Room, own_room_locked
 from sharing.models import AgentSeat
-from tenancy import audit
+from tenancy import audit, directory
 from tenancy.authz.access import Access
 from tenancy.db.locks import lock_tenants
 from tenancy.errors import Invalid, found
@@ -22,8 +22,7 @@ from tenancy.text.cleaning import clean_choice
 
 
 def active_member(access: Access, principal_id: str, *, field: str = "principalId") -> Membership:
-    rows = Membership.objects.active().filter(tenant_id=access.tenant_id, id=principal_id)
-    member = rows.select_related("user").first()
+    member = directory.known_members(access).active().filter(id=principal_id).first()
     if member is None:
         raise Invalid("unknown_member", f"Choose an active member of {access.tenant_name}.", field=field)
     return member

@@ -2,9 +2,10 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 
+from tenancy import directory
 from tenancy.actions import accounts
 from tenancy.errors import found
 from tenancy.models import User
@@ -49,9 +50,7 @@ class AccountAdmin(ListAdmin):
     list_display = ["person", "address", "last_sign_in", "open"]
 
     def rows(self, request: SiteRequest) -> QuerySet[User]:
-        text = request.GET.get("q", "").strip()
-        rows = accounts.accounts(request.actor)
-        return rows.filter(Q(email__icontains=text) | Q(name__icontains=text)) if text else rows
+        return directory.matching_accounts(accounts.accounts(request.actor), request.GET.get("q", ""))
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         return [Button("New account", "new/", primary=True)]

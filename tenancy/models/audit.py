@@ -16,6 +16,9 @@ class AuditEvent(Record):
     actor_id = models.CharField(max_length=32, blank=True)
     actor_label = models.TextField()
     as_operator = models.BooleanField(default=False)
+    # The partner token that made the actor's token, if one did.
+    via_id = models.CharField(max_length=32, blank=True, default="", db_default="")
+    via_label = models.TextField(blank=True, default="", db_default="")
     target_type = models.CharField(max_length=100)
     target_id = models.TextField()
     target_label = models.TextField()

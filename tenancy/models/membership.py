@@ -6,6 +6,7 @@ from tenancy.models.base import Record
 from tenancy.models.tenant import LiveManager, Tenant
 from tenancy.models.user import User
 from tenancy.text.cleaning import MAX_NAME_LENGTH
+from tenancy.text.search import FoldedField
 
 
 class Role(models.TextChoices):
@@ -42,6 +43,7 @@ class Membership(Record):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="memberships", db_index=False)
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="memberships", db_index=False)
     agent_name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    folded_agent_name = FoldedField("agent_name")
     role = models.CharField(max_length=6, choices=Role)
     status = models.CharField(max_length=9, choices=Status, default=Status.ACTIVE)
     removed_at = models.DateTimeField(null=True)
@@ -63,6 +65,7 @@ class Membership(Record):
             models.Index(fields=["tenant", "created_at", "id"], name="membership_order"),
             models.Index(fields=["tenant", "status", "created_at"], name="membership_statuses"),
             models.Index(fields=["tenant"], condition=Q(role=Role.OWNER), name="membership_owners"),
+            models.Index(fields=["tenant"], condition=Q(role=Role.ADMIN), name="membership_admins"),
         ]
 
     def __str__(self) -> str:

@@ -8,6 +8,7 @@ from tenancy.ids import IdField, KeyField
 from tenancy.models.base import Record
 from tenancy.text.cleaning import MAX_NAME_LENGTH, MAX_SLUG_LENGTH
 from tenancy.text.icons import MAX_MONOGRAM_CODE_POINTS, Icon, icon_for
+from tenancy.text.search import FoldedField
 
 
 class Hub(models.Model):
@@ -17,6 +18,8 @@ class Hub(models.Model):
     # Kept with the data and not derived from SECRET_KEY, so that address digests outlive a change of keys.
     salt = models.CharField(max_length=64, default=secrets.token_hex)
     operators_need_mfa = models.BooleanField(default=False)
+    # Off, the root's plain members are taken for strangers to one another.
+    root_members_see_one_another = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.CheckConstraint(condition=Q(id=1), name="one_hub")]
@@ -73,6 +76,7 @@ class Tenant(Record):
     parent = models.ForeignKey("self", models.RESTRICT, null=True, related_name="children", db_index=False)
     kind = models.CharField(max_length=9, choices=Kind, default=Kind.BENCH)
     name = models.CharField(max_length=MAX_NAME_LENGTH)
+    folded_name = FoldedField("name")
     slug = KeyField(max_length=MAX_SLUG_LENGTH, unique=True)
     monogram = models.CharField(max_length=MAX_MONOGRAM_CODE_POINTS, blank=True)
     color = models.CharField(max_length=16, blank=True)

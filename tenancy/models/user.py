@@ -12,6 +12,7 @@ from tenancy.models.base import Record
 from tenancy.text.addresses import MAX_ADDRESS_LENGTH
 from tenancy.text.cleaning import MAX_NAME_LENGTH
 from tenancy.text.icons import Icon, icon_for
+from tenancy.text.search import FoldedField
 
 
 def address_is_verified() -> Coalesce:
@@ -35,6 +36,7 @@ class User(Record, AbstractBaseUser):
     id = IdField("usr")
     email = models.EmailField(max_length=MAX_ADDRESS_LENGTH, unique=True)
     name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    folded_name = FoldedField("name")
     # An operator or partner made the account.
     vouched_for = models.BooleanField(default=False)
     # Has had a membership, or a partner manages them: signing in never adds them to the root.

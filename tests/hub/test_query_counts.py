@@ -94,4 +94,4 @@ def test_a_large_bench_among_small_ones_is_not_read_whole(db):
 def test_no_trigram_index_can_serve_a_look_up_by_address_or_slug(db):
     with connection.cursor() as cursor:
         cursor.execute("SELECT indexdef FROM pg_indexes WHERE indexdef LIKE '%gin_trgm_ops%'")
-        assert ["(upper(" in definition for (definition,) in cursor] == [True] * 4
+        assert ["(upper(" in definition or "(folded_name " in definition for (definition,) in cursor] == [True] * 4

@@ -3,6 +3,7 @@ from typing import Annotated
 from django_typer.management import command
 from typer import Argument, Option
 
+from tenancy import directory
 from tenancy.actions import accounts, recovery
 from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import HubCommand, Json
@@ -27,9 +28,9 @@ class Command(HubCommand):
         self.print_one({**user_data(user), "passwordLink": recovery.password_link(COMMAND_LINE, user)}, json)
 
     @command("list")
-    def list_(self, json: Json = False) -> None:
+    def list_(self, search: str = "", json: Json = False) -> None:
         """List accounts."""
-        users = accounts.accounts(COMMAND_LINE).order_by("created_at")
+        users = directory.matching_accounts(accounts.accounts(COMMAND_LINE), search).order_by("created_at")
         self.print_rows(map(user_data, users), ["id", "email", "name", "emailVerified"], json)
 
     @command("reset-password")
