@@ -18,7 +18,7 @@ from tenancy.models import Tenant, User
 page_methods = require_http_methods(["GET", "HEAD", "POST"])
 
 
-def _dead_end(request: HttpRequest, title: str, refusal: Refusal) -> HttpResponse:
+def _refusal_page(request: HttpRequest, title: str, refusal: Refusal) -> HttpResponse:
     return render(request, "error.html", {"title": title, "detail": refusal.detail}, status=refusal.status)
 
 
@@ -38,7 +38,7 @@ def invite(request: HttpRequest, token: str) -> HttpResponse:
             invites.require_address_fits(invite, user.email)
             invites.require_not_put_out_of_owner(user, invite)
     except Refusal as refusal:
-        return _dead_end(request, "This invite does not work", refusal)
+        return _refusal_page(request, "This invite does not work", refusal)
     if not user.is_authenticated:
         remember(request, Arrival(invite))
     return render(request, "invites/page.html", {"invite": invite, "may_sign_up": form_is_open(Arrival(invite))})
@@ -56,7 +56,7 @@ def join_bench(request: HttpRequest, slug: str) -> HttpResponse:
         verdict_on(user, bench).require()
         require_not_put_out(user, bench.id)
     except Refusal as refusal:
-        return _dead_end(request, "You cannot join this bench", refusal)
+        return _refusal_page(request, "You cannot join this bench", refusal)
     return render(request, "invites/join.html", {"bench": bench})
 
 

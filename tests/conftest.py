@@ -103,15 +103,19 @@ def deployment(tmp_path):
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
-@pytest.fixture
-def twin(transactional_db, tmp_path):
+def twin_in(directory):
     """A deployment, not yet started, that shares the test's database and keys."""
     name = connection.settings_dict["NAME"]
-    hub = Deployment(
-        tmp_path,
+    return Deployment(
+        directory,
         DATABASE_URL=_postgres_url(name) if connection.vendor == "postgresql" else f"sqlite:///{name}",
         WORKBENCH_DATA_DIR=str(django_settings.HUB.data_dir),
     )
+
+
+@pytest.fixture
+def twin(transactional_db, tmp_path):
+    hub = twin_in(tmp_path)
     yield hub
     hub.stop()
 

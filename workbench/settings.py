@@ -158,6 +158,19 @@ ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
 ACCOUNT_REAUTHENTICATION_REQUIRED = True
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_EMAIL_NOTIFICATIONS = True
+ACCOUNT_LOGIN_BY_CODE_TIMEOUT = 600
+# A whole office can share one IP address, so a correct sign-in never counts against it.
+ACCOUNT_RATE_LIMITS = {
+    "login": None,
+    "login_failed": "5/5m/key",
+    "login_failed_from_ip": "10/m/ip",
+    "signup": "60/m/ip",
+    "reset_password": "60/m/ip,5/m/key",
+    "reset_password_from_key": "60/m/ip",
+    "first_link_code": "5/10m/key",
+    # The adapter spaces verification links itself, so that it can say how long to wait.
+    "confirm_email": None,
+}
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Workbench] "
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if HUB.https else "http"
 
@@ -170,8 +183,13 @@ MFA_TOTP_ISSUER = "Workbench"
 MFA_TOTP_TOLERANCE = 1
 
 SOCIALACCOUNT_ADAPTER = "accesspolicy.signin.providers.OidcAdapter"
-SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
-SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [provider.for_allauth() for provider in HUB.oidc_providers]}}
+SOCIALACCOUNT_REQUESTS_TIMEOUT = 3
+SOCIALACCOUNT_PROVIDERS = {
+    "openid_connect": {
+        "provider_class": "accesspolicy.signin.oidc_client.Provider",
+        "APPS": [provider.for_allauth() for provider in HUB.oidc_providers],
+    }
+}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["tenancy.rest.authentication.HubAuthentication"],

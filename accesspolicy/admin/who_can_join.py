@@ -66,7 +66,7 @@ class WhoCanJoin(FormPage):
         self.read_only = nothing_to_close or not self.access.may("manage", "settings")
         self.join_url = absolute(hub_path("join", self.access.tenant.slug))
         self.tried = self.request.GET.get("address", "")
-        self.verdict = policy.try_address(self.access, self.tried) if self.tried else None
+        self.trial = policy.try_address(self.access, self.tried) if self.tried else None
 
     def get_initial(self) -> dict[str, Any]:
         follows_server = self.access.is_root and self.policy["source"] == "env"

@@ -1,6 +1,7 @@
 """Reads and changes a bench's access policy."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from django.conf import settings
@@ -53,6 +54,14 @@ def verdict_on(user: User, tenant: Tenant) -> Verdict:
     return judge(user.email, verified=user.email_verified, rules=rules_of(tenant))
 
 
+def signup_verdict(email: str) -> Verdict:
+    """Whether the address can make an account with no invite, on a hub that has its root."""
+    root = Tenant.objects.root()
+    if root is None or not settings.HUB.signup_open:
+        return Verdict.SIGNUP_CLOSED
+    return judge(email, verified=True, rules=rules_of(root))
+
+
 def mismatch_notice(policy: AccessPolicy) -> Notice | None:
     if settings.HUB.signup_open or policy.self_signup in (FOLLOW_ENVIRONMENT, SelfSignup.OFF):
         return None
@@ -82,10 +91,29 @@ def read_policy(access: Access) -> PolicyData:
     return _describe(access, policy_of(access.tenant_id))
 
 
-def try_address(access: Access, email: str) -> Verdict:
-    """What the gate would answer once the address is verified."""
+@dataclass(frozen=True)
+class Trial:
+    verdict: Verdict
+    can_sign_up: bool
+
+    @property
+    def needs_account(self) -> bool:
+        return self.verdict.admits and not self.can_sign_up
+
+    @property
+    def message(self) -> str:
+        if self.needs_account:
+            return (
+                "These rules admit the address, but it cannot make an account on this hub. "
+                "Unless they have one already, send them an invite."
+            )
+        return self.verdict.message
+
+
+def try_address(access: Access, email: str) -> Trial:
+    """What the gates would answer once the address is verified. Whether it has an account is no bench's to know."""
     access.require_see("settings")
-    return judge(email, verified=True, rules=rules_of(access.tenant))
+    return Trial(judge(email, verified=True, rules=rules_of(access.tenant)), signup_verdict(email).admits)
 
 
 @transaction.atomic

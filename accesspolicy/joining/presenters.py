@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from accesspolicy.joining.invites import InviteState
 from accesspolicy.joining.inviting import NewInvite
+from accesspolicy.joining.policy import Trial
 from accesspolicy.joining.signup_gate import Verdict
 from accesspolicy.models import Invite
 
@@ -48,8 +49,14 @@ def new_invite_data(new: NewInvite) -> NewInviteData:
 class VerdictData(TypedDict):
     admitted: bool
     reason: Verdict
+    canSignUp: bool
     message: str
 
 
-def verdict_data(verdict: Verdict) -> VerdictData:
-    return {"admitted": verdict.admits, "reason": verdict, "message": verdict.message}
+def verdict_data(trial: Trial) -> VerdictData:
+    return {
+        "admitted": trial.verdict.admits,
+        "reason": trial.verdict,
+        "canSignUp": trial.can_sign_up,
+        "message": trial.message,
+    }

@@ -3,40 +3,37 @@
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.account.models import EmailAddress
+from allauth.account.models import EmailAddress, Login
 from allauth.account.stages import LoginStage
+from allauth.core import ratelimit
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.mfa.adapter import DefaultMFAAdapter
-from allauth.socialaccount.models import SocialAccount
 from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, JsonResponse
 from django.shortcuts import redirect
 
-from accesspolicy.signin.signup import form_is_open, hold_invite, provision, sign_up
-from accesspolicy.signin.visitors import SIGNED_UP_BY_PROVIDER, arrival_of, note_sign_in, remember
+from accesspolicy.signin import first_link, passwords, verification
+from accesspolicy.signin.answers import is_headless, refusal_answer
+from accesspolicy.signin.signup import form_is_open, provision, sign_up
+from accesspolicy.signin.unverified_signups import keep_arrival, unverified_signup
+from accesspolicy.signin.visitors import arrival_of, note_sign_in, remember
 from tenancy import audit
-from tenancy.actions.accounts import evict_unproven_claims
 from tenancy.authz.actors import acting_as
-from tenancy.db.locks import lock_hub
 from tenancy.encryption import seal, unseal
-from tenancy.errors import Refusal
+from tenancy.errors import Forbidden, Refusal
 from tenancy.models import Membership, User
 from tenancy.text.addresses import clean_address, normal_address
 from tenancy.text.links import absolute, hub_path, password_reset_link
 
 # The page that follows already shows these.
 _NEEDLESS_MESSAGES = ("logged_in.txt", "logged_out.txt", "login_code_sent.txt", "recovery_codes_generated.txt")
-_WAYS = {
+_REAUTHENTICATION_LABELS = {
     "reauthenticate_by_code": "Email me a code",
     "mfa_reauthenticate": "Use your app or a recovery code",
     "mfa_reauthenticate:webauthn": "Use a passkey",
 }
-
-
-def _is_headless(request: HttpRequest) -> bool:
-    return request.path.startswith("/api/")
 
 
 class NormalAddressStage(LoginStage):
@@ -58,8 +55,8 @@ class ArrivalStage(LoginStage):
     def handle(self) -> tuple[None, bool]:
         arrival, user = arrival_of(self.request), self.login.user
         remember(self.request, arrival)
-        if arrival.invite and user and not user.email_verified:
-            hold_invite(user, arrival)
+        if (arrival.invite or arrival.setup_link) and not (user and user.email_verified):
+            keep_arrival(arrival, user.email if user else self.login.email, owner=user)
         return None, True
 
 
@@ -84,11 +81,21 @@ class MfaAdapter(DefaultMFAAdapter):
 
 class AccountAdapter(DefaultAccountAdapter):
     def get_login_stages(self) -> list[str]:
-        return [f"{__name__}.NormalAddressStage", f"{__name__}.ArrivalStage", *super().get_login_stages()]
+        return [
+            f"{__name__}.NormalAddressStage",
+            f"{__name__}.ArrivalStage",
+            *super().get_login_stages(),
+            f"{first_link.__name__}.ConnectIdentityStage",
+        ]
+
+    def is_login_by_code_required(self, login: Login) -> bool:
+        return first_link.needs_code(login)
 
     def get_reauthentication_methods(self, user: User) -> list[dict[str, Any]]:
-        methods = super().get_reauthentication_methods(user)
-        return [{**method, "description": _WAYS.get(method["id"], method["description"])} for method in methods]
+        return [
+            {**method, "description": _REAUTHENTICATION_LABELS.get(method["id"], method["description"])}
+            for method in super().get_reauthentication_methods(user)
+        ]
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return form_is_open(arrival_of(request))
@@ -104,6 +111,15 @@ class AccountAdapter(DefaultAccountAdapter):
             credentials["email"] = normal_address(credentials["email"]) or credentials["email"]
         return super().authenticate(request, **credentials)
 
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        # allauth counts each attempt as a failure until it succeeds, which would refuse an office arriving at once.
+        if not ratelimit.consume(request, action="login_failed_from_ip", dry_run=True):
+            raise self.validation_error("too_many_login_attempts")
+        super().pre_authenticate(request, **credentials)
+
+    def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
+        ratelimit.consume(request, action="login_failed_from_ip")
+
     def save_user(self, request: HttpRequest, user: User, form: forms.Form, commit: bool = True) -> User:
         super().save_user(request, user, form, commit=False)
         user.name = form.cleaned_data.get("name", "")
@@ -118,7 +134,7 @@ class AccountAdapter(DefaultAccountAdapter):
             status = 401 if refusal.code == "email_taken" else 403
             page = "account_email_verification_sent" if status == 401 else "account_signup"
             raise ImmediateHttpResponse(
-                JsonResponse({"status": status}, status=status) if _is_headless(request) else redirect(page)
+                JsonResponse({"status": status}, status=status) if is_headless(request) else redirect(page)
             ) from None
 
     def login(self, request: HttpRequest, user: User) -> None:
@@ -128,7 +144,7 @@ class AccountAdapter(DefaultAccountAdapter):
         outcome = provision(user, arrival)
         if isinstance(outcome, Membership):
             request.just_joined = outcome.tenant.get_absolute_url()  # type: ignore[attr-defined]
-        elif outcome is not None and not _is_headless(request):
+        elif outcome is not None and not is_headless(request):
             messages.error(request, outcome.detail)
 
     def get_login_redirect_url(self, request: HttpRequest) -> str:
@@ -136,36 +152,66 @@ class AccountAdapter(DefaultAccountAdapter):
 
     get_signup_redirect_url = get_login_redirect_url
 
-    @transaction.atomic
     def confirm_email(self, request: HttpRequest, email_address: EmailAddress) -> bool:
-        user = email_address.user
-        lock_hub()
-        evict_unproven_claims(email_address.email, keep=user)
-        if User.objects.filter(email=email_address.email).exclude(id=user.id).exists():
-            self.add_message(
-                request,
-                messages.ERROR,
-                "account/messages/email_confirmation_failed.txt",
-                {"email": email_address.email},
-            )
-            return False
-        before = {"email": user.email, "emailVerified": user.email_verified}
-        confirmed: bool = super().confirm_email(request, email_address)
-        if confirmed and not before["emailVerified"] and request.session.get(SIGNED_UP_BY_PROVIDER) != user.id:
-            # The provider did not vouch for the address, so its identity may be a stranger's, waiting for this click.
-            SocialAccount.objects.filter(user=user).delete()
-        if confirmed:
-            after = {"email": email_address.email, "emailVerified": True}
-            audit.record_change(acting_as(user), "user.email_verified", user, before, after)
+        """For a verification link. An account that is left with no way to sign in goes on to choose a password."""
+        confirmed = self.verify_address(request, email_address)
+        if confirmed and (key := verification.first_password_key(email_address.user)):
+            flow = {"id": "password_reset", "is_pending": True, "key": key}
+            pending = {"status": 401, "data": {"flows": [flow]}, "meta": {"is_authenticated": False}}
+            page = password_reset_link(key).removeprefix(absolute(""))
+            raise ImmediateHttpResponse(JsonResponse(pending, status=401) if is_headless(request) else redirect(page))
         return confirmed
 
     @transaction.atomic
+    def verify_address(self, request: HttpRequest, address: EmailAddress) -> bool:
+        user = address.user
+        try:
+            free = verification.claim_address(request, address)
+        except Refusal as refusal:
+            raise ImmediateHttpResponse(refusal_answer(request, "This link does not work", refusal)) from None
+        if not free:
+            template = "account/messages/email_confirmation_failed.txt"
+            self.add_message(request, messages.ERROR, template, {"email": address.email})
+            return False
+        before = {"email": user.email, "emailVerified": user.email_verified}
+        confirmed: bool = super().confirm_email(request, address)
+        if confirmed:
+            after = {"email": address.email, "emailVerified": True}
+            audit.record_change(acting_as(user), "user.email_verified", user, before, after)
+        return confirmed
+
     def set_password(self, user: User, password: str) -> None:
-        user.set_password(password)
-        user.save(update_fields=["password"])
-        # Whoever had the old password may have begun to move the account to an address of theirs.
-        EmailAddress.objects.filter(user=user, verified=False).exclude(email=user.email).delete()
-        audit.record(acting_as(user), "user.password_changed", user)
+        passwords.set_password(user, password)
+
+    def _may_send_link(self, address: str) -> bool:
+        """Tells the visitor how long to wait. allauth's own limit, which is turned off, drops the mail in silence."""
+        request, seconds = self.request, verification.reserve_link(address)
+        request.link_withheld = bool(seconds)
+        if not seconds:
+            return True
+        text = verification.wait_message(address, seconds)
+        if is_headless(request) and request.method == "PUT":
+            response = refusal_answer(request, "", Forbidden("link_sent_recently", text))
+            response["Retry-After"] = seconds
+            raise ImmediateHttpResponse(response)
+        self.add_message(request, messages.WARNING, message=text)
+        return False
+
+    def send_confirmation_mail(self, request: HttpRequest, emailconfirmation: Any, signup: bool) -> None:
+        if self._may_send_link(emailconfirmation.email_address.email):
+            super().send_confirmation_mail(request, emailconfirmation, signup)
+
+    def send_account_already_exists_mail(self, email: str) -> None:
+        if user := unverified_signup(email):
+            for address in EmailAddress.objects.filter(user=user, email=email):
+                address.send_confirmation(self.request, signup=True)
+        elif self._may_send_link(email):
+            super().send_account_already_exists_mail(email)
+
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        if template_prefix == "account/email/login_code" and not context["reauthentication"]:
+            template_prefix = "account/email/first_link_code"
+        super().send_mail(template_prefix, email, context)
 
     def send_password_reset_mail(self, user: User, email: str, context: dict[str, Any]) -> None:
         # allauth also matches a pending change of address, which anyone can claim.
@@ -187,5 +233,7 @@ class AccountAdapter(DefaultAccountAdapter):
     def add_message(
         self, request: HttpRequest, level: int, message_template: str | None = None, *args: Any, **kwargs: Any
     ) -> None:
-        if not (message_template or "").endswith(_NEEDLESS_MESSAGES):
+        template = message_template or ""
+        untrue = template.endswith("email_confirmation_sent.txt") and getattr(request, "link_withheld", False)
+        if not untrue and not template.endswith(_NEEDLESS_MESSAGES):
             super().add_message(request, level, message_template, *args, **kwargs)

@@ -5,10 +5,9 @@ import re
 from typing import Any
 
 from allauth.account.adapter import get_adapter as account_adapter
-from allauth.account.models import EmailAddress
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
-from allauth.socialaccount.models import SocialApp
+from allauth.socialaccount.models import SocialApp, SocialLogin
 from django import forms
 from django.core.exceptions import MultipleObjectsReturned
 from django.db import transaction
@@ -16,16 +15,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 
+from accesspolicy.signin.answers import is_headless, refusal_answer
+from accesspolicy.signin.first_link import Proof, begin_first_link, is_unused
 from accesspolicy.signin.signup import form_is_open, require_may_sign_up
-from accesspolicy.signin.visitors import SIGNED_UP_BY_PROVIDER, arrival_of
-from tenancy import audit
+from accesspolicy.signin.unverified_signups import repeat_signup
+from accesspolicy.signin.visitors import arrival_of, note_provider_signup, take_dropped_identity
 from tenancy.actions.accounts import evict_unproven_claims
-from tenancy.authz.actors import acting_as
-from tenancy.db.locks import lock_hub
+from tenancy.db.locks import lock_addresses
 from tenancy.errors import Refusal
 from tenancy.models import User
-from tenancy.text.addresses import normal_address
-from tenancy.text.cleaning import MAX_NAME_LENGTH, clean_person_name
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +38,25 @@ class ProviderOutageMiddleware(MiddlewareMixin):
             return None
         logger.warning("A provider did not answer: %s", exception)
         return render(request, "socialaccount/authentication_error.html", status=502)
+
+
+@transaction.atomic
+def _match_account(request: HttpRequest, sociallogin: SocialLogin) -> None:
+    """Leads a new identity to the account that has its address. If there is none, allauth goes on to a signup."""
+    if user := take_dropped_identity(request, sociallogin.account):
+        begin_first_link(request, sociallogin, user, Proof.ALREADY_GIVEN)
+        return
+    if not sociallogin.email_addresses:
+        return
+    address = sociallogin.email_addresses[0]
+    lock_addresses(address.email)
+    if address.verified:
+        evict_unproven_claims(address.email)
+    if user := User.objects.known().filter(email=address.email).first():
+        proof = Proof.ALREADY_GIVEN if address.verified and is_unused(user) else Proof.MAILED_CODE
+        begin_first_link(request, sociallogin, user, proof)
+    else:
+        repeat_signup(address.email)
 
 
 class OidcAdapter(DefaultSocialAccountAdapter):
@@ -57,35 +74,30 @@ class OidcAdapter(DefaultSocialAccountAdapter):
             # Asked for by the name of the protocol, which all our providers share.
             raise SocialApp.DoesNotExist from None
 
-    def populate_user(self, request: HttpRequest, sociallogin: Any, data: dict[str, Any]) -> User:
+    def populate_user(self, request: HttpRequest, sociallogin: SocialLogin, data: dict[str, Any]) -> User:
         user: User = sociallogin.user
-        for address in sociallogin.email_addresses:
-            address.email = normal_address(address.email)
         # With no usable address, allauth asks the person for one, and mails it a link.
-        sociallogin.email_addresses = [address for address in sociallogin.email_addresses if address.email][:1]
-        user.email = sociallogin.email_addresses[0].email if sociallogin.email_addresses else ""
-        try:
-            user.name = clean_person_name(str(data.get("name") or "")[:MAX_NAME_LENGTH])
-        except Refusal:
-            user.name = ""
+        user.email, user.name = data.get("email", ""), data["name"]
         return user
 
-    @transaction.atomic
-    def authenticate_by_email(self, sociallogin: Any) -> tuple[User, str] | None:
-        """An address that the provider has verified is as good as a link mailed to it, so it opens that account."""
-        proven = next((address.email for address in sociallogin.email_addresses if address.verified), None)
-        if proven is None or sociallogin.state.get("process") == "connect":
-            return None
-        lock_hub()
-        evict_unproven_claims(proven)
-        user = User.objects.filter(email=proven).first()
-        if user is None:
-            return None
-        if EmailAddress.objects.filter(user=user, email=proven, verified=False).update(verified=True):
-            audit.record(acting_as(user), "user.email_verified", user, after={"emailVerified": True})
-        return user, proven
+    def authenticate_by_email(self, sociallogin: SocialLogin) -> None:
+        """allauth would take the provider's word for the address. `pre_social_login` decides instead."""
 
-    def is_open_for_signup(self, request: HttpRequest, sociallogin: Any) -> bool:
+    def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
+        if sociallogin.state.get("process", "login") != "login":
+            return
+        if sociallogin.is_existing:
+            if not sociallogin.user.email_verified:
+                note_provider_signup(request, sociallogin.user)
+            return
+        try:
+            _match_account(request, sociallogin)
+        except Refusal as refusal:
+            if sociallogin.is_headless or is_headless(request):
+                raise forms.ValidationError(refusal.detail, refusal.code) from None
+            raise ImmediateHttpResponse(refusal_answer(request, "That sign-in was refused", refusal)) from None
+
+    def is_open_for_signup(self, request: HttpRequest, sociallogin: SocialLogin) -> bool:
         """Signing up through a provider skips the form, and with it the form's check of the address."""
         arrival = arrival_of(request)
         if not form_is_open(arrival):
@@ -94,17 +106,17 @@ class OidcAdapter(DefaultSocialAccountAdapter):
             if sociallogin.user.email:
                 require_may_sign_up(arrival, sociallogin.user.email)
         except Refusal as refusal:
-            if request.path.startswith("/api/"):
+            if sociallogin.is_headless or is_headless(request):
                 return False
-            context = {"title": f"{sociallogin.user.email} cannot sign up", "detail": refusal.detail}
-            raise ImmediateHttpResponse(render(request, "error.html", context, status=403)) from None
+            title = f"{sociallogin.user.email} cannot sign up"
+            raise ImmediateHttpResponse(refusal_answer(request, title, refusal, offer_no_invite=True)) from None
         return True
 
-    def get_signup_form_initial_data(self, sociallogin: Any) -> dict[str, Any]:
+    def get_signup_form_initial_data(self, sociallogin: SocialLogin) -> dict[str, Any]:
         return {"email": sociallogin.user.email, "name": sociallogin.user.name}
 
     @transaction.atomic
-    def save_user(self, request: HttpRequest, sociallogin: Any, form: forms.Form | None = None) -> User:
+    def save_user(self, request: HttpRequest, sociallogin: SocialLogin, form: forms.Form | None = None) -> User:
         user: User = sociallogin.user
         user.set_unusable_password()
         if form is None:
@@ -114,5 +126,5 @@ class OidcAdapter(DefaultSocialAccountAdapter):
         # An account has one address: the one that passed the gate.
         sociallogin.email_addresses = [one for one in sociallogin.email_addresses if one.email == user.email]
         sociallogin.save(request)
-        request.session[SIGNED_UP_BY_PROVIDER] = user.id
+        note_provider_signup(request, user)
         return user

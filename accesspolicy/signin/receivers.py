@@ -1,13 +1,19 @@
 """allauth has no adapter hook for these moments, only signals."""
 
+import json
 from typing import Any
 
-from allauth.account.signals import password_changed, password_set, user_logged_in
+from allauth.account.adapter import get_adapter
+from allauth.account.models import EmailAddress
+from allauth.account.signals import password_changed, password_reset, password_set, user_logged_in
 from allauth.mfa.signals import authenticator_added, authenticator_removed, authenticator_reset
 from allauth.usersessions.models import UserSession
+from django.contrib import messages
 from django.dispatch import receiver
 from django.http import HttpRequest
 
+from accesspolicy.signin.answers import is_headless
+from accesspolicy.signin.passwords import revoke_personal_tokens
 from accesspolicy.signin.second_factors import factor_added
 from tenancy import audit
 from tenancy.authz.actors import acting_as
@@ -21,16 +27,37 @@ def list_session(request: HttpRequest, **_: Any) -> None:
         UserSession.objects.create_from_request(request)
 
 
+def _revoke_tokens(request: HttpRequest, user: User) -> None:
+    if count := revoke_personal_tokens(user):
+        tokens = "Your personal token was" if count == 1 else f"Your {count:,} personal tokens were"
+        get_adapter().add_message(request, messages.INFO, message=f"{tokens} revoked.")
+
+
+@receiver(password_reset)
+def finish_password_reset(request: HttpRequest, user: User, **_: Any) -> None:
+    # The link went to the account's address, so following it proves that address.
+    for address in EmailAddress.objects.filter(user=user, email=user.email, verified=False):
+        get_adapter().verify_address(request, address)
+    _revoke_tokens(request, user)
+
+
+@receiver([password_set, password_changed])
+def revoke_tokens_if_asked(request: HttpRequest, user: User, **_: Any) -> None:
+    given = json.loads(request.body or "{}") if is_headless(request) else request.POST
+    if given.get("revoke_tokens") in (True, "on"):
+        _revoke_tokens(request, user)
+
+
 @receiver(authenticator_added)
-def added(request: HttpRequest, user: User, authenticator: Any, **_: Any) -> None:
+def record_added_factor(request: HttpRequest, user: User, authenticator: Any, **_: Any) -> None:
     factor_added(user, authenticator, session_key=request.session.session_key or "")
 
 
 @receiver(authenticator_removed)
-def removed(user: User, authenticator: Any, **_: Any) -> None:
+def record_removed_factor(user: User, authenticator: Any, **_: Any) -> None:
     audit.record(acting_as(user), "user.mfa_removed", user, before={"type": authenticator.type})
 
 
 @receiver(authenticator_reset)
-def reset(user: User, **_: Any) -> None:
+def record_new_recovery_codes(user: User, **_: Any) -> None:
     audit.record(acting_as(user), "user.recovery_codes_replaced", user)

@@ -1,4 +1,4 @@
-"""The signup form's door, and what happens at each sign-in."""
+"""Who may use the signup form, and where a person lands at each sign-in."""
 
 from dataclasses import dataclass
 
@@ -10,26 +10,27 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from accesspolicy.actions.creation import found_hub, may_found_hub
 from accesspolicy.joining.admission import admit
 from accesspolicy.joining.exclusions import exclusions_of
-from accesspolicy.joining.invites import InviteJudge, InviteState, accept_invite, require_address_fits
-from accesspolicy.joining.policy import rules_of, verdict_on
-from accesspolicy.joining.signup_gate import Verdict, judge
+from accesspolicy.joining.invites import accept_invite, require_address_fits
+from accesspolicy.joining.policy import signup_verdict, verdict_on
+from accesspolicy.joining.signup_gate import Verdict
 from accesspolicy.models import Invite, InviteUse
+from accesspolicy.signin.held_invites import hold_invite, invites_held_by, lock_invites, opens_signup
 from tenancy import audit
 from tenancy.actions.accounts import create_account
 from tenancy.authz.actors import COMMAND_LINE, acting_as
-from tenancy.db.locks import lock_hub
+from tenancy.db.locks import lock_addresses, lock_hub
 from tenancy.errors import Conflict, Forbidden, Refusal
 from tenancy.models import Membership, Role, Tenant, User
 from tenancy.text.addresses import clean_address
 from tenancy.text.links import absolute
 
 # An invite refused for one of these may work at a later sign-in.
-_PASSING_REFUSALS = ("quota_exceeded", "tenant_expired")
+_TEMPORARY_REFUSALS = ("quota_exceeded", "tenant_expired")
 
 
 @dataclass(frozen=True)
 class Arrival:
-    """What a visitor brought along."""
+    """The links that a visitor followed on the way to signing up or in."""
 
     invite: Invite | None = None
     setup_link: bool = False
@@ -49,10 +50,7 @@ def setup_link() -> str:
 
 def invite_for_signup(arrival: Arrival) -> Invite | None:
     """The visitor's invite, if it can open one more account."""
-    invite = arrival.invite
-    if invite is None or InviteJudge().state(invite) != InviteState.PENDING:
-        return None
-    return invite if InviteUse.objects.filter(invite=invite).count() < invite.max_uses else None
+    return arrival.invite if arrival.invite and opens_signup(arrival.invite) else None
 
 
 def _is_first_signup(arrival: Arrival) -> bool:
@@ -71,35 +69,30 @@ def require_may_sign_up(arrival: Arrival, address: str) -> None:
         raise Forbidden(Verdict.SIGNUP_CLOSED.value, Verdict.SIGNUP_CLOSED.message)
     if invite := invite_for_signup(arrival):
         require_address_fits(invite, address)
-    elif root := Tenant.objects.root():
-        judge(address, verified=True, rules=rules_of(root)).require()
+    elif Tenant.objects.root():
+        signup_verdict(address).require()
 
 
 @transaction.atomic
 def sign_up(arrival: Arrival, user: User) -> None:
     """Saves a new account and ties what they came with to it, so that it survives verification in another browser."""
-    lock_hub()
+    lock_addresses(user.email)
+    if arrival.invite:
+        lock_invites(arrival.invite)
     require_may_sign_up(arrival, user.email)
     if User.objects.filter(email=user.email).exists():
         raise Conflict("email_taken", "This address already has an account.", field="email")
     user.holds_setup_link = arrival.setup_link
     user.save()
-    hold_invite(user, arrival)
+    hold_invite(user, arrival.invite, user.email)
     audit.record(acting_as(user), "user.signed_up", user)
-
-
-def hold_invite(user: User, arrival: Arrival) -> None:
-    """Keeps the invite until the address is verified, in whatever browser that happens."""
-    if invite := invite_for_signup(arrival):
-        InviteUse.objects.get_or_create(invite=invite, user=user)
 
 
 def provision(user: User, arrival: Arrival) -> Membership | Refusal | None:
     """Runs at each sign-in, and is safe to repeat. Returns where they joined, or why their invite was refused."""
     if not user.email_verified:
         return None
-    waiting = InviteUse.objects.filter(user=user, stage=InviteUse.Stage.WAITING).select_related("invite")
-    invites = dict.fromkeys(filter(None, [*(use.invite for use in waiting), arrival.invite]))
+    invites = dict.fromkeys(filter(None, [*invites_held_by(user), arrival.invite]))
     if invites:
         return [_redeem(user, invite) for invite in invites][-1]
     if _has_history(user):
@@ -120,7 +113,7 @@ def _redeem(user: User, invite: Invite) -> Membership | Refusal:
     try:
         return accept_invite(acting_as(user), invite)
     except Refusal as refusal:
-        if refusal.code not in _PASSING_REFUSALS:
+        if refusal.code not in _TEMPORARY_REFUSALS:
             waiting = InviteUse.objects.filter(user=user, invite=invite, stage=InviteUse.Stage.WAITING)
             waiting.update(stage=InviteUse.Stage.REFUSED)
         return refusal
@@ -142,9 +135,10 @@ def why_not_admitted(user: User) -> Verdict | None:
 
 @transaction.atomic
 def set_up(*, email: str, name: str = "") -> tuple[User, Tenant]:
-    """Genesis from the command line. Repeating it for an owner of the root changes nothing."""
+    """Makes the root and its first owner from the command line. Repeating it for an owner changes nothing."""
     lock_hub()
     address = clean_address(email)
+    lock_addresses(address)
     if root := Tenant.objects.root():
         owner = root.memberships.active().filter(role=Role.OWNER, user__email=address).first()
         if owner is None or owner.user is None:

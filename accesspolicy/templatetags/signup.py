@@ -4,7 +4,7 @@ from django import template
 from django.template.context import RequestContext
 
 from accesspolicy.joining.invites import InviteJudge, InviteState
-from accesspolicy.signin.signup import form_is_open
+from accesspolicy.signin.signup import Arrival, form_is_open
 from accesspolicy.signin.visitors import arrival_of
 from tenancy.models import Tenant
 
@@ -18,6 +18,7 @@ def signup_door(context: RequestContext) -> dict[str, Any]:
     pending = arrival.invite is not None and InviteJudge().state(arrival.invite) == InviteState.PENDING
     return {
         "open": form_is_open(arrival),
+        "open_without_invite": form_is_open(Arrival(setup_link=arrival.setup_link)),
         "empty_hub": Tenant.objects.root() is None,
         "invite": arrival.invite if pending else None,
     }

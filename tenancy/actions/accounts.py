@@ -12,7 +12,7 @@ from tenancy import audit
 from tenancy.actions.tenants import require_root
 from tenancy.authz.actors import Actor
 from tenancy.db.bulk import insert_all
-from tenancy.db.locks import lock_hub
+from tenancy.db.locks import lock_addresses
 from tenancy.errors import Conflict, Invalid
 from tenancy.models import User
 from tenancy.models.user import address_is_verified
@@ -53,7 +53,7 @@ def create_accounts(
     actor.require_operator()
     require_root(actor)
     names = {clean_address(email): clean_person_name(name) for email, name in names_by_email.items()}
-    lock_hub()
+    lock_addresses(*names)
     evict_unproven_claims(*names)
     if taken := User.objects.filter(email__in=names).values_list("email", flat=True)[:1]:
         raise Conflict("email_taken", f"{taken[0]} already has an account.", field="email")

@@ -4,6 +4,9 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_ipv46_address
 from django.http import HttpRequest
 
+from accesspolicy.signin.passwords import personal_tokens
+from tenancy.models import User
+
 register = template.Library()
 
 _LABELS = {
@@ -35,6 +38,11 @@ def passkeys_work(request: HttpRequest) -> bool:
     except ValidationError:
         return bool(settings.HUB.https or settings.HUB.local)
     return False
+
+
+@register.filter
+def personal_token_count(user: User) -> int:
+    return personal_tokens(user).count()
 
 
 @register.filter
