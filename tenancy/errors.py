@@ -46,6 +46,15 @@ class Conflict(Refusal):
     status = 409
 
 
+class Unconfirmed(Conflict):
+    """A change that is allowed, but that has a consequence of which its maker must hear first."""
+
+    def __init__(self, warning: str, **facts: Any) -> None:
+        how = "To go ahead, repeat it with `?confirm=true`, or with `--yes` on the command line."
+        super().__init__("confirmation_required", f"{warning} {how}", **facts)
+        self.warning = warning
+
+
 class TooLarge(Refusal):
     status = 413
 

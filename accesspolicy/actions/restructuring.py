@@ -10,6 +10,7 @@ from tenancy import audit
 from tenancy.actions.deletion import lock_workbenches, mark_deleted
 from tenancy.authz.access import Access
 from tenancy.authz.gate import access_to, enter_locked
+from tenancy.catalog.destinations import require_move_redirects_no_secret
 from tenancy.db import tree
 from tenancy.db.locks import lock_person, lock_trees
 from tenancy.errors import Conflict, Forbidden
@@ -37,7 +38,7 @@ def _destination(access: Access, parent: str) -> Tenant | None:
 
 
 @transaction.atomic
-def move_bench(access: Access, *, parent: str) -> Tenant:
+def move_bench(access: Access, *, parent: str, confirmed: bool = False) -> Tenant:
     # Asked before locking too, so that nobody locks a tree in which they have no say.
     if new_parent := _destination(access, parent):
         below_root = [new_parent.id] if new_parent.parent_id else []
@@ -54,6 +55,8 @@ def move_bench(access: Access, *, parent: str) -> Tenant:
     with moving(actor, bench.id, new_parent.id):
         # Only now that the subtree is locked, and cannot grow.
         require_depth(len(tree.chain(new_parent.id)) + tree.height(bench.id))
+        if not confirmed:
+            require_move_redirects_no_secret(access, new_parent.id)
         bench.shares_caps &= new_parent.parent_id is not None
         bench.parent, bench.landed_by_id = new_parent, bench.landed_by_id or lander(actor, new_parent)
         bench.save(update_fields=["parent", "landed_by", "shares_caps"])

@@ -102,7 +102,7 @@ class Move(OwnersPage):
         self.suggestions = others.order_by("created_at").values_list("slug", "name")[:200]
 
     def perform(self, parent_id: str) -> HttpResponse:
-        bench = move_bench(self.access, parent=parent_id)
+        bench = move_bench(self.access, parent=parent_id, confirmed=self.confirmed)
         return self.done(f"Moved {bench} under {bench.parent}.")
 
 

@@ -7,6 +7,7 @@ from accesspolicy.actions.creation import create_bench
 from accesspolicy.actions.restructuring import delete_bench, move_bench
 from tenancy import directory
 from tenancy.actions.tenants import update_tenant
+from tenancy.catalog.api import Confirmation
 from tenancy.db.compiled import Listing
 from tenancy.db.rows import TenantRow
 from tenancy.models.tenant import TenantQuerySet
@@ -74,12 +75,15 @@ class OneTenant(TenantView):
 
     @endpoint()
     @transaction.atomic
-    def patch(self, body: TenantChanges) -> TenantData:
-        """Rename a bench, or move it with its subtree."""
+    def patch(self, body: TenantChanges, query: Confirmation) -> TenantData:
+        """Rename a bench, or move it with its subtree.
+
+        A move that changes where stored secrets are sent is refused, naming them, until `confirm` is true.
+        """
         if body.parent_id is None or body.name is not None or body.slug is not None:
             tenant = update_tenant(self.access, name=body.name, slug=body.slug)
         if body.parent_id is not None:
-            tenant = move_bench(self.access, parent=body.parent_id)
+            tenant = move_bench(self.access, parent=body.parent_id, confirmed=query.confirm)
         return tenant_data(tenant)
 
     @endpoint()

@@ -12,7 +12,7 @@ from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
 from tenancy.catalog.cleaning import clean_base_url, clean_object, clean_row_name, clean_secret
-from tenancy.catalog.destinations import only_owner_redirects
+from tenancy.catalog.destinations import guarding_secrets
 from tenancy.catalog.inheritance import Row, from_above, in_force, visible_row
 from tenancy.catalog.models import CatalogEntry, Credential, Inheritable, Provider
 from tenancy.catalog.presenters import stated
@@ -74,12 +74,12 @@ def _cleaned(row: Inheritable, field: str, value: Any) -> Any:
 
 
 @contextmanager
-def _writing(access: Access, row: Inheritable, values: Values) -> Iterator[None]:
+def _writing(access: Access, row: Inheritable, values: Values, confirmed: bool = False) -> Iterator[None]:
     covers_another = from_above(type(row), row.tenant_id, row.name) is not None
     disables = values == {"disabled": True} and (covers_another or not row._state.adding)
     if not (disables or (values == {"inherit": False} and not covers_another)):
         access.require_unexpired()
-    with only_owner_redirects(access, row):
+    with guarding_secrets(access, row, confirmed=confirmed):
         for field, value in values.items():
             setattr(row, field, _cleaned(row, field, value))
         if not row.disabled and not row.is_complete:
@@ -108,11 +108,13 @@ def create_row(access: Access, model: type[Row], /, *, name: str, **values: Unpa
 
 
 @transaction.atomic
-def update_row(access: Access, model: type[Row], name: str, /, **values: Unpack[Values]) -> Row:
+def update_row(
+    access: Access, model: type[Row], name: str, /, *, confirmed: bool = False, **values: Unpack[Values]
+) -> Row:
     access = _enter(access, model)
     row = _own_row(access, model, name)
     before = stated(row)
-    with _writing(access, row, values):
+    with _writing(access, row, values, confirmed):
         # Saving an untouched secret could undo its re-encryption by `rotate-keys`.
         row.save(update_fields=list(values))
     audit.record_change(access, _event(row, "updated"), row, before, stated(row))
@@ -122,12 +124,14 @@ def update_row(access: Access, model: type[Row], name: str, /, **values: Unpack[
 
 
 @transaction.atomic
-def set_row(access: Access, model: type[Row], name: str, /, **values: Unpack[Values]) -> Row:
+def set_row(
+    access: Access, model: type[Row], name: str, /, *, confirmed: bool = False, **values: Unpack[Values]
+) -> Row:
     """Creates or updates the bench's own row, and enables it unless told otherwise."""
     access = _enter(access, model)
     values.setdefault("disabled", False)
     if model._default_manager.filter(tenant_id=access.tenant_id, name=name).exists():
-        return update_row(access, model, name, **values)
+        return update_row(access, model, name, confirmed=confirmed, **values)
     return create_row(access, model, name=name, **values)
 
 
@@ -137,7 +141,7 @@ def disable_row(access: Access, model: type[Row], name: str) -> Row:
 
 
 @transaction.atomic
-def delete_row(access: Access, model: type[Inheritable], name: str) -> None:
+def delete_row(access: Access, model: type[Inheritable], name: str, *, confirmed: bool = False) -> None:
     """Whatever the row overrode or hid is in force again."""
     access = _enter(access, model)
     row = _own_row(access, model, name)
@@ -145,5 +149,5 @@ def delete_row(access: Access, model: type[Inheritable], name: str) -> None:
     if model is not Credential or from_above(model, access.tenant_id, name):
         access.require_unexpired()
     audit.record(access, _event(row, "deleted"), row, before=stated(row))
-    with only_owner_redirects(access, row):
+    with guarding_secrets(access, row, confirmed=confirmed):
         row.delete()

@@ -23,6 +23,10 @@ class RowsQuery(RowQuery, PageQuery):
     pass
 
 
+class Confirmation(Query):
+    confirm: bool = False
+
+
 class RowChange(Body):
     disabled: bool = False
     inherit: bool = True
@@ -79,8 +83,9 @@ class RowsView(TenantView, Generic[Data]):
     def created(self, body: BaseModel) -> Data:
         return self.present(actions.create_row(self.access, self.model, **body.model_dump(exclude_unset=True)))
 
-    def changed(self, name: str, body: BaseModel) -> Data:
-        return self.present(actions.update_row(self.access, self.model, name, **body.model_dump(exclude_unset=True)))
+    def changed(self, name: str, body: BaseModel, *, confirmed: bool = False) -> Data:
+        values = body.model_dump(exclude_unset=True)
+        return self.present(actions.update_row(self.access, self.model, name, confirmed=confirmed, **values))
 
 
 class Providers(RowsView[ProviderData]):
@@ -106,14 +111,14 @@ class OneProvider(RowsView[ProviderData]):
         return self.shown(name, query)
 
     @endpoint()
-    def patch(self, name: str, body: ProviderChange) -> ProviderData:
+    def patch(self, name: str, body: ProviderChange, query: Confirmation) -> ProviderData:
         """Change one of the bench's own providers."""
-        return self.changed(name, body)
+        return self.changed(name, body, confirmed=query.confirm)
 
     @endpoint()
-    def delete(self, name: str) -> None:
+    def delete(self, name: str, query: Confirmation) -> None:
         """Delete one of the bench's own providers."""
-        actions.delete_row(self.access, self.model, name)
+        actions.delete_row(self.access, self.model, name, confirmed=query.confirm)
 
 
 class Credentials(RowsView[CredentialData]):

@@ -14,6 +14,7 @@ from tenancy.commandline.base import Bench, HubCommand, Json
 from tenancy.text.json import dumps
 
 Inherit = Annotated[bool | None, Option("--inherit/--no-inherit", help="Whether child benches get it too.")]
+Yes = Annotated[bool, Option("--yes", help="Confirm that stored secrets go to another provider.")]
 ProviderName = Annotated[str | None, Option(help="The provider's name, or '' for none.")]
 
 
@@ -56,7 +57,7 @@ class RowsCommand(HubCommand):
         self.note("Disabled.")
 
     @command()
-    def delete(self, bench: Bench, name: str) -> None:
+    def delete(self, bench: Bench, name: str, yes: Yes = False) -> None:
         """Delete one of the bench's own. Whatever it overrode is in force again."""
-        actions.delete_row(self.enter(bench), self.model, name)
+        actions.delete_row(self.enter(bench), self.model, name, confirmed=yes)
         self.note("Deleted.")

@@ -2,12 +2,11 @@
 
 from typing import TypeVar
 
-from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
 from tenancy.authz.access import Access
-from tenancy.catalog.models import Inheritable
+from tenancy.catalog.models import Credential, Inheritable, Provider
 from tenancy.db.tree import CHAIN, SUBTREE_FROM
 from tenancy.errors import found
 
@@ -21,11 +20,11 @@ _NEAREST_OF_EACH_NAME = f"""{CHAIN} SELECT id FROM (
 
 # Goes down until a bench passes on a provider of its own under that name.
 _INHERITING = """t.kind = 'bench'
-AND NOT EXISTS (SELECT 1 FROM catalog_provider p WHERE p.tenant_id = t.id AND p.name = %(name)s AND p.inherit)"""
-_CREDENTIAL_BELOW = f"""{SUBTREE_FROM.format(start="%(tenant)s", through=_INHERITING)}
-SELECT 1 FROM subtree JOIN catalog_credential c ON c.tenant_id = subtree.id
-WHERE c.provider = %(name)s AND c.secret <> '' AND c.tenant_id <> %(tenant)s
-AND NOT EXISTS (SELECT 1 FROM catalog_provider p WHERE p.tenant_id = c.tenant_id AND p.name = %(name)s) LIMIT 1"""
+AND NOT EXISTS (SELECT 1 FROM catalog_provider p WHERE p.tenant_id = t.id AND p.name = %s AND p.inherit)"""
+_CREDENTIALS_BELOW = f"""{SUBTREE_FROM.format(start="%s", through=_INHERITING)}
+SELECT c.id FROM subtree JOIN catalog_credential c ON c.tenant_id = subtree.id
+WHERE c.provider = %s AND subtree.distance > 0
+AND NOT EXISTS (SELECT 1 FROM catalog_provider p WHERE p.tenant_id = c.tenant_id AND p.name = c.provider)"""
 
 
 def _nearest(model: type[Row], tenant_id: str, name: str, *, from_distance: int) -> Row | None:
@@ -46,11 +45,15 @@ def from_above(model: type[Row], tenant_id: str, name: str) -> Row | None:
     return _unless_disabled(_nearest(model, tenant_id, name, from_distance=1))
 
 
-def has_credential_below_using(tenant_id: str, provider: str) -> bool:
-    """Whether a descendant's secret goes to whatever this tenant passes down under the provider's name."""
-    with connection.cursor() as cursor:
-        cursor.execute(_CREDENTIAL_BELOW, {"tenant": tenant_id, "name": provider})
-        return cursor.fetchone() is not None
+def passed_down(tenant_id: str, name: str) -> Provider | None:
+    """What a child of the tenant inherits under this name."""
+    own = Provider.objects.filter(tenant_id=tenant_id, name=name, inherit=True).first()
+    return _unless_disabled(own) if own else from_above(Provider, tenant_id, name)
+
+
+def credentials_below_using(tenant_id: str, provider: str) -> QuerySet[Credential]:
+    """The descendants' credentials that use whatever this tenant passes down under the provider's name."""
+    return Credential.objects.filter(id__in=RawSQL(_CREDENTIALS_BELOW, [tenant_id, provider, provider]))
 
 
 def visible_rows(access: Access, model: type[Row], *, include_disabled: bool = False) -> QuerySet[Row]:

@@ -1,5 +1,6 @@
 """Pages of an admin site that are not a list of one model."""
 
+import hashlib
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -15,7 +16,7 @@ from django.views.generic.edit import FormMixin
 
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
-from tenancy.errors import Forbidden, NotFound, Refusal
+from tenancy.errors import Forbidden, NotFound, Refusal, Unconfirmed
 from tenancy.sites.navigation import navigation
 from tenancy.sites.site import Menu, SiteRequest
 
@@ -90,6 +91,8 @@ class FormPage(FormMixin[Any], Page):
     read_only = False
     # Marks a form that an expired bench would refuse whatever it says, so that nobody fills it in for nothing.
     closes_on_expiry = False
+    # What the person must confirm before the form acts.
+    warning = ""
     # Called with the form's cleaned data as keywords.
     perform: Callable[..., HttpResponse]
 
@@ -105,10 +108,22 @@ class FormPage(FormMixin[Any], Page):
                 return self.perform(**form.cleaned_data)
             except NotFound:
                 raise
+            except Unconfirmed as refusal:
+                self.warning = refusal.warning
             except Refusal as refusal:
                 field = camel_case_to_spaces(refusal.field or "").replace(" ", "_")
                 form.add_error(field if field in form.fields else None, refusal.detail)
         return self.form_invalid(form)
+
+    @property
+    def confirmation(self) -> str:
+        """Stands for the values that were warned about, so that a tick does not carry over to others."""
+        values = [self.request.POST.getlist(name) for name in self.get_form_class().base_fields]
+        return hashlib.sha256(repr(values).encode()).hexdigest()
+
+    @property
+    def confirmed(self) -> bool:
+        return self.request.POST.get("confirm") == self.confirmation
 
     def done(self, message: str, url: str | None = None) -> HttpResponse:
         """Goes back to the menu's page that this one is under, unless told where."""

@@ -14,6 +14,7 @@ from tenancy import directory
 from tenancy.actions.accounts import account_by_address
 from tenancy.actions.tenants import set_icon, update_tenant
 from tenancy.authz.actors import COMMAND_LINE
+from tenancy.catalog.commandline import Yes
 from tenancy.commandline.base import Bench, HubCommand, Json
 from tenancy.db.rows import TenantRow
 from tenancy.errors import Invalid
@@ -99,9 +100,15 @@ class Command(HubCommand):
         self.print_one(set_icon(self.enter(bench), monogram=monogram, color=color).icon, json)
 
     @command()
-    def move(self, bench: Bench, parent: Annotated[str, Argument(help="The new parent.")], json: Json = False) -> None:
+    def move(
+        self,
+        bench: Bench,
+        parent: Annotated[str, Argument(help="The new parent.")],
+        yes: Yes = False,
+        json: Json = False,
+    ) -> None:
         """Move a bench with its subtree."""
-        self.print_one(tenant_data(move_bench(self.enter(bench), parent=parent)), json)
+        self.print_one(tenant_data(move_bench(self.enter(bench), parent=parent, confirmed=yes)), json)
 
     @command()
     def delete(self, bench: Bench, yes: Annotated[bool, Option("--yes", help="Confirm.")] = False) -> None:

@@ -131,7 +131,8 @@ class ShowRow(RowFormPage):
 
     def perform(self, **values: Any) -> HttpResponse:
         changes = {name: values[name] for name in self.form.changed_data}
-        return self.done(f"Saved {actions.update_row(self.access, self.model, self.row.name, **changes)}.")
+        row = actions.update_row(self.access, self.model, self.row.name, confirmed=self.confirmed, **changes)
+        return self.done(f"Saved {row}.")
 
 
 class DisableRow(KindPage):
@@ -163,7 +164,7 @@ class DeleteRow(KindPage):
         )
 
     def perform(self) -> HttpResponse:
-        actions.delete_row(self.access, self.model, self.row.name)
+        actions.delete_row(self.access, self.model, self.row.name, confirmed=self.confirmed)
         return self.done(f"Deleted {self.row}.")
 
 
