@@ -16,6 +16,15 @@ from tenancy.text.cleaning import clean_choice, clean_expiry, clean_line
 
 # Every request of a member reads that member's grants, so one bench must not be able to make them endless.
 MAX_GRANTS_PER_SUBJECT = 2000
+# Each costs every check that the pattern might match.
+MAX_STARS = 8
+
+
+def _clean_pattern(text: str, *, field: str) -> str:
+    pattern = clean_line(text, field=field, max_length=MAX_PATTERN_LENGTH)
+    if pattern.count("*") > MAX_STARS:
+        raise Invalid(f"invalid_{field}", f"A pattern has at most {MAX_STARS} stars.", field=field)
+    return pattern
 
 
 def grants_of(access: Access) -> QuerySet[Grant]:
@@ -53,8 +62,8 @@ def create_grant(
         )
     grant = Grant.objects.create(
         **subject,
-        resource=clean_line(resource, field="resource", max_length=MAX_PATTERN_LENGTH),
-        action=clean_line(action, field="action", max_length=MAX_PATTERN_LENGTH),
+        resource=_clean_pattern(resource, field="resource"),
+        action=_clean_pattern(action, field="action"),
         effect=clean_choice(effect, Effect.values, field="effect"),
         expires_at=clean_expiry(expires_at),
     )

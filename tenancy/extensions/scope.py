@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet
 
+from tenancy import directory
 from tenancy.authz.access import Access
 from tenancy.authz.evaluator import within_budget
 from tenancy.errors import Forbidden, found
@@ -80,7 +81,11 @@ def linkable(access: Access, rows: QuerySet[Any], row: Model | None = None, fiel
         offered = readable(access, rows)
     elif rows.model is Membership:
         rows = rows.select_related("user")
-        offered = rows.filter(status=Status.ACTIVE) if access.can_see("members") else rows.none()
+        offered = (
+            rows.filter(pk__in=directory.members(access, status=Status.ACTIVE))
+            if access.can_see("members")
+            else rows.none()
+        )
     else:
         return rows.none()
     if row is not None and not row._state.adding and field in {f.name for f in row._meta.get_fields() if f.is_relation}:

@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ModelViewSet
 
 from tenancy.errors import Forbidden, Invalid
-from tenancy.extensions import scope, writes
+from tenancy.extensions import links, scope, writes
 from tenancy.rest.inputs import validated
 from tenancy.rest.openapi import EndpointSchema
 from tenancy.rest.paging import PageQuery, page
@@ -52,12 +52,29 @@ class TenantSerializer(serializers.ModelSerializer[Any]):
     def _id_fields(self) -> set[str]:
         return {name for name, field in self.fields.items() if isinstance(field, serializers.PrimaryKeyRelatedField)}
 
+    @cached_property
+    def _derived_fields(self) -> dict[str, Any]:
+        """Those that are neither one of the row's columns nor ids, and so may read the rows that it links to."""
+        columns = {field.name for field in self.Meta.model._meta.fields if not field.is_relation}  # type: ignore[attr-defined]
+        return {
+            name: field
+            for name, field in self.fields.items()
+            if field.source not in columns
+            and not isinstance(getattr(field, "child_relation", field), serializers.PrimaryKeyRelatedField)
+        }
+
     def key(self, name: str) -> str:
         """A field's name in JSON."""
         return _camel(f"{name.removesuffix('_id')}_id" if name in self._id_fields else name)
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        return {self.key(name): value for name, value in super().to_representation(instance).items()}
+        data = super().to_representation(instance)
+        if derived := self._derived_fields:
+            lists = [field.source for field in derived.values() if isinstance(field, serializers.ManyRelatedField)]
+            [shown] = links.as_shown(self.context["view"].access, [instance], lists=lists)
+            if shown is not instance:
+                data |= {name: value for name, value in super().to_representation(shown).items() if name in derived}
+        return {self.key(name): value for name, value in data.items()}
 
     def run_validation(self, data: Any = serializers.empty) -> Any:
         if not isinstance(data, Mapping):

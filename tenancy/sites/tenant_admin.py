@@ -1,6 +1,8 @@
 """A page in each bench's admin for a team's own model."""
 
+import copy
 import re
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from django import forms
@@ -16,7 +18,7 @@ from django.utils.text import camel_case_to_spaces, capfirst, get_text_list, slu
 
 from tenancy.authz.access import Access
 from tenancy.errors import Forbidden, Refusal
-from tenancy.extensions import scope, writes
+from tenancy.extensions import links, scope, writes
 from tenancy.sites.lists import Button, Choice, ListAdmin
 from tenancy.sites.site import Menu, SiteRequest
 from tenancy.sites.tags import shown_value
@@ -31,6 +33,10 @@ _WIDGETS: list[tuple[type, forms.Widget]] = [
 ]
 
 
+def _masking(access: Access, label: Callable[[Any], str]) -> Callable[[Any], str]:
+    return label if links.reads_everything(access) else lambda row: label(links.as_shown(access, [row])[0])
+
+
 class ScopedForm(forms.ModelForm):  # type: ignore[type-arg]
     """Goes in front of the team's form, so that it has the last word on what each select offers and accepts."""
 
@@ -42,6 +48,7 @@ class ScopedForm(forms.ModelForm):  # type: ignore[type-arg]
         for name, field in self.fields.items():
             if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
                 field.queryset = scope.linkable(self.access, field.queryset, self.instance, name)
+                field.label_from_instance = _masking(self.access, field.label_from_instance)  # type: ignore[method-assign]
                 if field.empty_label is not None:
                     field.empty_label = "Choose…" if field.required else "None"
 
@@ -98,6 +105,24 @@ class TenantAdmin(ListAdmin):
                 rows = rows.filter(**{choice.parameter: chosen})
         return rows
 
+    def get_changelist_instance(self, request: SiteRequest) -> Any:
+        changelist = super().get_changelist_instance(request)
+        changelist.result_list = links.as_shown(request.access, list(changelist.result_list))
+        return changelist
+
+    def get_search_results(self, request: SiteRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        """A row whose links are hidden is searched by its own fields only, or a search would spell them out."""
+        matches, repeats = super().get_search_results(request, queryset, search_term)
+        if not search_term or links.reads_everything(request.access):
+            return matches, repeats
+        paths = [name.lstrip("^=@") for name in self.search_fields]
+        hiding = links.with_hidden_links(request.access, self.model._base_manager.all(), paths).values("pk")
+        own = copy.copy(self)
+        own.search_fields = [name for name in self.search_fields if "__" not in name]
+        by_own = ListAdmin.get_search_results(own, request, queryset, search_term)[0] if own.search_fields else None
+        matches = matches.exclude(pk__in=hiding)
+        return (matches if by_own is None else matches | by_own), repeats
+
     def get_object(self, request: SiteRequest, object_id: str, from_field: str | None = None) -> Any:
         return scope.readable_row(request.access, self.rows(request), object_id)
 
@@ -139,7 +164,7 @@ class TenantAdmin(ListAdmin):
         def options(field: Any) -> list[tuple[str, Any]]:
             if field.is_relation:
                 offered = scope.linkable(request.access, field.related_model._default_manager.all())
-                return [(str(row.pk), row) for row in offered]
+                return [(str(row.pk), row) for row in links.as_shown(request.access, list(offered))]
             return [(str(value), label) for value, label in field.flatchoices or [(True, "Yes"), (False, "No")]]
 
         fields = map(self.opts.get_field, self.list_filter)
@@ -181,14 +206,15 @@ class TenantAdmin(ListAdmin):
         return redirect(self.url("changelist"))
 
     def response_add(self, request: SiteRequest, obj: Any, post_url_continue: Any = None) -> HttpResponse:
-        return self._done(request, f"Added {obj}.")
+        return self._done(request, f"Added {links.name_of(request.access, obj)}.")
 
     def response_change(self, request: SiteRequest, obj: Any) -> HttpResponse:
-        return self._done(request, f"Saved {obj}.")
+        return self._done(request, f"Saved {links.name_of(request.access, obj)}.")
 
     def render_change_form(self, request: SiteRequest, context: Any, obj: Any = None, **kwargs: Any) -> HttpResponse:
         form, fieldsets = context["adminform"].form, self.get_fieldsets(request, obj)
         read_only = obj is not None and not self.has_change_permission(request, obj)
+        obj = obj and links.as_shown(request.access, [obj])[0]
         editable = set() if read_only else {field.name for field in form.visible_fields()}
 
         def section(heading: str | None, names: list[Any]) -> dict[str, Any]:
@@ -216,12 +242,16 @@ class TenantAdmin(ListAdmin):
         if request.method == "POST":
             with writes.writing(request.access) as request.access:
                 row = self._deletable(request, object_id)
-                message = f"Deleted {row}."
+                message = f"Deleted {links.name_of(request.access, row)}."
                 self.delete_model(request, row)
             return self._done(request, message)
         row = self._deletable(request, object_id)
         view = {"submit": f"Delete {self.opts.verbose_name}", "dangerous": True}
-        page = {"title": f"Delete {row}?", "intro": _consequences(request.access, row), "view": view}
+        page = {
+            "title": f"Delete {links.name_of(request.access, row)}?",
+            "intro": _consequences(request.access, row),
+            "view": view,
+        }
         return TemplateResponse(request, "site/form.html", {**self.admin_site.each_context(request), **page})
 
     def _deletable(self, request: SiteRequest, object_id: str) -> Any:

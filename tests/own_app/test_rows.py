@@ -190,7 +190,7 @@ def test_saving_keeps_a_link_to_a_row_that_grants_hide(cast, ours):
     hidden = Customer.objects.create(tenant=cast.acme, name="Hidden")
     grant(cast, "allow", "write", "invoice:*")
     grant(cast, "deny", "read", "customer:*")
-    assert texts(cast.cy.browser.get(f"{PAGE}{ours.id}/change/"), "#id_copy_to label:has([checked])") == ["A-1"]
+    assert texts(cast.cy.browser.get(f"{PAGE}{ours.id}/change/"), "#id_copy_to label:has([checked])") == ["Hidden"]
     cast.cy.api.patch(f"{API}/{ours.id}", {"customerId": ours.customer_id}, 200)
     cast.cy.api.patch(f"{API}/{ours.id}", {"customerId": hidden.id}, 400)
 
