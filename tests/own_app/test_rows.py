@@ -140,7 +140,7 @@ def test_uniqueness_is_per_bench(cast, ours, theirs):
 def test_the_query_string_looks_nothing_up(cast, ours):
     for query in ("amount__gt=100", "approver__user__email__startswith=z", "o=9", "_facets=1"):
         assert texts(cast.cy.browser.get(f"{PAGE}?{query}"), "td strong") == ["A-1"]
-        assert len(cast.cy.api.rows(f"{API}?{query}")) == 1
+        assert refusal(cast.cy.api.get(f"{API}?{query}")) == (400, "unknown_field")
 
 
 def test_djangos_other_views_are_not_mounted(cast, ours):
