@@ -9,7 +9,7 @@ from django.utils.module_loading import import_string
 
 def _check_scoping(**kwargs: Any) -> Any:
     # By name, since it loads every page and route, which a command has no use for.
-    return import_string("tenancy.extensions.checks.check_team_apps")() if settings.HUB.extra_apps else []
+    return import_string("tenancy.system_check.check_team_apps")() if settings.HUB.extra_apps else []
 
 
 class TenancyConfig(AppConfig):

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from tenancy.catalog.models import MAX_URL_LENGTH
 from tenancy.errors import Invalid, TooLarge
 from tenancy.text.cleaning import clean_line
-from tenancy.text.json import dumps, loads
+from tenancy.text.json import dumps, has_huge_number, loads
 
 MAX_VALUE_BYTES = 64 * 1024
 
@@ -49,12 +49,6 @@ def clean_secret(text: str) -> str:
     if len(text.encode()) > MAX_VALUE_BYTES:
         raise TooLarge("too_large", "A secret is at most 64 KiB.", field="secret")
     return text
-
-
-def has_huge_number(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(has_huge_number, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, int | float) and abs(value) >= 2**63
 
 
 def clean_object(value: Any, *, field: str) -> dict[str, Any]:

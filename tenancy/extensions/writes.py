@@ -13,11 +13,11 @@ from pydantic.alias_generators import to_camel
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
-from tenancy.catalog.cleaning import has_huge_number
 from tenancy.errors import Conflict, Invalid
 from tenancy.extensions.export import row_data
 from tenancy.extensions.scope import is_scoped, require
 from tenancy.models import TenantModel
+from tenancy.text.json import has_huge_number
 
 
 @contextmanager

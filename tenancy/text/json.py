@@ -51,3 +51,9 @@ def _check_nesting(data: Any) -> None:
 
 def _too_deep() -> Invalid:
     return Invalid("too_deep", f"JSON can nest at most {MAX_NESTING} levels deep.")
+
+
+def has_huge_number(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(has_huge_number, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, int | float) and abs(value) >= 2**63

@@ -9,12 +9,12 @@ from django.test.utils import isolate_apps
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 
-from tenancy.extensions.checks import admin_problems, check_team_apps, model_problems, view_problems
 from tenancy.models import Membership, Tenant, TenantModel, User
 from tenancy.rest.views import HubView
 from tenancy.rest.viewsets import TenantSerializer, TenantViewSet
 from tenancy.sites import bench_site
 from tenancy.sites.tenant_admin import TenantAdmin
+from tenancy.system_check import admin_problems, check_team_apps, model_problems, view_problems
 from tests.billing.models import Customer, Invoice
 from tests.support.environment import PROJECT
 
