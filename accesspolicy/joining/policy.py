@@ -10,11 +10,12 @@ from typing_extensions import TypedDict
 
 from accesspolicy.joining.signup_gate import Rules, Verdict, judge
 from accesspolicy.models import AccessPolicy, SelfSignup, TenancyCreation
-from tenancy import audit
+from tenancy import audit, directory
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
+from tenancy.db.locks import lock_hub
 from tenancy.errors import Invalid
-from tenancy.models import Tenant, User
+from tenancy.models import Hub, Tenant, User
 from tenancy.text.addresses import clean_domains
 from tenancy.text.cleaning import clean_choice
 
@@ -31,6 +32,8 @@ class PolicyData(TypedDict):
     selfSignup: str
     allowedDomains: list[str]
     tenancyCreation: str
+    # Always true below the root.
+    membersSeeOneAnother: bool
     source: Literal["env", "policy"]
     notice: Notice | None
 
@@ -81,6 +84,7 @@ def _describe(access: Access, policy: AccessPolicy) -> PolicyData:
         "selfSignup": str(self_signup),
         "allowedDomains": domains,
         "tenancyCreation": str(policy.tenancy_creation),
+        "membersSeeOneAnother": directory.members_see_one_another(access),
         "source": "policy" if policy.self_signup else "env",
         "notice": mismatch_notice(policy),
     }
@@ -116,6 +120,13 @@ def try_address(access: Access, email: str) -> Trial:
     return Trial(judge(email, verified=True, rules=rules_of(access.tenant)), signup_verdict(email).admits)
 
 
+def _set_members_see_one_another(access: Access, on: bool) -> None:
+    if not access.is_root:
+        raise Invalid("root_only", "Below the root, members always see one another.", field="membersSeeOneAnother")
+    access.require_owner()
+    Hub.objects.update(root_members_see_one_another=on)
+
+
 @transaction.atomic
 def update_policy(
     access: Access,
@@ -123,8 +134,11 @@ def update_policy(
     self_signup: str | None = None,
     allowed_domains: Sequence[str] | None = None,
     tenancy_creation: str | None = None,
+    members_see_one_another: bool | None = None,
 ) -> PolicyData:
     """None leaves a part as it is. `FOLLOW_ENVIRONMENT` unsets `self_signup`."""
+    if access.is_root and access.is_owner and members_see_one_another is not None:
+        lock_hub()
     access = enter_locked(access)
     only_closing = self_signup == SelfSignup.OFF and tenancy_creation is None and not allowed_domains
     access.require_change("settings", reducing=only_closing)
@@ -133,6 +147,8 @@ def update_policy(
     if tenancy_creation is not None and tenancy_creation != policy.tenancy_creation:
         access.require_owner()
         policy.tenancy_creation = clean_choice(tenancy_creation, TenancyCreation.values, field="tenancyCreation")
+    if members_see_one_another not in (None, before["membersSeeOneAnother"]):
+        _set_members_see_one_another(access, bool(members_see_one_another))
     if self_signup is not None:
         policy.self_signup = self_signup and clean_choice(self_signup, SelfSignup.values, field="selfSignup")
     if allowed_domains is not None:

@@ -81,11 +81,9 @@ class WithdrawTrust(ConnectionsPage):
         self.other = trust_data(self.access, self.trust)["targetName"] or str(self.trust)
         self.title = f"Withdraw trust from {self.other}?"
         between = trust.shares_between(self.trust)
-        self.shares = [
-            share_data(share)
-            for side in (shares.outgoing_shares(self.access), shares.incoming_shares(self.access))
-            for share in side.filter(id__in=between).order_by("created_at")
-        ]
+        either_way = shares.outgoing_shares(self.access) | shares.incoming_shares(self.access)
+        self.share_page = self.paged(either_way.filter(id__in=between).order_by("created_at", "id"))
+        self.shares = [share_data(share) for share in self.share_page]
 
     def perform(self, keep_shares: bool) -> HttpResponse:
         trust.withdraw_trust(self.access, self.trust.target_id, keep_shares=keep_shares)
@@ -110,9 +108,8 @@ class IncomingShare(MemberPicker, IncomingSharePage):
         super().prepare()
         self.title = str(self.share.workbench)
         self.intro = f"Shared by {self.share.workbench.tenant.parent}, who will see the names of those you add."
-        self.present = [
-            (member.principal, member_icon(member.principal)) for member in self.members.order_by("created_at")
-        ]
+        self.member_page = self.paged(self.members.order_by("created_at", "id"))
+        self.present = [(member.principal, member_icon(member.principal)) for member in self.member_page]
 
     def narrow(self, members: QuerySet[Membership]) -> QuerySet[Membership]:
         return members.exclude(id__in=self.members.values("principal"))

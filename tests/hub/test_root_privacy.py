@@ -94,3 +94,32 @@ def test_a_room_that_is_open_to_all_makes_nobody_known(cast):
 def test_a_token_that_opens_no_conversations_learns_nothing_from_them(cast, room):
     token = cast.partner.post(f"users/{cast.ada.id}/tokens", {"name": "Sync"}, 201)["token"]
     assert seen_by(Api(token)) == ["Ada", "Ben", "Olga"]
+
+
+def test_an_owner_lets_members_see_one_another(cast):
+    assert cast.olga.api.patch(f"{ROOT}/access-policy", {"membersSeeOneAnother": True}, 200)["membersSeeOneAnother"]
+    assert "Gus" in seen_by(cast.ada.api)
+    assert cast.olga.api.rows(f"{ROOT}/audit-events")[0]["after"] == {"membersSeeOneAnother": True}
+
+
+def test_an_admin_cannot(cast):
+    answer = cast.ben.api.patch(f"{ROOT}/access-policy", {"membersSeeOneAnother": True})
+    assert refusal(answer) == (403, "owner_required")
+
+
+def test_only_the_root_has_the_switch(cast):
+    answer = cast.ada.api.patch("tenants/acme/access-policy", {"membersSeeOneAnother": False})
+    assert refusal(answer) == (400, "root_only")
+
+
+def test_the_page_switches_it_and_an_admins_save_leaves_it(cast):
+    form = {"self_signup": "env", "tenancy_creation": "owners"}
+    cast.olga.browser.post("/t/workbench/who-can-join/", {**form, "members_see_one_another": "on"})
+    assert cast.ben.browser.post("/t/workbench/who-can-join/", form).status_code == 302
+    assert "Gus" in seen_by(cast.ada.api)
+
+
+def test_the_command_switches_it(cast, command):
+    for flag, seen in [("--members-see-one-another", True), ("--no-members-see-one-another", False)]:
+        command("access-policy", "set", "workbench", flag)
+        assert ("Gus" in seen_by(cast.ada.api)) == seen
