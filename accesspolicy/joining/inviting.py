@@ -106,20 +106,32 @@ def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = Fa
         )
 
 
-def _count_mail(access: Access, count: int) -> None:
+def _mail_counter(access: Access) -> str | None:
     """Anyone can make a bench in the landing zone and name it as they like, so its mail could be spam."""
     lander = next(filter(None, (tenant.landed_by_id for tenant in tree.chain(access.tenant_id))), None)
-    if lander is None or access.actor.operator:
-        return
-    key = f"invite-mail:{lander}:{timezone.now():%F}"
-    sent = cache.get(key, 0) + count
-    if sent > MAILS_A_DAY:
+    return None if lander is None or access.actor.operator else f"invite-mail:{lander}:{timezone.now():%F}"
+
+
+def mails_left(access: Access) -> int | None:
+    """How many more invites may be mailed today, if there is a limit."""
+    key = _mail_counter(access)
+    return None if key is None else max(0, MAILS_A_DAY - cache.get(key, 0))
+
+
+def require_mail_allowance(access: Access, count: int) -> None:
+    left = mails_left(access)
+    if left is not None and count > left:
         raise TooFast(
             "too_much_mail",
-            f"This bench can mail {MAILS_A_DAY} invites a day. Pass the links on yourself.",
+            f"This bench can mail {MAILS_A_DAY} invites a day, and has {left} left. Pass the links on yourself.",
             field="send",
         )
-    cache.set(key, sent, timeout=24 * 3600)
+
+
+def _count_mail(access: Access, count: int) -> None:
+    if key := _mail_counter(access):
+        require_mail_allowance(access, count)
+        cache.set(key, cache.get(key, 0) + count, timeout=24 * 3600)
 
 
 def create_invite(access: Access, *, send: bool = False, **terms: Any) -> NewInvite:

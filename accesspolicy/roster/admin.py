@@ -1,7 +1,4 @@
-import base64
-import zlib
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from django import forms
@@ -11,9 +8,10 @@ from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
-from accesspolicy.roster import uploads
+from accesspolicy.joining import inviting
+from accesspolicy.roster import results, uploads
 from accesspolicy.roster.bench_export import bench_export
-from accesspolicy.roster.importing import import_people
+from accesspolicy.roster.importing import attend, delete_import, start_import, stop_import
 from accesspolicy.roster.members_csv import members_csv
 from accesspolicy.roster.planning import Options, Outcome, Report, plan_import, require_may_import
 from accesspolicy.roster.presenters import report_csv, tally
@@ -28,6 +26,9 @@ from tenancy.text.downloads import Download
 from tenancy.text.json import json_response
 
 ROWS_SHOWN = 200
+IMPORTS_SHOWN = 20
+# A short file is finished by the time that its page opens.
+ATTENDED_SECONDS = 2
 ENCODINGS = {
     "": "Unicode or Western European",
     "windows-1256": "Arabic (windows-1256)",
@@ -68,7 +69,7 @@ class UploadForm(forms.Form):
     include_invited = forms.BooleanField(
         label="Include people who already have an invite",
         required=False,
-        help_text="For when their links were lost. The earlier links keep working.",
+        help_text="For when their links were lost. The new link replaces the earlier one.",
     )
 
 
@@ -84,14 +85,6 @@ def _shown(report: Report) -> dict[str, Any]:
         "errors": counts[Outcome.ERROR],
         "new": counts[Outcome.INVITE] + counts[Outcome.ADD],
     }
-
-
-def _packed(download: Download) -> str:
-    """Small enough to travel in a page, whose script unpacks it."""
-    packer = zlib.compressobj(1)
-    return base64.b64encode(
-        b"".join(packer.compress(piece.encode()) for piece in download.pieces) + packer.flush()
-    ).decode()
 
 
 class ImportPage(Page):
@@ -122,6 +115,10 @@ class ImportPeople(ImportPage, FormPage):
             del form.fields["accounts"]
         return form
 
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        recent = results.own_imports(self.access).order_by("-created_at")[:IMPORTS_SHOWN]
+        return super().get_context_data(recent=recent, **kwargs)
+
     def perform(self, file: "UploadedFile[bytes]", encoding: str, **choices: bool) -> HttpResponse:
         options = Options(**choices)
         require_may_import(self.access, options)
@@ -147,6 +144,10 @@ class PreviewImport(ImportPage, FormPage):
         self.title = f"Import {self.upload.filename}?"
 
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if self.visible(request) and (
+            run := results.own_imports(self.access).filter(upload_id=kwargs["upload_id"]).first()
+        ):
+            return redirect(bench_site.url("import_result", run.id))
         try:
             return super().dispatch(request, *args, **kwargs)
         except Conflict as refusal:
@@ -154,40 +155,88 @@ class PreviewImport(ImportPage, FormPage):
             messages.error(request, refusal.detail)
             return redirect(bench_site.url("import_people"))
 
-    def get_initial(self) -> dict[str, Any]:
-        return {"send": not settings.HUB.mail_to_terminal}
-
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        if "report" not in kwargs:
-            kwargs |= _shown(plan_import(self.access, uploads.people_in(self.upload), self.choices))
-        return super().get_context_data(**kwargs)
+        shown = _shown(plan_import(self.access, uploads.people_in(self.upload), self.choices))
+        left = inviting.mails_left(self.access)
+        send = not settings.HUB.mail_to_terminal and (left is None or left >= shown["new"])
+        if self.request.method == "POST":
+            send = "send" in self.request.POST
+        return super().get_context_data(**shown, send=send, mails_left=left, mails_a_day=inviting.MAILS_A_DAY, **kwargs)
+
+    def form_invalid(self, form: Any) -> HttpResponse:
+        # The boxes are drawn by hand, so whatever concerns one is shown above them.
+        for error in form.errors.pop("send", ()):
+            form.add_error(None, error)
+        return super().form_invalid(form)
 
     def perform(self, skip_errors: bool, send: bool) -> HttpResponse:
-        report = import_people(
+        run = start_import(
             self.access,
             uploads.people_in(self.upload),
-            Options(**{**self.upload.options, "send": send}),
+            replace(self.choices, send=send),
             skip_errors=skip_errors,
-            progress=partial(uploads.note_progress, self.access, self.upload.id),
+            filename=self.upload.filename,
+            upload_id=self.upload.id,
         )
+        attend(run, seconds=ATTENDED_SECONDS)
         uploads.discard_upload(self.access, self.upload.id)
-        # The links travel in this one response, so that they are never stored.
-        result = report_csv(report)
-        self.template_name, self.title = "roster/result.html", f"Imported {self.upload.filename}"
-        context = {**_shown(report), "sent": send, "filename": result.filename, "packed": _packed(result)}
-        return self.render_to_response(self.get_context_data(**context))
+        return redirect(bench_site.url("import_result", run.id))
+
+
+class OneImportPage(ImportPage):
+    under = "import_people"
+
+    def prepare(self) -> None:
+        self.run = results.own_import(self.access, self.kwargs["import_id"])
 
 
 @bench_site.page
-class ImportProgress(ImportPage):
-    route = "members/import/<upload_id>/progress/"
+class ImportResult(OneImportPage, FormPage):
+    route = "members/imports/<import_id>/"
+    name = "import_result"
+
+    def get_template_names(self) -> list[str]:
+        return ["roster/running.html" if self.run.is_running else "roster/result.html"]
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        self.title = f"{'Importing' if self.run.is_running else 'Imported'} {self.run.filename}"
+        return super().get_context_data(**_shown(results.report_of(self.run)), **kwargs)
+
+    def perform(self) -> HttpResponse:
+        stop_import(self.access, self.run.id)
+        return redirect(self.request.path)
+
+
+@bench_site.page
+class ImportProgress(OneImportPage):
+    route = "members/imports/<import_id>/progress/"
     name = "import_progress"
 
-    def prepare(self) -> None:
-        self.upload = uploads.own_upload(self.access, self.kwargs["upload_id"])
-
     def get(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
-        return json_response({"percent": self.upload.percent_done})
+        return json_response({"status": self.run.status, "percent": self.run.percent})
+
+
+@bench_site.page
+class ExportImportResult(OneImportPage, DownloadPage):
+    route = "members/imports/<import_id>/export/"
+    name = "export_import_result"
+
+    def download(self) -> Download:
+        return report_csv(results.report_of(self.run))
+
+
+@bench_site.page
+class DeleteImportResult(OneImportPage, FormPage):
+    route = "members/imports/<import_id>/delete/"
+    name = "delete_import_result"
+    title = "Delete this result?"
+    intro = "Its links cannot be shown again. The invites and members that it made stay."
+    submit = "Delete result"
+    dangerous = True
+
+    def perform(self) -> HttpResponse:
+        delete_import(self.access, self.run.id)
+        return self.done("Deleted the result.")
 
 
 @bench_site.page

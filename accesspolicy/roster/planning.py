@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from accesspolicy.joining.exclusions import excluded_among
 from accesspolicy.joining.invites import InviteJudge, InviteState, invites_of, unspent
+from accesspolicy.joining.inviting import require_mail_allowance
 from accesspolicy.roster.reading.cells import is_guest_login
 from accesspolicy.roster.reading.people import Entry, People
 from accesspolicy.usage.quotas import foresee_seats
@@ -68,8 +69,6 @@ class Report:
     rows: list[RowResult]
     notes: list[str]
     applied: bool = False
-    # It ended early, and the rows that it did not reach are errors.
-    stopped: bool = False
 
     @property
     def counts(self) -> dict[str, int]:
@@ -96,6 +95,8 @@ def plan_import(access: Access, people: People, options: Options) -> Report:
         settle(access, batch, options)
     if options.accounts:
         _require_seats_for_all(access, rows)
+    elif options.send:
+        require_mail_allowance(access, sum(row.is_new for row in rows))
     return Report(rows, people.notes)
 
 
@@ -160,7 +161,7 @@ def settle(access: Access, rows: Sequence[RowResult], options: Options) -> None:
             row.set_aside(Outcome.SKIP, reasons[row.email])
             continue
         try:
-            access.require_rank(row.role)
+            access.require_may_give(row.role)
         except Refusal as refusal:
             row.set_aside(Outcome.ERROR, refusal.detail)
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from accesspolicy.roster.models import Import, ImportStatus
 from accesspolicy.roster.planning import Outcome, Report, RowResult
 from tenancy.text.downloads import Download, csv_download, json_list
 from tenancy.text.json import dumps
@@ -24,7 +26,21 @@ class ImportRowData(TypedDict):
     url: NotRequired[str]
 
 
+class ImportSummaryData(TypedDict):
+    id: str
+    filename: str
+    status: ImportStatus
+    percent: int
+    createdAt: datetime
+    expiresAt: datetime
+
+
 class ImportData(TypedDict):
+    # A dry run or a refused file is not kept, and has none of these.
+    id: NotRequired[str]
+    status: NotRequired[ImportStatus]
+    percent: NotRequired[int]
+    expiresAt: NotRequired[datetime]
     applied: bool
     counts: dict[str, int]
     notes: list[str]
@@ -45,14 +61,32 @@ def _row_data(row: RowResult) -> ImportRowData:
     return data
 
 
-def import_data(report: Report) -> ImportData:
+def import_summary_data(run: Import) -> ImportSummaryData:
+    return {
+        "id": run.id,
+        "filename": run.filename,
+        "status": ImportStatus(run.status),
+        "percent": run.percent,
+        "createdAt": run.created_at,
+        "expiresAt": run.expires_at,
+    }
+
+
+def import_data(report: Report, run: Import | None = None) -> ImportData:
     rows = [_row_data(row) for row in report.rows]
-    return {"applied": report.applied, "counts": report.counts, "notes": report.notes, "rows": rows}
+    data: ImportData = {"applied": report.applied, "counts": report.counts, "notes": report.notes, "rows": rows}
+    if run:
+        data.update(
+            {"id": run.id, "status": ImportStatus(run.status), "percent": run.percent, "expiresAt": run.expires_at}
+        )
+    return data
 
 
-def import_json(report: Report) -> Iterator[str]:
+def import_json(report: Report, run: Import | None) -> Iterator[str]:
     """`import_data` in pieces, since a long result is several times its size as one text."""
-    yield dumps(import_data(replace(report, rows=[])) | {"counts": report.counts}).decode().removesuffix("[]}")
+    head = {**import_data(replace(report, rows=[]), run), "counts": report.counts}
+    del head["rows"]
+    yield dumps(head).decode().removesuffix("}") + ',"rows":'
     yield from json_list(map(_row_data, report.rows))
     yield "}\n"
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import timedelta
 
 import orjson
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from accesspolicy.roster.models import Upload
@@ -15,14 +15,19 @@ from tenancy.authz.access import Access
 from tenancy.errors import found
 
 LIFETIME = timedelta(hours=1)
+MAX_UPLOADS = 3
 
 
 def keep_upload(access: Access, filename: str, people: People, options: Options) -> Upload:
-    """A person has one at a time in each bench."""
-    mine = {"tenant_id": access.tenant_id, "user": access.actor.person()}
-    Upload.objects.filter(Q(**mine) | Q(created_at__lt=timezone.now() - LIFETIME)).delete()
+    """It pushes out the person's oldest, in whichever bench."""
+    user = access.actor.person()
     packed = zlib.compress(orjson.dumps(people, default=tuple), 1)
-    return Upload.objects.create(**mine, filename=filename, options=asdict(options), people=packed)
+    upload = Upload.objects.create(
+        tenant_id=access.tenant_id, user=user, filename=filename, options=asdict(options), people=packed
+    )
+    oldest = Upload.objects.filter(user=user).order_by("-created_at").values_list("id", flat=True)[MAX_UPLOADS:]
+    Upload.objects.filter(id__in=list(oldest)).delete()
+    return upload
 
 
 def _own(access: Access, upload_id: str) -> QuerySet[Upload]:
@@ -31,7 +36,7 @@ def _own(access: Access, upload_id: str) -> QuerySet[Upload]:
 
 
 def own_upload(access: Access, upload_id: str) -> Upload:
-    return found(_own(access, upload_id).defer("people").first())
+    return found(_own(access, upload_id).first())
 
 
 def people_in(upload: Upload) -> People:
@@ -39,9 +44,9 @@ def people_in(upload: Upload) -> People:
     return People([Entry(*entry) for entry in entries], notes)
 
 
-def note_progress(access: Access, upload_id: str, done: int, total: int) -> None:
-    _own(access, upload_id).update(percent_done=100 * done // total)
-
-
 def discard_upload(access: Access, upload_id: str) -> None:
     _own(access, upload_id).delete()
+
+
+def prune() -> None:
+    Upload.objects.filter(created_at__lt=timezone.now() - LIFETIME).delete()

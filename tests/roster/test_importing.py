@@ -8,9 +8,10 @@ from django.test import Client
 from accesspolicy.actions.members import update_member
 from accesspolicy.joining.inviting import create_invite
 from accesspolicy.models import Invite
-from accesspolicy.roster.importing import import_people
-from accesspolicy.roster.planning import BATCH, Options
+from accesspolicy.roster.importing import attend, start_import
+from accesspolicy.roster.planning import Options
 from accesspolicy.roster.reading.people import read_people
+from accesspolicy.roster.results import report_of
 from tenancy.models import AuditEvent, Membership, Tenant, User
 from tests.support.api import refusal
 from tests.support.cast import PASSWORD
@@ -32,6 +33,10 @@ def outcomes(response):
 
 def numbered(count):
     return read_people(io.BytesIO("\n".join(f"p{number}@example.org" for number in range(count)).encode()))
+
+
+def import_people(access, people, options):
+    return report_of(attend(start_import(access, people, options)))
 
 
 def test_each_new_address_gets_a_working_invite_once(cast, mailoutbox):
@@ -169,17 +174,6 @@ def test_many_accounts_are_whole(cast):
     people = User.objects.filter(email__endswith=".org", emailaddress__primary=True, provisioned=True)
     assert people.filter(memberships__tenant=cast.globex, memberships__status="active").count() == 40
     assert AuditEvent.objects.filter(action="user.created", target_id__in=people.values("id")).count() == 40
-
-
-def test_a_run_that_loses_its_right_midway_still_hands_over_the_links_made(cast):
-    def expire(done, total):
-        if done:
-            Tenant.objects.filter(slug="acme").update(expires_at="2020-01-01T00:00Z")
-
-    report = import_people(cast.ben.access(cast.acme), numbered(BATCH + 1), Options(), progress=expire)
-    assert report.stopped
-    assert sum(bool(row.url) for row in report.rows) == Invite.objects.count() == BATCH
-    assert (report.rows[-1].outcome, "expired" in report.rows[-1].message) == ("error", True)
 
 
 @pytest.mark.parametrize("accounts", [False, True])

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from django.contrib.sessions.backends.db import SessionStore
 
+from accesspolicy.roster import results as import_results
+from accesspolicy.roster import uploads
+from accesspolicy.roster.importing import CONTINUE_IMPORT
 from accesspolicy.signin import second_factors
 from accesspolicy.usage import pruning as usage_pruning
 from sharing.chat import pruning as chat_pruning
@@ -24,7 +27,7 @@ class Job(NamedTuple):
     every: timedelta
 
 
-CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS]
+CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS, CONTINUE_IMPORT]
 
 JOBS = [
     Job(partial(queue.work, CLEANUPS), timedelta(seconds=1)),
@@ -34,5 +37,7 @@ JOBS = [
     Job(second_factors.prune, HOURLY),
     Job(pruning.prune, HOURLY),
     Job(usage_pruning.prune, timedelta(minutes=5)),
+    Job(import_results.prune, timedelta(minutes=5)),
+    Job(uploads.prune, timedelta(minutes=5)),
     Job(chat_pruning.prune, HOURLY),
 ]

@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -6,20 +5,19 @@ from rich.console import Console
 from rich.progress import Progress
 from typer import Argument, Option
 
-from accesspolicy.roster.importing import RowsHaveErrors, import_people, require_no_errors
-from accesspolicy.roster.management.base import FileCommand
-from accesspolicy.roster.planning import Options, Report, plan_import
-from accesspolicy.roster.presenters import import_json, summary
-from accesspolicy.roster.reading.people import People, read_people
-from tenancy.authz.access import Access
+from accesspolicy.roster.importing import RowsHaveErrors, attend, require_no_errors, start_import
+from accesspolicy.roster.management.base import ReportCommand
+from accesspolicy.roster.models import Import, ImportStatus
+from accesspolicy.roster.planning import Options, plan_import
+from accesspolicy.roster.presenters import summary
+from accesspolicy.roster.reading.people import read_people
+from accesspolicy.roster.results import report_of
 from tenancy.commandline.base import Bench, Json
 from tenancy.errors import Conflict, Invalid
 
-WIDEST_COLUMN = 40
 
-
-class Command(FileCommand):
-    help = "Invite the people in a CSV or XLSX file, and print each one's link, once."
+class Command(ReportCommand):
+    help = "Invite the people in a CSV or XLSX file, and print each one's link."
 
     def handle(
         self,
@@ -34,7 +32,9 @@ class Command(FileCommand):
         include_invited: Annotated[
             bool, Option("--include-invited", help="Do not skip people who have an invite.")
         ] = False,
-        encoding: Annotated[str | None, Option(help="Such as windows-1250, if the guess is wrong.")] = None,
+        encoding: Annotated[
+            str | None, Option(help="Such as windows-1250, for a file that is not Unicode or Western.")
+        ] = None,
         json: Json = False,
     ) -> None:
         access = self.enter(bench)
@@ -44,50 +44,26 @@ class Command(FileCommand):
                 people = read_people(opened, encoding=encoding)
         except OSError as error:
             raise Invalid("unreadable_file", f"Cannot read {file}: {error.strerror}.") from None
+        run = None
         try:
-            report = plan_import(access, people, options) if dry_run else _run(access, people, options, skip_errors)
-            if dry_run and not skip_errors:
-                require_no_errors(report)
+            if dry_run:
+                report = plan_import(access, people, options)
+                if not skip_errors:
+                    require_no_errors(report)
+            else:
+                run = _finish(start_import(access, people, options, skip_errors=skip_errors, filename=Path(file).name))
+                report = report_of(run)
         except RowsHaveErrors as refusal:
-            self._print(refusal.report, json)
+            self.print_report(refusal.report, None, json)
             raise Invalid(refusal.code, f"{refusal.detail} Correct the file, or pass --skip-errors.") from None
-        self._print(report, json)
+        self.print_report(report, run, json)
         self.note(summary(report) + (" Nothing was changed." if dry_run else ""))
-        if report.stopped:
-            raise Conflict("import_stopped", "The import stopped early. Import the file again to finish.")
-
-    def _print(self, report: Report, json: bool) -> None:
-        self.print_pieces(import_json(report) if json else _table(report))
-        for note in report.notes:
-            self.note(_printable(note))
+        if run and run.status == ImportStatus.STOPPED:
+            raise Conflict("import_stopped", f"The import stopped early. {run.stop_reason}")
 
 
-def _table(report: Report) -> Iterator[str]:
-    """A line at a time, since there may be 100,000."""
-
-    def lines() -> Iterator[tuple[str, ...]]:
-        yield "line", "email", "name", "role", "outcome", ""
-        for row in report.rows:
-            yield str(row.line), row.email, row.name, row.role, row.outcome, row.url or row.message
-
-    widths = [min(max(len(line[column]) for line in lines()), WIDEST_COLUMN) for column in range(5)]
-    for line in lines():
-        yield _printable("  ".join(map(str.ljust, line, [*widths, 0])).rstrip()) + "\n"
-
-
-def _printable(text: str) -> str:
-    """A bad row is shown as the file has it, but must not steer the terminal."""
-    return text if text.isprintable() else "".join(char if char.isprintable() else "\ufffd" for char in text)
-
-
-def _run(access: Access, people: People, options: Options, skip_errors: bool) -> Report:
+def _finish(run: Import) -> Import:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bar:
         task = bar.add_task("Importing", total=None)
-        return import_people(
-            access,
-            people,
-            options,
-            skip_errors=skip_errors,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
-        )
+        return attend(run, progress=lambda done, total: bar.update(task, completed=done, total=total))
