@@ -45,6 +45,7 @@ COLUMNS = [
     ("Last day of work", "2030-07-01", "1 May 2030"),
     ("expiration-timestamp", "2000000000", "1700000000"),
     ("accountExpires", "9223372036854775807", "133000000000000000"),
+    ("Exit date", "50000", "45366"),
     ("userAccountControl", "66048", "514"),
 ]
 

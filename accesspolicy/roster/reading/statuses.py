@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ _LONGEST_VALUE = 60
 # Active Directory's flags ACCOUNTDISABLE and LOCKOUT, and the start of its clock in Unix time.
 _DISABLED_FLAGS = 0x2 | 0x10
 _WINDOWS_EPOCH = -11_644_473_600
+_EXCEL_EPOCH = date(1899, 12, 30)
 
 
 class StatusColumn(NamedTuple):
@@ -130,6 +131,8 @@ def _not_ended(cell: str) -> bool | None:
 def _possible_days(cell: str) -> list[date]:
     """Two, if it does not show which number is the month."""
     try:
+        if cell.isdecimal() and len(cell) == 5:
+            return [_EXCEL_EPOCH + timedelta(int(cell))]
         if cell.isdecimal() and len(cell) > 8:
             seconds = {13: int(cell) / 1e3, 18: int(cell) / 1e7 + _WINDOWS_EPOCH}.get(len(cell), int(cell))
             return [date.max if len(cell) > 18 else datetime.fromtimestamp(seconds, UTC).date()]
