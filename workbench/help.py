@@ -5,7 +5,7 @@ from django.core.management import get_commands, load_command_class
 
 GROUPS = {
     "Run the hub": "dev serve worker setup seed doctor mail backup restore rotate-keys",
-    "People and benches": "user tenant member invite access-policy import-members export",
+    "People and benches": "user tenant member invite access-policy import-members imports export",
     "Access": "token grant explain mfa audit",
     "Plans and limits": "plan policy",
     "Sharing": "workbench trust share",
