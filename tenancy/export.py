@@ -6,10 +6,9 @@ from typing import Any
 
 from tenancy import audit, directory
 from tenancy.authz.access import Access
+from tenancy.db.sizes import in_chunks
 from tenancy.models import Grant, Membership, Token
 from tenancy.presenters import audit_event_data, grant_data, member_data, tenant_data, token_data
-
-_OLDEST_FIRST = ("created_at", "id")
 
 
 def export_sections(access: Access) -> dict[str, Iterable[Mapping[str, Any]]]:
@@ -17,11 +16,11 @@ def export_sections(access: Access) -> dict[str, Iterable[Mapping[str, Any]]]:
     here = {"tenant_id": access.tenant_id}
     members = Membership.objects.filter(**here).select_related("user")
     return {
-        "children": map(tenant_data, directory.children(access).order_by(*_OLDEST_FIRST).iterator()),
-        "members": map(partial(member_data, access), members.order_by(*_OLDEST_FIRST).iterator()),
-        "grants": map(grant_data, Grant.objects.filter(**here).order_by(*_OLDEST_FIRST).iterator()),
-        "tokens": map(_token_data, Token.objects.filter(**here).order_by(*_OLDEST_FIRST).iterator()),
-        "auditEvents": map(audit_event_data, audit.events_of(access).order_by(*_OLDEST_FIRST).iterator()),
+        "children": map(tenant_data, in_chunks(directory.children(access))),
+        "members": map(partial(member_data, access), in_chunks(members)),
+        "grants": map(grant_data, in_chunks(Grant.objects.filter(**here))),
+        "tokens": map(_token_data, in_chunks(Token.objects.filter(**here))),
+        "auditEvents": map(audit_event_data, in_chunks(audit.events_of(access))),
     }
 
 

@@ -24,7 +24,7 @@ from sharing.chat.stream.handler import Streams  # noqa: E402
 from workbench.server.bridge import Bridge  # noqa: E402
 
 bridge = Bridge(handler)
-application = Streams(bridge)
+application = Streams(bridge, bridge.hang_up)
 
 # Loaded now rather than by the first request, and before the server forks, so that workers share the memory.
 get_resolver().check()

@@ -6,6 +6,7 @@ from django.db.models.functions import Coalesce
 
 from tenancy import directory
 from tenancy.authz.access import Access
+from tenancy.db.sizes import in_chunks
 from tenancy.errors import Forbidden
 from tenancy.text.downloads import Download, csv_download
 
@@ -23,5 +24,5 @@ _COLUMNS: dict[str, str | Combinable] = {
 def members_csv(access: Access) -> Download:
     if not directory.sees_addresses(access):
         raise Forbidden("forbidden", "You may not see members' addresses here. Ask an owner for access.")
-    rows = directory.members(access).order_by("created_at", "id").values_list(*_COLUMNS.values())
-    return csv_download(f"{access.tenant.slug}-members.csv", list(_COLUMNS), rows.iterator())
+    rows = directory.members(access).values_list(*_COLUMNS.values())
+    return csv_download(f"{access.tenant.slug}-members.csv", list(_COLUMNS), in_chunks(rows))

@@ -11,21 +11,22 @@ from accesspolicy.usage.models import ExternalAccount, Lease, Policy
 from accesspolicy.usage.presenters import lease_data, policies_data, revision_data
 from accesspolicy.usage.report import daily_use
 from tenancy.authz.access import Access
+from tenancy.db.sizes import in_chunks
 
 
 def export_sections(access: Access) -> dict[str, Iterable[Mapping[str, Any]]]:
     tenant_id = access.tenant_id
     settle_due(running_under(tenant_id))
     suspended_at = Policy.objects.filter(pk=tenant_id).values_list("suspended_at", flat=True).first()
-    leases = Lease.objects.filter(tenant_id=tenant_id, expires__gt=clock.now() - clock.MEMORY).order_by("started")
+    leases = Lease.objects.filter(tenant_id=tenant_id, expires__gt=clock.now() - clock.MEMORY)
     return {
         "policies": [{**policies_data(policies_of(access)), "suspendedAt": suspended_at}],
-        "policyHistory": (revision_data(access, row) for row in history_of(access).order_by("number").iterator()),
+        "policyHistory": (revision_data(access, row) for row in in_chunks(history_of(access), "number")),
         "externalAccount": [
             {"externalAccountId": account.external_id, "labels": account.labels}
             for account in ExternalAccount.objects.filter(pk=tenant_id)
         ],
-        "leases": map(lease_data, leases.iterator()),
+        "leases": map(lease_data, in_chunks(leases, "started", "pk")),
         "dailyUse": [
             {"day": clock.moment(day * clock.DAY).date().isoformat(), "name": path, "used": used}
             for path, days in daily_use(access).items()

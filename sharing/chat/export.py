@@ -9,18 +9,18 @@ from accesspolicy.joining.invites import InviteJudge
 from accesspolicy.joining.presenters import invite_data
 from sharing.actions import participants, shares, trust
 from sharing.chat.blobs import blob_data, blobs_of
-from sharing.chat.blocks import blocks_in
+from sharing.chat.blocks import Block, ResponsesData, blocks_in
 from sharing.chat.listing import describe
 from sharing.chat.messages import all_messages, message_data
 from sharing.chat.settings import settings_of
 from sharing.gate import Conversation, Room, conversations, managed_rooms
 from sharing.presenters import participant_data, share_data, trust_data
 from tenancy.authz.access import Access
-from tenancy.rest.paging import PageQuery
+from tenancy.db.sizes import in_chunks
+from tenancy.rest.paging import MAX_LIMIT, PageQuery
 from tenancy.text.json import dumps
 
 Row = Mapping[str, Any]
-CHUNK = 1000
 
 
 def _readable(access: Access) -> list[Conversation]:
@@ -40,44 +40,46 @@ def _workbenches(access: Access) -> Iterator[Row]:
 
 def _participants(access: Access) -> Iterator[Row]:
     for room in _known(access):
-        for member in participants.participants(room).order_by("created_at"):
+        for member in in_chunks(participants.participants(room)):
             yield {"workbenchId": room.id, **participant_data(member)}
 
 
 def _invites(access: Access) -> Iterator[Row]:
     judge = InviteJudge()
     for room in managed_rooms(access):
-        yield from (
-            invite_data(invite, judge.state(invite)) for invite in participants.invites_of(room).order_by("created_at")
-        )
+        yield from (invite_data(invite, judge.state(invite)) for invite in in_chunks(participants.invites_of(room)))
+
+
+def _responses(block: Block) -> ResponsesData:
+    responses = block.responses(PageQuery(limit=MAX_LIMIT))
+    while cursor := responses.get("nextCursor"):
+        more = block.responses(PageQuery(limit=MAX_LIMIT, cursor=cursor))
+        responses["answers"] += more["answers"]
+        responses["nextCursor"] = more["nextCursor"]
+    return responses
 
 
 def _messages(access: Access) -> Iterator[Row]:
     for conversation in _readable(access):
-        after = 0
-        while chunk := list(all_messages(conversation).filter(number__gt=after).order_by("number")[:CHUNK]):
-            for message in chunk:
-                blocks = blocks_in(conversation, message)
-                everything = PageQuery.model_construct(limit=2**31)
-                responses = {block.part["id"]: block.responses(everything) for block in blocks}
-                data = message_data(message, with_threads=True)
-                yield {"workbenchId": conversation.id, **data, **({"responses": responses} if blocks else {})}
-            after = chunk[-1].number
+        for message in in_chunks(all_messages(conversation), "number"):
+            responses = {block.part["id"]: _responses(block) for block in blocks_in(conversation, message)}
+            data = message_data(message, with_threads=True)
+            yield {"workbenchId": conversation.id, **data, **({"responses": responses} if responses else {})}
 
 
 def _files(access: Access) -> Iterator[Row]:
     for conversation in _readable(access):
-        for blob in blobs_of(conversation).order_by("created_at"):
+        for blob in in_chunks(blobs_of(conversation)):
             yield {"workbenchId": conversation.id, **blob_data(blob)}
 
 
 def _trust(access: Access) -> Iterator[Row]:
-    yield from (trust_data(access, row) for row in trust.connections(access).order_by("created_at"))
+    yield from (trust_data(access, row) for row in in_chunks(trust.connections(access)))
 
 
 def _shares(access: Access) -> Iterator[Row]:
     for side in (shares.outgoing_shares(access), shares.incoming_shares(access)):
-        yield from map(share_data, side.order_by("created_at"))
+        yield from map(share_data, in_chunks(side))
 
 
 def export_sections(access: Access) -> dict[str, Iterable[Row]]:

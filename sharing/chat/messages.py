@@ -12,6 +12,7 @@ from sharing.chat.events import Sender, next_event, publish, sender_of
 from sharing.chat.models import Event, EventKind
 from sharing.chat.parts import Draft
 from sharing.gate import Conversation
+from tenancy.db.sizes import fitting
 from tenancy.errors import Invalid, TooLarge, found
 from tenancy.rest.paging import Page, PageQuery
 from tenancy.text.json import dumps
@@ -85,8 +86,10 @@ def message_page(conversation: Conversation, rows: QuerySet[Event], query: PageQ
     """Newest first, by the room's own numbers: clocks can disagree with the order of commits."""
     if query.cursor:
         rows = rows.filter(number__lt=event_number(query.cursor, field="cursor"))
-    fetched = list(rows.order_by("-number")[: query.limit + 1])
-    shown = fetched[: query.limit]
+    rows = rows.order_by("-number")
+    limit = fitting(rows, query.limit)
+    fetched = list(rows[: limit + 1])
+    shown = fetched[:limit]
     return {
         "data": [message_data(row, with_threads=conversation.owned) for row in shown],
         "nextCursor": str(shown[-1].number) if len(fetched) > len(shown) else None,

@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
+from tenancy.db.sizes import in_chunks
 from tenancy.models import AuditEvent
 from tenancy.text.downloads import Download, csv_download
 from tenancy.text.json import dumps
@@ -33,8 +34,8 @@ def hub_audit_csv(actor: Actor) -> Download:
 
 
 def _csv(filename: str, events: QuerySet[AuditEvent]) -> Download:
-    stored = events.order_by("created_at", "id").values_list(*_COLUMNS.values(), "before", "after")
+    stored = events.values_list(*_COLUMNS.values(), "before", "after")
     rows = (
-        (*row[:-2], *(None if side is None else dumps(side).decode() for side in row[-2:])) for row in stored.iterator()
+        (*row[:-2], *(None if side is None else dumps(side).decode() for side in row[-2:])) for row in in_chunks(stored)
     )
     return csv_download(filename, [*_COLUMNS, "before", "after"], rows)

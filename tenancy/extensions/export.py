@@ -8,6 +8,7 @@ from django.db.models import BinaryField, Field, Model
 from pydantic.alias_generators import to_camel
 
 from tenancy.authz.access import Access
+from tenancy.db.sizes import in_chunks
 from tenancy.encryption import SealedField
 from tenancy.extensions.scope import readable, team_models
 from tenancy.text.json import dumps
@@ -27,8 +28,8 @@ def row_data(row: Model) -> dict[str, Any]:
 
 
 def _rows(access: Access, model: type[Model]) -> Iterator[dict[str, Any]]:
-    rows = readable(access, model._base_manager.order_by("created_at", "pk"))
-    yield from map(row_data, rows.prefetch_related(*(f.name for f in model._meta.many_to_many)).iterator(1000))
+    rows = readable(access, model._base_manager.all())
+    yield from map(row_data, in_chunks(rows.prefetch_related(*(f.name for f in model._meta.many_to_many))))
 
 
 def export_sections(access: Access) -> dict[str, Iterable[Mapping[str, Any]]]:

@@ -10,6 +10,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from tenancy.db.compiled import Listing, fetch_compiled
+from tenancy.db.sizes import fitting
 from tenancy.errors import Invalid
 from tenancy.models import Record
 from tenancy.rest.inputs import Query
@@ -53,16 +54,16 @@ def _position(cursor: str | None) -> tuple[datetime | None, str]:
     raise Invalid("invalid_cursor", "Send the cursor that the page before gave, unchanged.", field="cursor")
 
 
-def _window(rows: QuerySet[Any], after: Any, key: Any, limit: int, newest_first: bool) -> QuerySet[Any]:
-    """One more row than the page holds, which tells whether there is a next."""
+def _following(rows: QuerySet[Any], after: Any, key: Any, newest_first: bool) -> QuerySet[Any]:
     beyond, sign = ("lt", "-") if newest_first else ("gt", "")
     if after:
         later = Q(**{f"created_at__{beyond}": after}) | Q(**{f"pk__{beyond}": key})
         rows = rows.filter(later, **{f"created_at__{beyond}e": after})
-    return rows.order_by(f"{sign}created_at", f"{sign}pk")[: limit + 1]
+    return rows.order_by(f"{sign}created_at", f"{sign}pk")
 
 
 def _page_of(fetched: list[Any], limit: int, present: Callable[[Any], Item]) -> Page[Item]:
+    """One more row is fetched than the page holds, which tells whether there is a next."""
     return {
         "data": list(map(present, fetched[:limit])),
         "nextCursor": _cursor_after(fetched[limit - 1]) if len(fetched) > limit else None,
@@ -72,13 +73,16 @@ def _page_of(fetched: list[Any], limit: int, present: Callable[[Any], Item]) -> 
 def page(
     rows: QuerySet[Row], query: PageQuery, present: Callable[[Row], Item], *, newest_first: bool = False
 ) -> Page[Item]:
-    return _page_of(list(_window(rows, *_position(query.cursor), query.limit, newest_first)), query.limit, present)
+    """Has fewer rows than the limit if they are large."""
+    following = _following(rows, *_position(query.cursor), newest_first)
+    limit = fitting(following, query.limit)
+    return _page_of(list(following[: limit + 1]), limit, present)
 
 
 def _columns(
     listing: Callable[..., QuerySet[Any]], row_type: Any, after: Any, key: Any, limit: int, **arguments: Any
 ) -> QuerySet[Any, Any]:
-    return _window(listing(**arguments).values_list(*row_type.columns()), after, key, limit, newest_first=False)
+    return _following(listing(**arguments).values_list(*row_type.columns()), after, key, False)[: limit + 1]
 
 
 def light_page(listing: Listing[Any], row_type: Any, query: PageQuery, present: Callable[[Any], Item]) -> Page[Item]:

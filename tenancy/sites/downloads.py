@@ -7,7 +7,7 @@ from tenancy.text.downloads import Download
 
 
 class DownloadPage(Page):
-    """End its route in `export/`, which the server runs on its slow threads."""
+    """End its route in `export/`, which the server runs with the bulk work."""
 
     def download(self) -> Download:
         raise NotImplementedError

@@ -12,6 +12,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from unfold.admin import ModelAdmin
 
+from tenancy.db.sizes import fitting
 from tenancy.sites.site import Menu, SiteRequest
 
 MAX_PAGE = 1_000_000
@@ -129,6 +130,16 @@ class PlainChangeList(ChangeList):
 
     def get_ordering(self, request: Any, queryset: QuerySet[Any]) -> Any:
         return self.model_admin.ordering
+
+    def get_results(self, request: Any) -> None:
+        """A page of large rows comes in parts: `skip` counts those of its rows that earlier parts showed."""
+        super().get_results(request)
+        asked = request.GET.get("skip", "")
+        self.skipped = min(int(asked[:9]), self.list_per_page - 1) if asked.isdecimal() else 0
+        rest, left = self.result_list[self.skipped :], self.list_per_page - self.skipped
+        shown = fitting(rest, left)
+        self.result_list = rest[:shown]
+        self.next_skip = self.skipped + shown if shown < left else None
 
 
 def row_link(label: str, url: str) -> SafeString:

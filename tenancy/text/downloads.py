@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
+from types import SimpleNamespace
 from typing import NamedTuple, TypeVar
 
 from django.http import StreamingHttpResponse
@@ -15,8 +16,8 @@ from tenancy.text.json import dumps
 
 T = TypeVar("T")
 
-# Few, since one row may be a long message.
 ROWS_AT_ONCE = 200
+PIECE_LENGTH = 32 * 1024
 
 # Where a spreadsheet would see a formula begin. Many regions' Excel starts a new cell at a semicolon, quoted or not.
 _CELL_START = r"(?:^|(?<=;))"
@@ -54,8 +55,7 @@ class Download(NamedTuple):
 def json_list(rows: Iterable[object]) -> Iterator[str]:
     """A JSON array with a row to a line."""
     yield "["
-    for number, batch in enumerate(batches(rows)):
-        yield (",\n" if number else "\n") + b",\n".join(map(dumps, batch)).decode()
+    yield from _in_pieces((",\n" if number else "\n") + dumps(row).decode() for number, row in enumerate(rows))
     yield "]"
 
 
@@ -66,10 +66,19 @@ def csv_download(filename: str, header: Sequence[str], rows: Iterable[Iterable[o
 def _csv_pieces(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
     # Without the byte-order mark, Excel reads UTF-8 in the machine's own code page.
     yield f"\ufeff{','.join(header)}\r\n"
-    for batch in batches(rows):
-        piece = io.StringIO()
-        csv.writer(piece).writerows(map(_cell, row) for row in batch)
-        yield piece.getvalue()
+    # `writerow` returns what `write` does: here, the line.
+    writer = csv.writer(SimpleNamespace(write=str))
+    yield from _in_pieces(writer.writerow(map(_cell, row)) for row in rows)
+
+
+def _in_pieces(lines: Iterable[str]) -> Iterator[str]:
+    piece = io.StringIO()
+    for line in lines:
+        piece.write(line)
+        if piece.tell() >= PIECE_LENGTH:
+            yield piece.getvalue()
+            piece = io.StringIO()
+    yield piece.getvalue()
 
 
 def _cell(value: object) -> object:

@@ -32,11 +32,11 @@ def backlog(api, path):
     return list(parse(api.get(f"{path}/stream?lastEventId=0").text.split("\n")))
 
 
-def test_pages_run_newest_first_in_three_queries(cast, launch, django_assert_num_queries):
+def test_pages_run_newest_first_in_four_queries(cast, launch, django_assert_num_queries):
     for number in range(5):
         launch.say(str(number))
     api = cast.val.api
-    with django_assert_num_queries(3):
+    with django_assert_num_queries(4):
         first = api.get(f"{launch.shared}/messages?limit=3", 200)
     second = api.get(f"{launch.shared}/messages?limit=3&cursor={first['nextCursor']}", 200)
     assert (texts(first["data"] + second["data"]), second["nextCursor"]) == (["4", "3", "2", "1", "0"], None)

@@ -1,5 +1,6 @@
 """Streams on the real server, with two workers."""
 
+import errno
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from accesspolicy.actions.account_deletion import delete_account
 from tenancy.models import Grant, Tenant, Token
 from tests.support.cast import Person
 from tests.support.rooms import POLL, text, trust_each_other
+from tests.support.server import eventually
 from tests.support.streams import CLOSED, Stream, bearer
 
 # The promise is two seconds. The rest is for a machine that is busy with other tests.
@@ -230,16 +232,11 @@ def test_a_subscriber_that_does_not_read_is_dropped_and_delays_nobody(cast, laun
         idler.sendall(f"{request}\r\n\r\n".encode())
         assert b"200" in idler.recv(12)
         reader = Stream(client, launch.shared, bearer(cast.val))
-        for _ in range(8):
-            for _ in range(50):
-                launch.say("a" * 60_000)
-            assert [len(reader.next_text()) for _ in range(50)] == [60_000] * 50
-        time.sleep(10.5)
-        idler.settimeout(10)
-        received = bytearray()
-        while not received.endswith(b"\r\n0\r\n\r\n") and (chunk := idler.recv(1 << 20)):
-            received += chunk
-    assert 0 < received.count(b"event: chat.message") < 400
+        for _ in range(50):
+            launch.say("a" * 60_000)
+        assert [len(reader.next_text()) for _ in range(50)] == [60_000] * 50
+        # Seen without reading, which would let the stream go on.
+        eventually(lambda: idler.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == errno.ECONNRESET, 40)
 
 
 def test_shutdown_is_not_held_up(cast, launch, hub, client):

@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 # For cheap work that an office or a product's backend asks for in bursts from one address.
 MAX_WAITING_BY_ADDRESS = 1024
+# The status that nginx logs for it.
+CLIENT_LEFT = 499
 # A check needs the interpreter about ten times, and by default would wait 5 ms each time for each thread that computes.
 SWITCH_SECONDS = 0.0005
 
@@ -69,8 +71,7 @@ class Admission:
             return work()
 
         caller = callers.anonymous(call)
-        # What nginx logs for a client that has left.
-        status = 499
+        status = CLIENT_LEFT
         try:
             caller = await self.identify(call)
             with self.pools[kind].place(caller) as place:

@@ -102,7 +102,7 @@ class Pool:
             self.shares = {key: share for key, share in self.shares.items() if share.open or share.running}
             self.tidy_at = len(self.shares) + MAX_IDLE_SHARES
         own = self._share(caller.key)
-        if own.open - own.running >= max_waiting:
+        if own.open - max(own.running, int(own.size)) >= max_waiting:
             detail = "Too many of your requests are waiting. Send fewer at once, and try again in a moment."
             raise TooFast("too_many_waiting", detail, retryAfter=1)
         return Place(self, (own, self._share(caller.bench_id)) if caller.bench_id else (own,))

@@ -16,10 +16,11 @@ from typing import Any, TypeVar
 from django.core.handlers.wsgi import WSGIHandler
 from django.http import HttpRequest
 
+from sharing.chat.stream.opening import CALLER
 from tenancy.errors import Refusal
 from workbench.admission.callers import anonymous
 from workbench.admission.calls import Call
-from workbench.admission.entry import Admission, Work, note_outcome, tidily
+from workbench.admission.entry import CLIENT_LEFT, Admission, Work, note_outcome, tidily
 from workbench.admission.pools import Job, Place
 from workbench.http.admission import CALL, describe
 from workbench.http.error_pages import refusal_response
@@ -78,15 +79,16 @@ class Bridge:
                 await discard(receive)
             await _send_whole(send, _refused(call, scope["path"], refusal))
         except ClientLeft:
+            call.report(CLIENT_LEFT)
             # Nobody reads it, but the server would log an error if there were no answer.
-            await _send_whole(send, Answer(499, []))
+            await _send_whole(send, Answer(CLIENT_LEFT, []))
 
     async def _place(self, call: Call, environ: dict[str, Any]) -> Place:
         path, work = environ["PATH_INFO"], work_of(environ)
         if path.startswith("/static/"):
             return self.admission.cheap_place(call)
         caller = anonymous(call) if work is Work.PROBE else await self.admission.identify(call)
-        environ["workbench.caller"] = caller.key
+        environ[CALLER] = caller.key
         if work is Work.OUTBOUND and (provider := provider_of(path)):
             # A provider has a share as a bench does, so that a silent one delays only those who sign in through it.
             caller = caller._replace(bench_id=provider)

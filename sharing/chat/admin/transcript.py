@@ -9,6 +9,7 @@ from sharing.chat.blocks import Block
 from sharing.chat.messages import message_data
 from sharing.chat.models import Event
 from sharing.gate import Conversation
+from tenancy.db.sizes import fitting
 from tenancy.rest.paging import MAX_LIMIT, PageQuery
 from tenancy.text.icons import icon_for
 
@@ -44,6 +45,7 @@ def transcript(
         rows = rows.filter(number__gt=after).order_by("number")
     else:
         rows = (rows if before is None else rows.filter(number__lt=before)).order_by("-number")
-    fetched = list(rows[: LENGTH + 1])
-    shown = sorted(fetched[:LENGTH], key=lambda message: message.number)
-    return {"entries": [entry(conversation, message) for message in shown], "more": len(fetched) > LENGTH}
+    length = fitting(rows, LENGTH)
+    fetched = list(rows[: length + 1])
+    shown = sorted(fetched[:length], key=lambda message: message.number)
+    return {"entries": [entry(conversation, message) for message in shown], "more": len(fetched) > length}

@@ -11,7 +11,8 @@ from functools import cached_property
 from types import FrameType
 from typing import Any
 
-from sharing.chat.stream.opening import TICKET_HEADER, tickets
+from sharing.chat.stream.counting import count_out
+from sharing.chat.stream.opening import TICKET_HEADER, Ticket, tickets
 from sharing.chat.stream.switchboard import Subscriber, Switchboard
 
 Message = MutableMapping[str, Any]
@@ -49,8 +50,13 @@ async def _close_on_disconnect(receive: Receive, subscriber: Subscriber) -> None
 
 
 class Streams:
-    def __init__(self, application: Callable[[Message, Receive, Send], Awaitable[None]]) -> None:
+    def __init__(
+        self,
+        application: Callable[[Message, Receive, Send], Awaitable[None]],
+        hang_up: Callable[[Message], Awaitable[None]],
+    ) -> None:
         self.application = application
+        self.hang_up = hang_up
 
     @cached_property
     def switchboard(self) -> Switchboard:
@@ -60,28 +66,33 @@ class Streams:
         return switchboard
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        switchboard = self.switchboard
+        # Made at start-up, so that it hears of a shutdown which begins before the first stream.
+        _ = self.switchboard
         if scope["type"] != "http" or scope["method"] != "GET" or not _STREAM_PATH.fullmatch(scope["path"]):
             await self.application(scope, receive, send)
             return
+        key, name = secrets.token_hex(16), TICKET_HEADER.encode()
+        headers = [*(header for header in scope["headers"] if header[0] != name), (name, key.encode())]
+        ticket = tickets[key] = Ticket()
+        try:
+            await self._open({**scope, "headers": headers}, receive, send, ticket)
+        finally:
+            del tickets[key]
+            count_out(ticket.counted)
+
+    async def _open(self, scope: Message, receive: Receive, send: Send, ticket: Ticket) -> None:
         answer: list[Message] = []
 
         async def hold(message: Message) -> None:
             answer.append(message)
 
-        ticket, name = secrets.token_hex(16), TICKET_HEADER.encode()
-        headers = [*(header for header in scope["headers"] if header[0] != name), (name, ticket.encode())]
-        tickets[ticket] = None
-        try:
-            await self.application({**scope, "headers": headers}, receive, hold)
-        finally:
-            reader = tickets.pop(ticket)
-        if reader is None or answer[0]["status"] != 200:
+        await self.application(scope, receive, hold)
+        if ticket.reader is None or answer[0]["status"] != 200:
             for message in answer:
                 await send(message)
             return
 
-        subscriber = switchboard.subscribe(reader)
+        subscriber = self.switchboard.subscribe(ticket.reader)
         watcher = asyncio.ensure_future(_close_on_disconnect(receive, subscriber))
         try:
             start, opening = answer
@@ -89,23 +100,27 @@ class Streams:
             await send(start)
             await send({**opening, "more_body": True})
             await self._relay(subscriber, send)
+        except TimeoutError:
+            await self.hang_up(scope)
+        except OSError:
+            pass
         finally:
             watcher.cancel()
-            switchboard.unsubscribe(subscriber)
+            self.switchboard.unsubscribe(subscriber)
 
     async def _relay(self, subscriber: Subscriber, send: Send) -> None:
-        with contextlib.suppress(TimeoutError, OSError):
-            while not subscriber.closed:
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(HEARTBEAT_SECONDS):
-                        await subscriber.stirred.wait()
-                subscriber.stirred.clear()
-                if subscriber.closed:
-                    break
-                frames = subscriber.outbox
-                async with asyncio.timeout(STALLED_SECONDS):
-                    await send({"type": "http.response.body", "body": frames or b":\n\n", "more_body": True})
-                if frames:
-                    self.switchboard.sent(subscriber)
+        """Raises `TimeoutError` if the client stops reading."""
+        while not subscriber.closed:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(HEARTBEAT_SECONDS):
+                    await subscriber.stirred.wait()
+            subscriber.stirred.clear()
+            if subscriber.closed:
+                break
+            frames = subscriber.outbox
             async with asyncio.timeout(STALLED_SECONDS):
-                await send({"type": "http.response.body", "body": b""})
+                await send({"type": "http.response.body", "body": frames or b":\n\n", "more_body": True})
+            if frames:
+                self.switchboard.sent(subscriber)
+        async with asyncio.timeout(STALLED_SECONDS):
+            await send({"type": "http.response.body", "body": b""})

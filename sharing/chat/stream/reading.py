@@ -11,10 +11,15 @@ from sharing.chat.messages import message_data
 from sharing.chat.models import Event, EventKind, Typing
 from sharing.chat.stream.reauthorization import Holder, check
 from sharing.sql import as_rows, rows_from
+from tenancy.db.sizes import fitting
 from tenancy.db.sql import fetch_prepared
 from tenancy.text.json import dumps
 
 BATCH = 50
+# The server keeps several batches for a client that has stopped reading.
+BATCH_BYTES = 64 * 1024
+# Readers may each be at another place in the log. One round reads for this many places, and the rest get the next.
+BATCHES_A_ROUND = 8
 
 
 class Position(NamedTuple):
@@ -25,6 +30,8 @@ class Position(NamedTuple):
 @dataclass(eq=False, slots=True)
 class Reader(Holder):
     position: Position
+    # The bench that owns the room.
+    owner_id: str
 
 
 AnyReader = TypeVar("AnyReader", bound=Reader)
@@ -70,7 +77,12 @@ def read_batch(room_id: str, start: Position, head: Position) -> Batch:
         frames += [(frame := _frame("chat.typing", {"sender": sender}), frame) for sender in senders]
     if last > start.event:
         events = Event.objects.filter(workbench_id=room_id, number__gt=start.event, number__lte=last)
-        frames += map(_frames, events.order_by("number"))
+        events = events.order_by("number")
+        count = fitting(events, last - start.event, BATCH_BYTES)
+        read = list(events[:count])
+        if len(read) == count:
+            last = read[-1].number
+        frames += map(_frames, read)
     for_owners, for_visitors = (b"".join(pair[side] for pair in frames) for side in (0, 1))
     return Batch(Position(last, head.typing), for_owners, for_visitors, last < head.event)
 
@@ -85,10 +97,13 @@ class Delivery(NamedTuple):
 def collect(room_id: str, readers: Sequence[AnyReader]) -> dict[AnyReader, Delivery]:
     """What each reader that is behind should be sent."""
     head = heads([room_id]).get(room_id)
-    starts = {reader.position for reader in readers}
-    batches = {start: read_batch(room_id, start, head) for start in starts if head and start != head}
+    if head is None:
+        return {}
+    # Those nearest the end go first, so that a reader of old messages never delays the new ones.
+    starts = sorted({reader.position for reader in readers} - {head}, reverse=True)
+    batches = {start: read_batch(room_id, start, head) for start in starts[:BATCHES_A_ROUND]}
     behind = [reader for reader in readers if reader.position in batches]
-    deliveries = {}
+    deliveries = {reader: Delivery(reader.position, b"", True) for reader in readers if reader.position != head}
     # Only after reading, so that any revocation that came before these events is seen.
     for reader, clearance in zip(behind, check(behind), strict=True):
         batch = batches[reader.position]

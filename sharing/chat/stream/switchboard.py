@@ -7,6 +7,7 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from django.db import InterfaceError, OperationalError, connection, reset_queries
 
@@ -39,6 +40,8 @@ class Subscriber(Reader):
 
 @dataclass(slots=True)
 class Audience:
+    # Shared by the rooms of one bench, which so never hold more than one of the threads.
+    turn: asyncio.Lock
     subscribers: set[Subscriber] = field(default_factory=set)
     head: Position | None = None
     pending: bool = False
@@ -66,6 +69,7 @@ class Switchboard:
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
         self.audiences: dict[str, Audience] = {}
+        self.turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.delivery_threads = ThreadPoolExecutor(2, "stream")
         self.sweep_thread = ThreadPoolExecutor(1, "stream-sweep")
         self.tasks: set[asyncio.Task[None]] = set()
@@ -98,10 +102,11 @@ class Switchboard:
 
     def subscribe(self, reader: Reader) -> Subscriber:
         held = reader.held
-        subscriber = Subscriber(held, reader.position, closed=self.stopped)
+        subscriber = Subscriber(held, reader.position, reader.owner_id, closed=self.stopped)
         if not (self.started or self.stopped):
             self._start()
-        self.audiences.setdefault(held.room_id, Audience()).subscribers.add(subscriber)
+        turn = self.turns.setdefault(reader.owner_id, asyncio.Lock())
+        self.audiences.setdefault(held.room_id, Audience(turn)).subscribers.add(subscriber)
         self.wake(held.room_id)
         return subscriber
 
@@ -129,11 +134,12 @@ class Switchboard:
 
     async def _deliver(self, room_id: str, audience: Audience) -> None:
         while audience.pending:
-            audience.pending = False
-            for subscriber in audience.subscribers:
-                subscriber.behind = bool(subscriber.outbox)
-            ready = [subscriber for subscriber in audience.subscribers if not subscriber.outbox]
-            deliveries = await self._run(self.delivery_threads, collect, room_id, ready)
+            async with audience.turn:
+                audience.pending = False
+                for subscriber in audience.subscribers:
+                    subscriber.behind = bool(subscriber.outbox)
+                ready = [each for each in audience.subscribers if not (each.outbox or each.closed)]
+                deliveries = await self._run(self.delivery_threads, collect, room_id, ready)
             if deliveries is None:
                 # Makes the next poll try again.
                 audience.head = None
