@@ -6,7 +6,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 
-.PHONY: run test test-sqlite test-postgres drill bench lint pins
+.PHONY: run test test-sqlite test-postgres drill bench lint pins protos
 
 # Serve the hub on loopback. Options go in ARGS, as in: make run ARGS="--port 8080"
 run: .venv/runtime
@@ -20,12 +20,12 @@ test-sqlite: .venv/development
 test-postgres: .venv/development
 	$(BIN)/python -m tests.support.postgres $(BIN)/pytest -n auto --dist worksteal -m "not browser and not packaging and not drill" $(ARGS)
 
-# Needs PostgreSQL, PgBouncer, nginx and Redis installed. DRILL_SECONDS sets how long each phase runs.
+# Needs PostgreSQL, PgBouncer, nginx, Redis and grpcurl installed. DRILL_SECONDS sets how long each phase runs.
 drill: .venv/development
 	$(BIN)/pytest -m drill -s -v tests/drill $(ARGS)
 
-# Needs PostgreSQL, wrk and Node 20. One alone: make bench BENCHMARKS=race
-BENCHMARKS ?= race wide leases streams imports webhooks
+# Needs PostgreSQL, wrk, h2load and Node 20. One alone: make bench BENCHMARKS=race
+BENCHMARKS ?= race wide leases rpc streams imports webhooks
 bench: .venv/development
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 
@@ -35,6 +35,10 @@ lint: .venv/development
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# Rewrites the `_pb2` files from the `.proto` files.
+protos: .venv/development
+	$(BIN)/python -m grpc_tools.protoc -I. --python_out=. --pyi_out=. $(wildcard accesspolicy/protos/*.proto)
 
 # Rewrites the pinned versions from pyproject.toml. Needs uv.
 EXPORT := uv export --quiet --no-hashes --no-emit-project --no-header --no-annotate

@@ -2,8 +2,7 @@ from django.urls import path
 
 from accesspolicy import converters, views  # noqa: F401
 from accesspolicy.api import accounts, invites, members, tenants, who_can_join
-from accesspolicy.rpc import protocol
-from accesspolicy.rpc.service import SERVICE
+from accesspolicy.rpc import views as rpc
 
 # Under /api/tenants/<tenant>/
 tenant_routes = [
@@ -35,5 +34,5 @@ urlpatterns = [
     path("invite/<token>/", views.invite, name="invite"),
     path("join/<slug>/", views.join_bench, name="join"),
     path("setup/<token>/", views.setup, name="setup"),
-    path(f"{SERVICE}/<path:name>", protocol.call),
+    path("namespace.<path:name>", rpc.call),
 ]

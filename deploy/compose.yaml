@@ -9,6 +9,7 @@ x-node: &node
     # Apart from the URL, where some characters would need percent-encoding.
     PGPASSWORD: ${POSTGRES_PASSWORD:?}
     WORKBENCH_PORT: "8000"
+    WORKBENCH_GRPC_PORT: "9090"
     CACHE_URL: redis://redis:6379/0
     WORKBENCH_TRUSTED_PROXIES: "1"
   # Shared, so that each node sees the other's uploads.

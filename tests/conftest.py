@@ -3,10 +3,7 @@ import gc
 import io
 import json
 import shutil
-import uuid
-from urllib.parse import urlsplit
 
-import psycopg
 import pytest
 from django.conf import settings as django_settings
 from django.core.cache import cache
@@ -18,7 +15,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.cast import Cast
 from tests.support.environment import skip_or_fail
-from tests.support.server import Deployment
+from tests.support.server import Deployment, own_hub, postgres_url
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -84,23 +81,10 @@ def command(db):
     return run
 
 
-def _postgres_url(database):
-    return urlsplit(django_settings.ENVIRONMENT.text("DATABASE_URL"))._replace(path=f"/{database}").geturl()
-
-
 @pytest.fixture
 def deployment(tmp_path):
-    """An empty hub, not yet started, on the kind of database that this run tests."""
-    hub, name = Deployment(tmp_path), f"hub_{uuid.uuid4().hex}"
-    if connection.vendor == "postgresql":
-        with psycopg.connect(_postgres_url("postgres"), autocommit=True) as admin:
-            admin.execute(f"CREATE DATABASE {name}")
-        hub.settings["DATABASE_URL"] = _postgres_url(name)
-    yield hub
-    hub.stop()
-    if connection.vendor == "postgresql":
-        with psycopg.connect(_postgres_url("postgres"), autocommit=True) as admin:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    with own_hub(tmp_path) as hub:
+        yield hub
 
 
 def twin_in(directory):
@@ -108,7 +92,7 @@ def twin_in(directory):
     name = connection.settings_dict["NAME"]
     return Deployment(
         directory,
-        DATABASE_URL=_postgres_url(name) if connection.vendor == "postgresql" else f"sqlite:///{name}",
+        DATABASE_URL=postgres_url(name) if connection.vendor == "postgresql" else f"sqlite:///{name}",
         WORKBENCH_DATA_DIR=str(django_settings.HUB.data_dir),
     )
 

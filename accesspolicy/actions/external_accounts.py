@@ -1,5 +1,6 @@
 """Benches as a partner knows them: by an external id, with labels."""
 
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -36,6 +37,11 @@ def customers(actor: Actor, external_id: str = "") -> TenantQuerySet:
     return benches.filter(external_account__external_id=external_id) if external_id else benches
 
 
+def _first_name(given: Particulars) -> str:
+    external_id = given.external_id[:MAX_NAME_LENGTH].strip()
+    return given.name or external_id or f"Customer {secrets.token_hex(3).upper()}"
+
+
 def _lock_external_id(given: Particulars) -> None:
     if given.external_id:
         lock_names(f"external id {given.external_id}")
@@ -46,7 +52,7 @@ def create_customer(actor: Actor, given: Particulars) -> str:
     """Returns its id."""
     actor.require_partner()
     _lock_external_id(given)
-    bench = create_bench(actor, name=given.name or given.external_id[:MAX_NAME_LENGTH])
+    bench = create_bench(actor, name=_first_name(given))
     update_customer(enter(actor, bench.id), Particulars("", given.external_id, given.labels, given.policies))
     return bench.id
 

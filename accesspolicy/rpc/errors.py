@@ -1,10 +1,18 @@
-"""Errors in the Connect protocol's own form."""
+"""The code that Connect and gRPC give for each refusal. Every command loads this, so it imports neither library."""
+
+from typing import NamedTuple
 
 from django.http import HttpResponse
 
 from tenancy.text.json import json_response
 
 PATH_PREFIX = "/namespace."
+
+
+class Code(NamedTuple):
+    name: str
+    http_status: int
+
 
 _EXHAUSTED = ("resource_exhausted", 429)
 _BY_STATUS = {
@@ -27,13 +35,14 @@ _BY_CODE = {
 }
 
 
-def error(code: str, status: int, message: str, headers: dict[str, str] | None = None) -> HttpResponse:
-    response = json_response({"code": code, "message": message}, status)
-    for name, value in (headers or {}).items():
-        response[name] = value
-    return response
+def code_for(status: int, code: str) -> Code:
+    """For what the REST API would answer with this status and code."""
+    return Code(*(_BY_CODE.get(code) or _BY_STATUS.get(status, _BY_STATUS[500])))
+
+
+def error(code: str, status: int, message: str) -> HttpResponse:
+    return json_response({"code": code, "message": message}, status)
 
 
 def translated(status: int, code: str, detail: str) -> HttpResponse:
-    """What the REST API would answer with this status and code."""
-    return error(*(_BY_CODE.get(code) or _BY_STATUS[status]), detail)
+    return error(*code_for(status, code), detail)

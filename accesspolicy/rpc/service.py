@@ -1,164 +1,182 @@
-"""The methods of the tenant service."""
+"""The methods of the tenant service, whatever the transport. `accesspolicy/protos/tenants.proto` describes them."""
 
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from pydantic import Field
+from google.protobuf import json_format
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
 
 from accesspolicy.actions import external_accounts
 from accesspolicy.actions.restructuring import delete_bench
+from accesspolicy.protos import bad_field
+from accesspolicy.protos import tenants_pb2 as messages
 from accesspolicy.usage.actions import policies, tokens
-from accesspolicy.usage.document import Document, PolicyEntries
+from accesspolicy.usage.document import Document, PolicyList
 from accesspolicy.usage.models import MAX_KEY_LENGTH, ExternalAccount
-from accesspolicy.usage.presenters import policies_data
-from accesspolicy.usage.protojson import Count, Message, timestamp
-from tenancy.authz.actors import Actor
-from tenancy.authz.gate import enter
+from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor, ActorKind
+from tenancy.authz.credentials import bearer_credential
+from tenancy.authz.gate import enter, identify
 from tenancy.errors import Forbidden
 from tenancy.models import Tenant, Token
+from tenancy.rest.inputs import validated
 from tenancy.rest.paging import DEFAULT_LIMIT, MAX_LIMIT, PageQuery, page
 from tenancy.text.cleaning import MAX_NAME_LENGTH
 
-SERVICE = "namespace.cloud.iam.v1beta.TenantService"
+_DESCRIBED = messages.DESCRIPTOR.services_by_name["TenantService"]
+SERVICE: str = _DESCRIBED.full_name
 MAX_LABELS = 64
 
-Answer = Mapping[str, Any]
-Text = Annotated[str, Field(max_length=MAX_KEY_LENGTH)]
-RequiredText = Annotated[Text, Field(min_length=1)]
+TenantFacts = (
+    messages.CreateTenantRequest | messages.EnsureTenantForExternalAccountRequest | messages.UpdateTenantRequest
+)
 
 
-class OfTenant(Message):
-    tenant_id: RequiredText
+def _text(path: str, text: str, *, required: bool = False, longest: int = MAX_KEY_LENGTH) -> str:
+    if required and not text:
+        raise bad_field(path, "it is required")
+    if len(text) > longest:
+        raise bad_field(path, f"it is at most {longest} characters")
+    return text
 
 
-class PolicyUpdate(OfTenant):
-    # proto3 leaves an empty list out.
-    policies: PolicyEntries = []
-    revision: Count = 0
+def _enter(actor: Actor, tenant_id: str) -> Access:
+    return enter(actor, _text("tenantId", tenant_id, required=True))
 
 
-class TokenRequest(OfTenant):
-    actor_id: Annotated[str, Field(max_length=MAX_NAME_LENGTH)] = ""
-    duration_secs: Annotated[Count, Field(le=tokens.MAX_SECONDS)] = 0
+def _document(entries: Sequence[messages.TenantPolicy]) -> Document:
+    listed = validated(PolicyList, {"policies": [json_format.MessageToDict(entry) for entry in entries]})
+    return Document.parse(listed.policies)
 
 
-class Label(Message):
-    name: RequiredText
-    value: Text = ""
+def _particulars(request: TenantFacts) -> external_accounts.Particulars:
+    if len(request.labels) > MAX_LABELS:
+        raise bad_field("labels", f"a tenant has at most {MAX_LABELS}")
+    labels = [
+        {
+            "name": _text(f"labels[{index}].name", label.name, required=True),
+            "value": _text(f"labels[{index}].value", label.value),
+        }
+        for index, label in enumerate(request.labels)
+    ]
+    external_id = _text("externalAccountId", request.external_account_id)
+    document = _document(request.policies) if request.policies else None
+    return external_accounts.Particulars(request.visible_name, external_id, labels, document)
 
 
-class NewTenant(Message):
-    visible_name: str = ""
-    external_account_id: Text = ""
-    policies: PolicyEntries = []
-    labels: Annotated[list[Label], Field(max_length=MAX_LABELS)] = []
-
-    def particulars(self) -> external_accounts.Particulars:
-        document = Document.parse(self.policies) if self.policies else None
-        labels = [label.model_dump() for label in self.labels]
-        return external_accounts.Particulars(self.visible_name, self.external_account_id, labels, document)
-
-
-class EnsuredTenant(NewTenant):
-    external_account_id: RequiredText
-
-
-class TenantUpdate(NewTenant, OfTenant):
-    pass
-
-
-class Listing(Message):
-    limit: Count = 0
-    cursor: str = ""
-    external_account_id: Text = ""
-
-
-def _tenant_data(bench: Tenant) -> Answer:
+def _tenant(bench: Tenant) -> messages.Tenant:
     account = getattr(bench, "external_account", None) or ExternalAccount()
-    return {
-        "id": bench.id,
-        "visibleName": bench.name,
-        "externalAccountId": account.external_id or "",
-        "labels": account.labels,
-        "createdAt": timestamp(bench.created_at),
-    }
+    return messages.Tenant(
+        id=bench.id,
+        visible_name=bench.name,
+        external_account_id=account.external_id,
+        labels=account.labels,
+        created_at=bench.created_at,
+    )
 
 
-def _tenant_answer(tenant_id: str) -> Answer:
-    return {"tenant": _tenant_data(Tenant.objects.select_related("external_account").get(id=tenant_id))}
+def _tenant_response(tenant_id: str) -> messages.TenantResponse:
+    return messages.TenantResponse(tenant=_tenant(Tenant.objects.select_related("external_account").get(id=tenant_id)))
 
 
-def update_policies(actor: Actor, request: PolicyUpdate) -> Answer:
-    document = Document.parse(request.policies)
-    policies.replace_policies(enter(actor, request.tenant_id), document, revision=request.revision)
-    return {}
+def update_policies(actor: Actor, request: messages.UpdatePoliciesRequest) -> Empty:
+    document = _document(request.policies)
+    policies.replace_policies(_enter(actor, request.tenant_id), document, revision=request.revision)
+    return Empty()
 
 
-def describe_policies(actor: Actor, request: Message) -> Answer:
+def describe_policies(actor: Actor, request: messages.DescribePoliciesRequest) -> messages.DescribePoliciesResponse:
     tenant_id = Token.objects.filter(id=actor.id).values_list("tenant_id", flat=True).first()
-    return policies_data(policies.policies_of(enter(actor, tenant_id or "")))
+    document, revision = policies.policies_of(enter(actor, tenant_id or ""))
+    return json_format.ParseDict(
+        {"policies": list(document.entries)}, messages.DescribePoliciesResponse(revision=revision)
+    )
 
 
-def issue_tenant_token(actor: Actor, request: TokenRequest) -> Answer:
-    access = enter(actor, request.tenant_id)
-    token = tokens.create_tenant_token(access, holder=request.actor_id, seconds=request.duration_secs)
-    return {"bearerToken": token.secret}
+def issue_tenant_token(actor: Actor, request: messages.IssueTenantTokenRequest) -> messages.IssueTenantTokenResponse:
+    holder = _text("actorId", request.actor_id, longest=MAX_NAME_LENGTH)
+    if request.duration_secs > tokens.MAX_SECONDS:
+        raise bad_field("durationSecs", f"it is at most {tokens.MAX_SECONDS}, a day")
+    token = tokens.create_tenant_token(_enter(actor, request.tenant_id), holder=holder, seconds=request.duration_secs)
+    return messages.IssueTenantTokenResponse(bearer_token=token.secret)
 
 
-def create_tenant(actor: Actor, request: NewTenant) -> Answer:
-    return _tenant_answer(external_accounts.create_customer(actor, request.particulars()))
+def create_tenant(actor: Actor, request: messages.CreateTenantRequest) -> messages.TenantResponse:
+    return _tenant_response(external_accounts.create_customer(actor, _particulars(request)))
 
 
-def ensure_tenant(actor: Actor, request: EnsuredTenant) -> Answer:
-    return _tenant_answer(external_accounts.ensure_customer(actor, request.particulars()))
+def ensure_tenant(actor: Actor, request: messages.EnsureTenantForExternalAccountRequest) -> messages.TenantResponse:
+    _text("externalAccountId", request.external_account_id, required=True)
+    if request.enrolled_groups:
+        raise bad_field("enrolledGroups", "the hub has no groups of tenants")
+    return _tenant_response(external_accounts.ensure_customer(actor, _particulars(request)))
 
 
-def update_tenant(actor: Actor, request: TenantUpdate) -> Answer:
-    access = enter(actor, request.tenant_id)
-    external_accounts.update_customer(access, request.particulars())
-    return _tenant_answer(access.tenant_id)
+def update_tenant(actor: Actor, request: messages.UpdateTenantRequest) -> messages.TenantResponse:
+    access = _enter(actor, request.tenant_id)
+    external_accounts.update_customer(access, _particulars(request))
+    return _tenant_response(access.tenant_id)
 
 
-def list_tenants(actor: Actor, request: Listing) -> Answer:
+def list_tenants(actor: Actor, request: messages.ListTenantsRequest) -> messages.ListTenantsResponse:
+    benches = external_accounts.customers(actor, _text("externalAccountId", request.external_account_id))
     query = PageQuery(cursor=request.cursor, limit=min(request.limit or DEFAULT_LIMIT, MAX_LIMIT))
-    listed = page(external_accounts.customers(actor, request.external_account_id), query, _tenant_data)
-    return {"tenants": listed["data"], "cursor": listed["nextCursor"] or ""}
+    listed = page(benches, query, _tenant)
+    return messages.ListTenantsResponse(tenants=listed["data"], cursor=listed["nextCursor"])
 
 
-def suspend_tenant(actor: Actor, request: OfTenant) -> Answer:
-    policies.set_suspended(enter(actor, request.tenant_id), True)
-    return {}
+def suspend_tenant(actor: Actor, request: messages.TenantReference) -> Empty:
+    policies.set_suspended(_enter(actor, request.tenant_id), True)
+    return Empty()
 
 
-def resume_tenant(actor: Actor, request: OfTenant) -> Answer:
-    policies.set_suspended(enter(actor, request.tenant_id), False)
-    return {}
+def resume_tenant(actor: Actor, request: messages.TenantReference) -> Empty:
+    policies.set_suspended(_enter(actor, request.tenant_id), False)
+    return Empty()
 
 
-def remove_tenant(actor: Actor, request: OfTenant) -> Answer:
-    delete_bench(enter(actor, request.tenant_id))
-    return {}
+def remove_tenant(actor: Actor, request: messages.TenantReference) -> Empty:
+    delete_bench(_enter(actor, request.tenant_id))
+    return Empty()
 
 
 class Method(NamedTuple):
-    perform: Callable[[Actor, Any], Answer]
+    name: str
     request: type[Message]
-    token: str = "partner"
+    response: type[Message]
+    perform: Callable[[Actor, Any], Message]
+    token: ActorKind
 
-    def admit(self, actor: Actor) -> None:
+    @property
+    def path(self) -> str:
+        return f"/{SERVICE}/{self.name}"
+
+    def caller(self, authorization: str) -> Actor:
+        actor = identify(bearer_credential(authorization))
         if actor.kind != self.token:
             raise Forbidden("wrong_token", f"This method takes a {self.token} token.")
+        return actor
+
+
+def _method(name: str, perform: Callable[[Actor, Any], Message], token: ActorKind = ActorKind.PARTNER) -> Method:
+    described = _DESCRIBED.methods_by_name[name]
+    return Method(name, GetMessageClass(described.input_type), GetMessageClass(described.output_type), perform, token)
 
 
 METHODS = {
-    "UpdatePolicies": Method(update_policies, PolicyUpdate),
-    "DescribePolicies": Method(describe_policies, Message, token="tenant"),
-    "IssueTenantToken": Method(issue_tenant_token, TokenRequest),
-    "CreateTenant": Method(create_tenant, NewTenant),
-    "EnsureTenantForExternalAccount": Method(ensure_tenant, EnsuredTenant),
-    "UpdateTenant": Method(update_tenant, TenantUpdate),
-    "ListTenants": Method(list_tenants, Listing),
-    "SuspendTenant": Method(suspend_tenant, OfTenant),
-    "ResumeTenant": Method(resume_tenant, OfTenant),
-    "RemoveTenant": Method(remove_tenant, OfTenant),
+    method.name: method
+    for method in (
+        _method("UpdatePolicies", update_policies),
+        _method("DescribePolicies", describe_policies, ActorKind.TENANT),
+        _method("IssueTenantToken", issue_tenant_token),
+        _method("CreateTenant", create_tenant),
+        _method("EnsureTenantForExternalAccount", ensure_tenant),
+        _method("UpdateTenant", update_tenant),
+        _method("ListTenants", list_tenants),
+        _method("SuspendTenant", suspend_tenant),
+        _method("ResumeTenant", resume_tenant),
+        _method("RemoveTenant", remove_tenant),
+    )
 }

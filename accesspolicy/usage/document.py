@@ -1,26 +1,24 @@
 """A policy list: reading one from outside, changing a part of it, and telling two apart."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated, Any, NotRequired, Self, TypeVar
+from typing import Annotated, Any, NotRequired, Self
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from accesspolicy.protos import bad_field
 from accesspolicy.usage.merging import merge_patch, three_way
 from accesspolicy.usage.protojson import Count, Message, timestamp
-from accesspolicy.usage.schema import ENTITLEMENTS, USAGE_POLICY, Entitlements, UsagePolicy, type_fault
+from accesspolicy.usage.schema import ENTITLEMENTS, USAGE_POLICY, Entitlements, type_fault
+from accesspolicy.usage.usage_policy import Settings, usage_settings, usage_text
 from tenancy.errors import Invalid
 from tenancy.rest.inputs import Time, validated
 from tenancy.text.json import loads
 
 MAX_POLICIES = 64
 MAX_ID_LENGTH = 255
-
-Known = TypeVar("Known", UsagePolicy, Entitlements)
-# Nested camelCase keys, with numbers as numbers and nothing for what is not set.
-Settings = dict[str, Any]
 
 
 class ExpirationPolicy(Message):
@@ -75,7 +73,7 @@ class Document:
                 entries.append(identity | _stored(entry, path, entries))
                 continue
             if entry.policy or entry.value:
-                raise _bad(path, "an entry holds either policy and value, or expirationPolicy")
+                raise bad_field(path, "an entry holds either policy and value, or expirationPolicy")
             entries = [kept for kept in entries if "expirationPolicy" not in kept]
             entries += [identity | new for new in _expiration(entry.expiration_policy.expires_at)]
         if not any(entry.get("policy") == USAGE_POLICY for entry in entries):
@@ -85,18 +83,19 @@ class Document:
     def __post_init__(self) -> None:
         # What reads back must be possible to write back.
         if len(self.entries) > MAX_POLICIES:
-            raise _bad("policies", f"a list holds at most {MAX_POLICIES} entries, its usage policy among them")
+            raise bad_field("policies", f"a list holds at most {MAX_POLICIES} entries, its usage policy among them")
 
     def value_of(self, policy: str) -> str:
         return next((entry["value"] for entry in self.entries if entry.get("policy") == policy), "{}")
 
     @property
     def usage(self) -> Settings:
-        return _settings(UsagePolicy.model_validate_json(self.value_of(USAGE_POLICY)))
+        return usage_settings(self.value_of(USAGE_POLICY))
 
     @property
     def entitlements(self) -> Settings:
-        return _settings(Entitlements.model_validate_json(self.value_of(ENTITLEMENTS)))
+        stored = Entitlements.model_validate_json(self.value_of(ENTITLEMENTS))
+        return stored.model_dump(by_alias=True, exclude_defaults=True)
 
     @property
     def expires_at(self) -> datetime | None:
@@ -115,16 +114,16 @@ class Document:
         return self
 
     def with_usage(self, settings: Any) -> "Document":
-        return self._with_value(USAGE_POLICY, validated(UsagePolicy, settings).text())
+        return self._with_value(USAGE_POLICY, usage_text(settings))
 
     def with_entitlements(self, settings: Any) -> "Document":
-        text = validated(Entitlements, settings).text()
+        text = _entitlements_text(settings)
         return self if text == self.value_of(ENTITLEMENTS) else self._with_value(ENTITLEMENTS, text)
 
     def with_expiry(self, moment: datetime | None) -> "Document":
         if moment == self.expires_at:
             return self
-        former: EntryData = next((entry for entry in self.entries if "expirationPolicy" in entry), {})
+        former = next((entry for entry in self.entries if "expirationPolicy" in entry), EntryData())
         others = [entry for entry in self.entries if entry is not former]
         return Document([*others, *(former | new for new in _expiration(moment))])
 
@@ -170,39 +169,34 @@ class Document:
         ]
 
 
-def _bad(path: str, problem: str) -> Invalid:
-    return Invalid("invalid", f"{path}: {problem}.", field=path)
-
-
 def _expiration(moment: datetime | None) -> list[EntryData]:
     return [{"expirationPolicy": {"expiresAt": timestamp(moment.astimezone(UTC))}}] if moment else []
 
 
 def _stored(entry: PolicyEntry, path: str, earlier: list[EntryData]) -> EntryData:
     if not entry.policy:
-        raise _bad(f"{path}.policy", "name the type of the policy")
+        raise bad_field(f"{path}.policy", "name the type of the policy")
     if fault := type_fault(entry.policy):
-        raise _bad(f"{path}.policy", fault)
+        raise bad_field(f"{path}.policy", fault)
     if entry.policy not in (USAGE_POLICY, ENTITLEMENTS):
         return {"policy": entry.policy, "value": entry.value}
     if any(other.get("policy") == entry.policy for other in earlier):
-        raise _bad(path, f"a list holds only one {entry.policy}")
-    if entry.policy == USAGE_POLICY:
-        return {"policy": entry.policy, "value": _inside(UsagePolicy, entry.value, f"{path}.value").text()}
-    return {"policy": entry.policy, "value": _inside(Entitlements, entry.value, f"{path}.value").text()}
+        raise bad_field(path, f"a list holds only one {entry.policy}")
+    as_text = usage_text if entry.policy == USAGE_POLICY else _entitlements_text
+    return {"policy": entry.policy, "value": _inside(as_text, entry.value, f"{path}.value")}
 
 
-def _inside(model: type[Known], value: str, path: str) -> Known:
+def _entitlements_text(given: Any) -> str:
+    return validated(Entitlements, given).text()
+
+
+def _inside(as_text: Callable[[Any], str], value: str, path: str) -> str:
     try:
-        return validated(model, loads(value.encode()))
+        return as_text(loads(value.encode()))
     except Invalid as refusal:
         if refusal.field is None:
-            raise _bad(path, 'write a JSON object inside a string, such as "{}"') from None
+            raise bad_field(path, 'write a JSON object inside a string, such as "{}"') from None
         raise Invalid(refusal.code, f"{path}.{refusal.detail}", field=f"{path}.{refusal.field}") from None
-
-
-def _settings(policy: UsagePolicy | Entitlements) -> Settings:
-    return policy.model_dump(by_alias=True, exclude_defaults=True)
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,11 +1,11 @@
-"""Input that follows proto3's JSON mapping."""
+"""Lets REST bodies and entitlements be spelt as the usage policy inside them is, in the manner of proto3 JSON."""
 
 import re
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from tenancy.rest.inputs import Body
 
@@ -41,8 +41,6 @@ def _whole(value: Any) -> int:
 
 
 Count = Annotated[int, Field(ge=0, le=MAX_INT64), BeforeValidator(_whole, json_schema_input_type=int | str)]
-Int64 = Annotated[Count, PlainSerializer(str, when_used="json")]
-Int32 = Annotated[int, Field(ge=0, le=MAX_INT32), BeforeValidator(_whole, json_schema_input_type=int | str)]
 
 
 def timestamp(moment: datetime) -> str:

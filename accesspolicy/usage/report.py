@@ -27,7 +27,7 @@ from accesspolicy.usage.quotas import count_benches, count_seats
 from accesspolicy.usage.schema import PLATFORMS
 from tenancy.authz.access import Access
 
-_MEASURES = {"maxInstanceCount": "max_instance_count", "maxCpu": "max_cpu", "maxMemoryMb": "max_memory_mb"}
+_MEASURES = ("maxInstanceCount", "maxCpu", "maxMemoryMb")
 
 
 class LimitData(TypedDict):
@@ -76,8 +76,8 @@ def usage_of(access: Access) -> UsageData:
         if gauge.path not in tightest or gauge.room < tightest[gauge.path].room:
             tightest[gauge.path] = gauge
     running = {
-        f"concurrencyLimits.{name}": share_of(Ceiling(name, 0, measure, ()), standing.running[tenant_id])
-        for name, measure in _MEASURES.items()
+        f"concurrencyLimits.{name}": share_of(Ceiling(name, 0, name, ()), standing.running[tenant_id])
+        for name in _MEASURES
     }
     tallied = [UNIT_MINUTES, WALL_SECONDS, BUILDS, *sorted(standing.tallied[tenant_id])]
     platforms = [name for name in PLATFORMS if all(name in (link.limits.platforms or PLATFORMS) for link in chain)]

@@ -84,7 +84,7 @@ class Fleet(ExitStack):
             "SECRET_KEY": "0123456789abcdef" * 4,
             "CREDENTIAL_ENCRYPTION_KEY": "fedcba9876543210" * 4,
         }
-        self.nodes = [Deployment(self.directory, **settings) for _ in range(2)]
+        self.nodes = [Deployment(self.directory, **settings, WORKBENCH_GRPC_PORT=str(free_port())) for _ in range(2)]
         for node in self.nodes:
             self.callback(node.stop)
             node.spawn("serve", "--workers", "1")
@@ -105,6 +105,8 @@ class Fleet(ExitStack):
             "resolver 127.0.0.11 valid=2s;": "",
             "node1:8000 resolve": f"127.0.0.1:{self.nodes[0].port}",
             "node2:8000 resolve": f"127.0.0.1:{self.nodes[1].port}",
+            "node1:9090 resolve": f"127.0.0.1:{self.nodes[0].settings['WORKBENCH_GRPC_PORT']}",
+            "node2:9090 resolve": f"127.0.0.1:{self.nodes[1].settings['WORKBENCH_GRPC_PORT']}",
             "listen 443": f"listen 127.0.0.1:{self.port}",
             "/etc/nginx/tls": str(here),
             "/var/log/nginx": str(here),

@@ -165,7 +165,7 @@ def test_values(capped):
         (f"PATCH {T}/policies/usage", {"perPlatformLimits": {str(n): 0 for n in range(100_000)}}, "perPlatformLimits"),
         (
             f"PATCH {T}/policies/usage",
-            {"perPlatformLimits": {"linux/amd64": {"shapeLimits": {"perShapeLimits": [0] * 500_000}}}},
+            {"perPlatformLimits": {"linux/amd64": {"perShapeLimits": [{}] * 300_000}}},
             "perShapeLimits",
         ),
     ]:

@@ -6,9 +6,15 @@ import signal
 import subprocess
 import sys
 import time
+import uuid
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
+import psycopg
+from django.conf import settings as django_settings
+from django.db import connection
 
 from tests.support.environment import PROJECT, free_port, without_hub_settings
 
@@ -101,3 +107,25 @@ class Deployment:
         return httpx.Client(
             base_url=self.url, headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=30
         )
+
+
+def postgres_url(database):
+    return urlsplit(django_settings.ENVIRONMENT.text("DATABASE_URL"))._replace(path=f"/{database}").geturl()
+
+
+def _administer(statement):
+    with psycopg.connect(postgres_url("postgres"), autocommit=True) as admin:
+        admin.execute(statement)
+
+
+@contextmanager
+def own_hub(directory, **settings):
+    """An empty hub, not yet started, on the kind of database that this run tests."""
+    hub, name = Deployment(directory, **settings), f"hub_{uuid.uuid4().hex}"
+    with ExitStack() as at_the_end:
+        if connection.vendor == "postgresql":
+            _administer(f"CREATE DATABASE {name}")
+            at_the_end.callback(_administer, f"DROP DATABASE {name} WITH (FORCE)")
+            hub.settings["DATABASE_URL"] = postgres_url(name)
+        at_the_end.callback(hub.stop)
+        yield hub

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic.alias_generators import to_camel
 
+from accesspolicy.protos.usage_policy_pb2 import UsagePolicy
 from accesspolicy.usage.document import Document, PolicyList
 from accesspolicy.usage.schema import ENTITLEMENTS, PLATFORMS, USAGE_POLICY
 from tenancy.errors import Invalid
 from tenancy.rest.inputs import validated
 from tests.support.api import refusal
-from tests.support.protos import PROTO
 from tests.support.usage import expiry_entry, limit, usage_entry
 
 PATH = "tenants/acme/policies"
@@ -55,7 +55,7 @@ VALUE = "policies[0].value"
         ([usage_entry({"usageLimits": {"builds": True}})], f"{VALUE}.usageLimits.builds"),
         ([usage_entry({"usageLimits": {"wallSeconds": 1, "wall_seconds": 2}})], f"{VALUE}.usageLimits.wall_seconds"),
         ([usage_entry({"enabledPlatforms": ["linux/amd64", "plan9"]})], f"{VALUE}.enabledPlatforms[1]"),
-        ([usage_entry({"perPlatformLimits": {"plan9": {}}})], f"{VALUE}.perPlatformLimits.plan9.[key]"),
+        ([usage_entry({"perPlatformLimits": {"plan9": {}}})], f"{VALUE}.perPlatformLimits.plan9"),
         ([usage_entry([])], VALUE),
         ([{"policy": USAGE_POLICY}], VALUE),
         ([{"policy": ENTITLEMENTS, "value": '{"seats": -1}'}], f"{VALUE}.seats"),
@@ -183,15 +183,15 @@ def stored(value):
 @settings(max_examples=150)
 @given(usage_policies(numbers(0, 31), numbers(0, 63), numbers(1, 63)))
 def test_stored_values_are_what_protobuf_would_write(value):
-    message = json_format.ParseDict(value, PROTO["UsagePolicy"]())
+    message = json_format.ParseDict(value, UsagePolicy())
     assert json.loads(stored(value)) == json_format.MessageToDict(message, preserving_proto_field_name=True)
-    assert json_format.Parse(stored(value), PROTO["UsagePolicy"]()) == message
+    assert json_format.Parse(stored(value), UsagePolicy()) == message
 
 
 @pytest.mark.parametrize("number", [1.5, "1.5", True, "", " 1", "one", "NaN", 2**63, str(2**63), 1e19, [1], {}])
 def test_numbers_that_protobuf_refuses_are_refused(number):
     value = {"usageLimits": {"wallSeconds": number}}
     with pytest.raises(json_format.ParseError):
-        json_format.ParseDict(value, PROTO["UsagePolicy"]())
+        json_format.ParseDict(value, UsagePolicy())
     with pytest.raises(Invalid):
         stored(value)

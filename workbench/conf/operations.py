@@ -1,4 +1,4 @@
-"""The settings of logs, metrics, rate limits, storage and pruning."""
+"""The settings of logs, metrics, rate limits, gRPC, storage and pruning."""
 
 import re
 from dataclasses import dataclass, field
@@ -17,6 +17,8 @@ class OperationsConfig:
     log_format: str
     access_log: bool
     token_rate: str
+    # 0 is off.
+    grpc_port: int
     audit_retention_days: int
     metrics_token: str = field(repr=False)
     storage: dict[str, Any] = field(repr=False)
@@ -36,6 +38,7 @@ def load_operations(env: Environment, *, local: bool) -> OperationsConfig:
         log_format=log_format,
         access_log=env.switch("WORKBENCH_ACCESS_LOG", default=not local),
         token_rate=token_rate,
+        grpc_port=env.number("WORKBENCH_GRPC_PORT", 0, maximum=65535),
         audit_retention_days=env.number("WORKBENCH_AUDIT_RETENTION_DAYS", 0, maximum=36_500),
         metrics_token=metrics_token,
         storage=_storage(env),

@@ -62,22 +62,41 @@ def _disk_is_full(error: BaseException | None) -> bool:
     return _has_code(error, errno.ENOSPC, errno.EDQUOT, "SQLITE_FULL", "53100")
 
 
+def _changed_meanwhile(error: BaseException | None) -> bool:
+    # Foreign keys are checked at commit, by when another request may have deleted the bench or account.
+    return _has_code(error, "23503", "SQLITE_CONSTRAINT_FOREIGNKEY")
+
+
+class _Fault(Refusal):
+    status = 500
+
+
+class _Outage(Refusal):
+    status = 503
+
+
+def refusal_for(error: BaseException | None) -> Refusal:
+    """What a caller is told of any exception, on any transport."""
+    if isinstance(error, Refusal):
+        return error
+    if _changed_meanwhile(error):
+        return Conflict("changed_meanwhile", "Something that this depends on has just changed. Try again.")
+    if _disk_is_full(error):
+        return DiskFull()
+    if isinstance(error, OperationalError | InterfaceError) or is_cache_outage(error):
+        return _Outage("unavailable", "The database or cache is busy or away. Try again in a moment.", retryAfter=1)
+    return _Fault("server_error", "The fault is ours, and has been logged.")
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
-    if _disk_is_full(sys.exception()):
-        return refusal_response(request, DiskFull())
-    if isinstance(sys.exception(), OperationalError | InterfaceError) or is_cache_outage(sys.exception()):
-        response = _error(request, 503, "unavailable", "The database or cache is busy or away. Try again in a moment.")
-        response["Retry-After"] = "1"
-        return response
-    return _error(request, 500, "server_error", "The fault is ours, and has been logged.")
+    return refusal_response(request, refusal_for(sys.exception()))
 
 
 def answer_to(request: HttpRequest, exception: Exception) -> HttpResponse | None:
     """None if the exception is a fault rather than a refusal."""
-    # Foreign keys are checked at commit, by when another request may have deleted the bench or account.
-    if _has_code(exception, "23503", "SQLITE_CONSTRAINT_FOREIGNKEY"):
-        exception = Conflict("changed_meanwhile", "Something that this depends on has just changed. Try again.")
-    return refusal_response(request, exception) if isinstance(exception, Refusal) else None
+    if isinstance(exception, Refusal) or _changed_meanwhile(exception):
+        return refusal_response(request, refusal_for(exception))
+    return None
 
 
 class RefusalMiddleware(MiddlewareMixin):

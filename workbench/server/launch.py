@@ -5,6 +5,8 @@ import importlib
 import os
 import socket
 import sys
+from collections.abc import Callable
+from contextlib import ExitStack
 
 from django.conf import settings
 from django.db import connections
@@ -22,6 +24,7 @@ from workbench.conf.config import load_config
 from workbench.conf.environment import Environment
 from workbench.conf.urls import is_loopback
 from workbench.operations import metrics
+from workbench.server.grpc_process import GrpcProcess, require_grpc_extra
 
 MAX_CONNECTIONS_PER_WORKER = 20_000
 DRAIN_SECONDS = 20
@@ -38,20 +41,19 @@ def launch(*, host: str, port: int | None, workers: int, defaults: dict[str, str
     hub = settings.HUB = load_config(Environment.of_process())
     if hub.local and not is_loopback(host):
         raise Invalid("local_hub", f"Refusing to listen on {host}: set WORKBENCH_BASE_URL to the hub's public address.")
-    address = _free_address(host, hub.port)
+    address = _free_address(host, hub.port, "--port")
+    grpc = _grpc_process(host)
     greeting = _greeting()
     if settings.OPERATIONS.metrics_token:
         metrics.share_between_workers(hub.port)
     if sys.platform == "linux":
         # Granian has no option for it, but forked workers start at once and share most of their memory.
         WorkerProcess._spawn_method = "fork"
-    if claim_core := core_claimer(workers):
-        os.register_at_fork(after_in_child=claim_core)
     importlib.import_module("workbench.asgi")
     connections.close_all()
     # Keeps the collector from touching, and so copying, the memory that forked workers share.
     gc.freeze()
-    server = Granian(
+    server = _Server(
         "workbench.asgi:application",
         address=address,
         port=hub.port,
@@ -66,23 +68,52 @@ def launch(*, host: str, port: int | None, workers: int, defaults: dict[str, str
         log_level=LogLevels.error,
     )
     server.on_startup(lambda: print(greeting, file=sys.stderr, flush=True))
-    server.serve()
+    with ExitStack() as at_the_end:
+        if grpc:
+            grpc.start()
+            at_the_end.callback(grpc.stop)
+            server.drain_also = grpc.drain
+        # Only now, so that the gRPC process takes no worker's core.
+        if claim_core := core_claimer(workers):
+            os.register_at_fork(after_in_child=claim_core)
+        server.serve()
 
 
-def _free_address(host: str, port: int) -> str:
+class _Server(Granian):  # type: ignore[misc, valid-type]
+    drain_also: Callable[[], None] | None = None
+
+    def shutdown(self, exit_code: int = 0) -> None:
+        # Granian's own hook runs only once its workers have drained, and one drain after another would take too long.
+        if self.drain_also:
+            self.drain_also()
+        super().shutdown(exit_code)
+
+
+def _grpc_process(host: str) -> GrpcProcess | None:
+    if not (port := settings.OPERATIONS.grpc_port):
+        return None
+    require_grpc_extra()
+    if port == settings.HUB.port:
+        raise Invalid("same_port", f"The hub itself listens on port {port}. Choose another WORKBENCH_GRPC_PORT.")
+    return GrpcProcess(_free_address(host, port, "WORKBENCH_GRPC_PORT"), port, DRAIN_SECONDS)
+
+
+def _free_address(host: str, port: int, set_by: str) -> str:
     # Granian shares its port with any process that asks, so a second hub would silently get half the requests.
     try:
         family, _, _, _, address = socket.getaddrinfo("127.0.0.1" if host == "localhost" else host, port)[0]
         socket.create_server(address, family=family).close()
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        raise Conflict("cannot_listen", f"Cannot listen on {host}:{port}: {reason}. Try another --port.") from None
+        raise Conflict("cannot_listen", f"Cannot listen on {host}:{port}: {reason}. Try another {set_by}.") from None
     return str(address[0])
 
 
 def _greeting() -> str:
     hub = settings.HUB
     lines = [f"Workbench is serving {hub.base_url}"]
+    if port := settings.OPERATIONS.grpc_port:
+        lines.append(f"gRPC is on port {port}, without TLS.")
     if Tenant.objects.root() is None:
         lines.append(
             "The hub is empty. The first person to sign up there will own it."

@@ -9,9 +9,10 @@ from django import forms
 from django.core.validators import RegexValidator
 from django.forms import BoundField
 
-from accesspolicy.usage.document import Document, Settings
+from accesspolicy.usage.document import Document
 from accesspolicy.usage.protojson import MAX_INT32, MAX_INT64
 from accesspolicy.usage.schema import NAME, NAME_RULE, PLATFORMS
+from accesspolicy.usage.usage_policy import Settings
 
 _AT_ONCE = {"maxInstanceCount": "Instances", "maxCpu": "CPUs", "maxMemoryMb": "Memory (MB)"}
 _IN_PERIOD = {"unitMinutes": "Unit minutes", "builds": "Builds", "wallSeconds": "Wall seconds"}

@@ -61,7 +61,7 @@ class EditPlanForm(PlanForm):
 
     def clean_opened_with(self) -> dict[str, Any]:
         values = self.cleaned_data["opened_with"]
-        return values if isinstance(values, dict) else self.initial["opened_with"]  # type: ignore[no-any-return]
+        return values if isinstance(values, dict) else self.initial["opened_with"]
 
 
 @operator_site.page

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pydantic.alias_generators import to_camel
-
 from accesspolicy.usage.engine.clock import SECOND
-from accesspolicy.usage.schema import ConcurrencyLimits, Entitlements, UsagePolicy
+from accesspolicy.usage.schema import Entitlements
+from accesspolicy.usage.usage_policy import Settings, usage_settings
 
 SEATS = "seats"
 CHILD_TENANTS = "childTenants"
@@ -77,7 +76,7 @@ class Ceiling(NamedTuple):
     def share_of(self, machine: Machine) -> int:
         if machine[: len(self.scope)] != self.scope:
             return 0
-        return {"max_cpu": machine.cpu, "max_memory_mb": machine.memory_mb, "max_instance_count": 1}[self.measure]
+        return {"maxCpu": machine.cpu, "maxMemoryMb": machine.memory_mb, "maxInstanceCount": 1}[self.measure]
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,31 +104,30 @@ class Limits:
 @lru_cache(maxsize=2048)
 def limits_in(usage_text: str, entitlements_text: str) -> Limits:
     # Keyed by the very text that this request read, so a hit cannot be stale.
-    usage = UsagePolicy.model_validate_json(usage_text)
+    usage = usage_settings(usage_text)
     entitlements = Entitlements.model_validate_json(entitlements_text)
-    ceilings = list(_ceilings("concurrencyLimits", usage.concurrency_limits))
+    ceilings = list(_ceilings("concurrencyLimits", usage.get("concurrencyLimits", {})))
     largest: dict[str, Machine] = {}
-    for platform, own in usage.per_platform_limits.items():
+    for platform, own in usage.get("perPlatformLimits", {}).items():
         path = f"perPlatformLimits.{platform}"
-        ceilings += _ceilings(f"{path}.concurrencyLimits", own.concurrency_limits, platform)
-        shape = own.shape_limits.largest_acceptable_shape if own.shape_limits else None
-        if shape and (shape.cpu or shape.memory_mb):
-            largest[platform] = Machine(platform, shape.cpu, shape.memory_mb)
-        for item in own.per_shape_limits:
-            cpu, memory_mb = item.shape.cpu, item.shape.memory_mb
+        ceilings += _ceilings(f"{path}.concurrencyLimits", own.get("concurrencyLimits", {}), platform)
+        if shape := own.get("shapeLimits", {}).get("largestAcceptableShape"):
+            largest[platform] = Machine(platform, shape.get("cpu", 0), shape.get("memoryMb", 0))
+        for item in own.get("perShapeLimits", []):
+            cpu, memory_mb = item["shape"]["cpu"], item["shape"]["memoryMb"]
             prefix = f"{path}.perShapeLimits.{cpu}x{memory_mb}"
-            ceilings += _ceilings(prefix, item.limits, platform, cpu, memory_mb)
-    allowances = {f"usageLimits.{to_camel(name)}": most for name, most in usage.usage_limits or () if most}
+            ceilings += _ceilings(prefix, item.get("limits", {}), platform, cpu, memory_mb)
+    allowances = {f"usageLimits.{name}": most for name, most in usage.get("usageLimits", {}).items()}
     return Limits(
         tuple(ceilings),
         allowances | {METER_PREFIX + name: most for name, most in entitlements.meters.items()},
         largest,
-        tuple(usage.enabled_platforms),
+        tuple(usage.get("enabledPlatforms", [])),
         entitlements.seats,
         entitlements.child_tenants,
         None if entitlements.features is None else frozenset(entitlements.features),
     )
 
 
-def _ceilings(prefix: str, limits: ConcurrencyLimits | None, *scope: str | int) -> Iterator[Ceiling]:
-    return (Ceiling(f"{prefix}.{to_camel(measure)}", most, measure, scope) for measure, most in limits or () if most)
+def _ceilings(prefix: str, limits: Settings, *scope: str | int) -> Iterator[Ceiling]:
+    return (Ceiling(f"{prefix}.{measure}", most, measure, scope) for measure, most in limits.items())

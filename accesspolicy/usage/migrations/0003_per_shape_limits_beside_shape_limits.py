@@ -1,6 +1,8 @@
 """Moves `per_shape_limits` out of `shape_limits` and into the platform's own entry, wherever policies are stored."""
 
 import json
+from collections.abc import Callable
+from typing import Any
 
 from django.db import migrations
 from django.db.models import Value
@@ -11,7 +13,7 @@ KEY = "per_shape_limits"
 OLD_PATH, NEW_PATH = ".shapeLimits.perShapeLimits.", ".perShapeLimits."
 
 
-def moved(text):
+def moved(text: str) -> str:
     if KEY not in text:
         return text
     usage = json.loads(text)
@@ -23,13 +25,13 @@ def moved(text):
     return json.dumps(usage, separators=(",", ":"))
 
 
-def moved_entries(entries):
+def moved_entries(entries: list[Any]) -> list[Any]:
     return [
         entry | {"value": moved(entry["value"])} if entry.get("policy") == USAGE_POLICY else entry for entry in entries
     ]
 
 
-def renamed(changes):
+def renamed(changes: list[Any]) -> list[Any]:
     return [
         change | {"setting": change["setting"].replace(OLD_PATH, NEW_PATH)}
         if change["setting"].startswith("perPlatformLimits.")
@@ -38,12 +40,12 @@ def renamed(changes):
     ]
 
 
-def rewrite(rows, field, change):
+def rewrite(rows: Any, field: str, change: Callable[[Any], Any]) -> None:
     for pk, value in list(rows.values_list("pk", field)):
         rows.model.objects.filter(pk=pk).update(**{field: change(value)})
 
 
-def move(apps, schema_editor):
+def move(apps: Any, schema_editor: Any) -> None:
     policies, revisions, plans, thresholds = (
         apps.get_model("usage", name).objects for name in ("Policy", "Revision", "Plan", "Threshold")
     )

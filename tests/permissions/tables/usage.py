@@ -1,5 +1,4 @@
 from accesspolicy.actions.external_accounts import Particulars, update_customer
-from accesspolicy.rpc.service import SERVICE
 from accesspolicy.usage.actions.leases import acquire_lease
 from accesspolicy.usage.actions.meters import count_use
 from accesspolicy.usage.actions.plans import apply_plan, create_plan
@@ -58,8 +57,10 @@ API = {
 B = "t/<tenant>/usage/"
 
 PAGES = {
-    # No session counts here. `tests/usage/test_connect.py` tries each kind of token.
-    f"{SERVICE}/<path:name>": Route(params={"name": "ListTenants"}, statuses=dict.fromkeys(EVERYONE, 401)),
+    # No session counts here. `tests/rpc/test_methods.py` tries each kind of token.
+    "namespace.<path:name>": Route(
+        params={"name": "cloud.iam.v1beta.TenantService/ListTenants"}, statuses=dict.fromkeys(EVERYONE, 401)
+    ),
     **{B + page: Route(MEMBERS) for page in ["", "history/"]},
     **{B + page: Route(OPERATORS) for page in ["limits/", "plan/", "suspend/", "resume/", "history/<int:number>/"]},
     **{f"admin/plans/{page}": Route(OPERATORS) for page in ["", "new/", "<name>/edit/", "<name>/delete/"]},

@@ -9,10 +9,11 @@ from typer import Argument, Option
 from accesspolicy.usage.actions import policies
 from accesspolicy.usage.actions.plans import MAX_TRIAL_DAYS
 from accesspolicy.usage.commandline import PolicyFile, read_policy_file
-from accesspolicy.usage.document import Document, Settings
+from accesspolicy.usage.document import Document
 from accesspolicy.usage.engine.limits import plain
 from accesspolicy.usage.presenters import policies_data, revision_data
 from accesspolicy.usage.report import usage_of
+from accesspolicy.usage.usage_policy import Settings
 from tenancy.commandline.base import Bench, Expiry, HubCommand, Json
 from tenancy.errors import Invalid
 
