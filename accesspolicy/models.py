@@ -59,10 +59,23 @@ class Invite(Record):
         indexes = [
             models.Index(fields=["tenant", "created_at", "id"], name="invite_order"),
             models.Index(fields=["tenant", "email"], condition=Q(revoked_at=None), name="invite_addresses"),
+            models.Index(fields=["maker_id", "tenant"], condition=Q(revoked_at=None), name="invite_makers"),
         ]
 
     def __str__(self) -> str:
         return self.email or "Anyone with the link"
+
+
+class InviteRevocation(models.Model):
+    """Revokes all of one maker's invites to one role in one tenant, up to a time, whether or not each says so yet."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    maker_id = models.CharField(max_length=32, blank=True)
+    role = models.CharField(max_length=6, choices=Role)
+    made_until = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "maker_id", "role"], name="one_revocation_each")]
 
 
 class InviteUse(models.Model):

@@ -5,9 +5,9 @@ from typing import Any
 from django.db.models import QuerySet
 
 from sharing.models import AgentSeat
-from sharing.sql import among
 from tenancy import directory
 from tenancy.authz.access import Access
+from tenancy.db.sql import among
 from tenancy.models import Kind, Membership
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from django.db import connection
-from django.db.models.expressions import RawSQL
 
 from tenancy.db.tree import CHAIN_FROM
 from tenancy.text.json import dumps
@@ -25,8 +24,3 @@ def rows_from(parameter: str, width: int) -> str:
 
 def as_rows(rows: Iterable[Sequence[str | None]]) -> str:
     return dumps(list(rows)).decode()
-
-
-def among(ids: Iterable[str]) -> RawSQL:
-    """For `__in`."""
-    return RawSQL(rows_from("%s", 1), [as_rows([id_] for id_ in ids)])

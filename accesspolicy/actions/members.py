@@ -6,18 +6,19 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from accesspolicy.actions.removal import end_membership, require_no_last_owner, rows_of
 from accesspolicy.actions.shown_tokens import settle_shown_tokens, tokens_beyond
 from accesspolicy.joining.admission import activate, admit, membership_of
 from accesspolicy.joining.exclusions import exclude
 from accesspolicy.joining.invites import revoke_invites_to, revoke_orphaned_invites
 from tenancy import audit, directory
 from tenancy.actions.denies import pass_on_denies
-from tenancy.actions.tokens import NewToken, create_agent_token, revoke_all
+from tenancy.actions.tokens import NewToken, create_agent_token
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
-from tenancy.db.locks import lock_hub
+from tenancy.db.locks import lock_person
 from tenancy.errors import Conflict, Forbidden, Invalid, NotFound
-from tenancy.models import Kind, Membership, Privilege, Role, Status, Token, User
+from tenancy.models import Membership, Role, Status, Token, User
 from tenancy.models.membership import MembershipQuerySet, outranks
 from tenancy.text.cleaning import clean_choice, clean_name
 
@@ -25,22 +26,6 @@ from tenancy.text.cleaning import clean_choice, clean_name
 class NewAgent(NamedTuple):
     member: Membership
     token: NewToken
-
-
-def is_last_owner(member: Membership) -> bool:
-    if (member.role, member.status) != (Role.OWNER, Status.ACTIVE) or member.tenant.kind != Kind.BENCH:
-        return False
-    return not member.tenant.memberships.active().filter(role=Role.OWNER).exclude(id=member.id).exists()
-
-
-def require_not_last_owner(member: Membership) -> None:
-    """The tenant is locked, so two owners cannot each count on the other."""
-    if is_last_owner(member):
-        raise Conflict(
-            "last_owner",
-            f"{member.tenant.name} would have no owner. Make someone else an owner first.",
-            tenantId=member.tenant_id,
-        )
 
 
 def _role_to_give(access: Access, role: str, *, agent: bool) -> str:
@@ -110,20 +95,24 @@ def update_member(
     if outranks(role, member.role):
         access.require_may_give(role)
         access.require_unexpired()
-    if (role, status) != (Role.OWNER, Status.ACTIVE):
-        require_not_last_owner(member)
+    row = rows_of([member])
+    if member.role == Role.OWNER and (role, status) != (Role.OWNER, Status.ACTIVE):
+        require_no_last_owner(row)
 
     if role != member.role:
         member.role, member.role_changed_at = role, timezone.now()
         revoke_invites_to(access, member)
+        # Their invites are judged by what the new role allows, since a suspension only pauses them.
+        row.update(role=role, status=Status.ACTIVE)
+        revoke_orphaned_invites(access, member)
+        row.update(status=member.status)
     if status == Status.ACTIVE and member.status != Status.ACTIVE:
         activate(member)
     else:
         member.status = status
         member.save(update_fields=["role", "role_changed_at", "status"])
     if status == Status.SUSPENDED and member.user:
-        exclude(member.user, member.tenant_id)
-    revoke_orphaned_invites(access, member)
+        exclude(member.user, {member.tenant_id: timezone.now()})
     settle_shown_tokens(access, member, keep=keep_agent_tokens)
     audit.record_change(access, "member.updated", member, before, {"role": role, "status": status})
     return member
@@ -158,12 +147,13 @@ def remove_member(
     access: Access, principal_id: str, *, keep_agent_tokens: bool = False, cascade: bool = False
 ) -> Membership:
     """Also how a member leaves. `cascade` removes them from the benches below too."""
-    below = []
+    benches_below = []
     if cascade:
         access.require_owner()
-        lock_hub()
-        below = [member.tenant_id for member in memberships_below(access, principal_id)]
-    access = enter_locked(access, *below)
+        # Or they could make another bench meanwhile, and stay in that.
+        lock_person(directory.member(access, principal_id).user_id)
+        benches_below = list(memberships_below(access, principal_id).values_list("tenant_id", flat=True))
+    access = enter_locked(access, *benches_below)
     member = directory.member(access, principal_id)
     if member.id != access.principal_id:
         access.require_change("members", reducing=True)
@@ -171,52 +161,21 @@ def remove_member(
     if member.status == Status.REMOVED:
         raise NotFound
     _require_may_keep_tokens(access, member, keep_agent_tokens)
+    below = []
     if cascade:
         access.require_owner()
-        for lower in memberships_below(access, principal_id):
-            if is_last_owner(lower) and access.actor.user_id not in (None, member.user_id):
-                _take_over(access, lower.tenant_id)
-            end_membership(access, lower, keep_agent_tokens=keep_agent_tokens)
-    end_membership(access, member, keep_agent_tokens=keep_agent_tokens)
+        below = list(memberships_below(access, principal_id).select_related(None))
+        for lower in below:
+            lower.user = member.user
+    end_membership(access, member, below=below, keep_agent_tokens=keep_agent_tokens)
     return member
 
 
-def _take_over(access: Access, tenant_id: str) -> None:
-    admit(access, access.actor.person(), tenant_id, Role.OWNER, via="takeover", welcomed_at=timezone.now())
-
-
-def end_membership(access: Access, member: Membership, *, keep_agent_tokens: bool = False) -> None:
-    """The caller has decided that this is allowed, and has locked the member's tenant."""
-    require_not_last_owner(member)
-    before = {"role": member.role, "status": member.status}
-    member.status, member.removed_at = Status.REMOVED, timezone.now()
-    member.save(update_fields=["status", "removed_at"])
-    _delete_privileges(member)
-    revoke_orphaned_invites(access, member)
-    if member.user is None:
-        revoke_all(access, member.tokens.all())
-    else:
-        # Coming back must not revive their place in the bench's private workbenches.
-        rooms = member.user.memberships.active().filter(tenant__parent=member.tenant_id, tenant__kind=Kind.WORKBENCH)
-        rooms.update(status=Status.REMOVED, removed_at=member.removed_at)
-        exclude(member.user, member.tenant_id, member.removed_at)
-        settle_shown_tokens(access, member, keep=keep_agent_tokens)
-    action = "member.left" if member.id == access.principal_id else "member.removed"
-    audit.record(access, action, member, before=before, after={"status": member.status}, tenant_id=member.tenant_id)
-
-
 def agent_tokens_shown_to(member: Membership) -> QuerySet[Token]:
-    return tokens_beyond(member, None)
+    return tokens_beyond(member.user_id, [member.tenant_id], None)
 
 
 def _require_may_keep_tokens(access: Access, member: Membership, keep: bool) -> None:
     # Otherwise anyone could leave and stay, through an agent.
     if keep and member.id == access.principal_id:
         access.require_owner()
-
-
-def _delete_privileges(member: Membership) -> None:
-    for relation in Membership._meta.get_fields(include_hidden=True):
-        model = relation.related_model
-        if relation.one_to_many and isinstance(model, type) and issubclass(model, Privilege):
-            model._base_manager.filter(**{relation.remote_field.name: member}).delete()  # type: ignore[union-attr]

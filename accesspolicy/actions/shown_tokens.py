@@ -1,31 +1,42 @@
-"""Whoever was shown an agent or partner token may have kept a copy, so it goes when their own powers do."""
+"""Whoever was shown an agent or partner token may have kept a copy, so it works only while their own powers do."""
+
+from collections.abc import Collection
 
 from django.db.models import Q, QuerySet
 
-from accesspolicy.joining.invites import revoke_invites_by
-from tenancy.actions.tokens import revoke_all
+from accesspolicy.joining.revocations import revoke_groups
+from accesspolicy.models import Invite
+from tenancy.actions.tokens import revoke_all, set_paused
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
-from tenancy.models import Membership, Role, Status, Token, TokenKind
+from tenancy.db.sql import among
+from tenancy.models import Membership, Role, Status, Tenant, Token, TokenKind
 from tenancy.models.membership import outranks
 
 
-def tokens_beyond(member: Membership, role: str | None) -> QuerySet[Token]:
-    """Those shown to the member that can do more in their tenant than `role` can."""
+def tokens_beyond(user_id: str | None, tenant_ids: Collection[str], role: str | None) -> QuerySet[Token]:
+    """Those shown to the person that can do more in these tenants than `role` can."""
     above = [other for other in Role.values if outranks(other, role)]
-    beyond = Q(kind=TokenKind.AGENT, tenant_id=member.tenant_id, agent__role__in=above)
-    if member.tenant.parent_id is None and role != Role.OWNER:
+    beyond = Q(kind=TokenKind.AGENT, tenant_id__in=among(tenant_ids), agent__role__in=above)
+    if role != Role.OWNER and (root := Tenant.objects.root()) and root.id in tenant_ids:
         beyond |= Q(kind=TokenKind.PARTNER)
-    return Token.objects.filter(beyond, shown_to=member.user_id or "")
+    return Token.objects.filter(beyond, shown_to=user_id or "")
 
 
-def settle_shown_tokens(by: Access | Actor, member: Membership, *, keep: bool = False) -> None:
-    """Call once the member's role or status has changed."""
-    tokens = tokens_beyond(member, member.role if member.status == Status.ACTIVE else None)
+def end_shown_tokens(by: Access | Actor, tokens: QuerySet[Token], *, keep: bool = False) -> None:
     if keep:
-        # They are now the keeper's to answer for, and deleting the member's account must not take them.
+        # Reassigned to the acting user, so that deleting the member's account does not take them.
+        set_paused(tokens, False)
         tokens.update(shown_to=(by.actor if isinstance(by, Access) else by).user_id)
         return
     # An invite made through the agent would be another way back in.
-    revoke_invites_by(by, member.tenant_id, tokens.values("agent_id"))
+    revoke_groups(by, Invite.objects.filter(maker_id__in=tokens.values("agent_id")), reason="token_revoked")
     revoke_all(by, tokens)
+
+
+def settle_shown_tokens(access: Access, member: Membership, *, keep: bool = False) -> None:
+    """Call once the role of a member who stays has changed, or their status. A suspension only pauses tokens."""
+    suspended = member.status == Status.SUSPENDED
+    kept_up_to = None if keep and suspended else member.role
+    end_shown_tokens(access, tokens_beyond(member.user_id, [member.tenant_id], kept_up_to), keep=keep)
+    set_paused(tokens_beyond(member.user_id, [member.tenant_id], None), suspended)

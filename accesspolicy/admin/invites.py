@@ -43,7 +43,8 @@ class InviteAdmin(ListAdmin):
             return badge(state.replace("_", " ").capitalize(), "green" if state == InviteState.PENDING else "gray")
 
         def actions(invite: Invite) -> str:
-            return row_link("Revoke", f"{invite.id}/revoke/") if judge.state(invite) == InviteState.PENDING else ""
+            live = judge.state(invite) in (InviteState.PENDING, InviteState.PAUSED)
+            return row_link("Revoke", f"{invite.id}/revoke/") if live else ""
 
         return ["invitee", "rank", status, "used", "expires", actions]
 

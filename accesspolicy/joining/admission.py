@@ -1,20 +1,23 @@
-"""`admit_all`, and `admit` for one person, is the one way for people to become active members."""
+"""The ways for people to become active members: `admit_all`, `admit` for one person, and `take_over`."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from django.db import transaction
+from django.utils import timezone
 
 from accesspolicy.joining.exclusions import excluded_among, exclusions_of
 from accesspolicy.joining.policy import verdict_on
 from accesspolicy.joining.signup_gate import Verdict
 from accesspolicy.usage.quotas import require_seats
 from tenancy import audit
+from tenancy.audit import Change
 from tenancy.authz.access import Access
 from tenancy.authz.actors import COMMAND_LINE, Actor
 from tenancy.authz.gate import look_up
 from tenancy.db.bulk import insert_all
 from tenancy.db.locks import lock_tenants
+from tenancy.db.sql import among
 from tenancy.errors import Forbidden, NotFound, found
 from tenancy.models import Kind, Membership, Role, Status, Tenant, User
 from tenancy.models.membership import outranks
@@ -31,6 +34,10 @@ def _memberships_of(users: Collection[User], tenant_id: str) -> dict[str | None,
     return {member.user_id: member for member in members}
 
 
+def _suspended() -> Forbidden:
+    return Forbidden("member_suspended", "This membership is suspended. An owner or admin can restore it.")
+
+
 def require_not_put_out(user: User, tenant_id: str, *, welcomed_at: datetime | None = None) -> None:
     _require_none_put_out([user], _memberships_of([user], tenant_id), tenant_id, welcomed_at)
 
@@ -40,7 +47,7 @@ def _require_none_put_out(
 ) -> bool:
     """A suspension always holds. A removal holds unless someone welcomed them back after it, which returns True."""
     if any(member.status == Status.SUSPENDED for member in members.values()):
-        raise Forbidden("member_suspended", "This membership is suspended. An owner or admin can restore it.")
+        raise _suspended()
     removals = [member.removed_at for member in members.values() if member.removed_at]
     if strangers := [user.email for user in users if user.id not in members]:
         removals += excluded_among(strangers, tenant_id).values()
@@ -53,17 +60,13 @@ def _require_unexpired(tenant_id: str) -> None:
     found(look_up(COMMAND_LINE.credential, tenant_id, kinds=Kind.values)[1]).require_unexpired()
 
 
-def activate(*members: Membership, takeover: bool = False) -> None:
-    """Saves new, removed or suspended memberships of one tenant as active. The tenant is locked.
-
-    A takeover is part of removing someone, which neither an expiry nor a lack of seats may stop.
-    """
+def activate(*members: Membership) -> None:
+    """Saves new, removed or suspended memberships of one tenant as active. The tenant is locked."""
     tenant_id, users = members[0].tenant_id, [member.user for member in members if member.user is not None]
     user_ids = [user.id for user in users]
-    if not takeover:
-        _require_unexpired(tenant_id)
-        if users:
-            require_seats(tenant_id, user_ids)
+    _require_unexpired(tenant_id)
+    if users:
+        require_seats(tenant_id, user_ids)
     for member in members:
         member.status, member.removed_at = Status.ACTIVE, None
         if not member._state.adding:
@@ -95,16 +98,34 @@ def admit_all(
             member.role, member.role_changed_at = role, welcomed_at if returning else None
             joining.append(member)
         elif outranks(role, member.role):
-            if via != "takeover":
-                _require_unexpired(tenant_id)
+            _require_unexpired(tenant_id)
             before, after, member.role = {"role": member.role}, {"role": role, "via": via}, role
             member.save(update_fields=["role"])
             audit.record(by, "member.updated", member, before=before, after=after, tenant_id=tenant_id)
     if joining:
-        activate(*joining, takeover=via == "takeover")
+        activate(*joining)
         joined = [(member, {"role": member.role, "via": via}) for member in joining]
         audit.record_many(by, "member.joined", joined, tenant_id=tenant_id)
     return [members[user.id] for user in roles]
+
+
+def take_over(access: Access, tenant_ids: Collection[str]) -> None:
+    """Makes the actor an owner of these locked benches. It is part of a removal, so no expiry or limit stops it."""
+    user, now = access.actor.person(), timezone.now()
+    present = user.memberships.filter(tenant_id__in=among(tenant_ids))
+    members = {member.tenant_id: member for member in present}
+    if any(member.status == Status.SUSPENDED for member in members.values()):
+        raise _suspended()
+    owning = {"role": Role.OWNER, "status": Status.ACTIVE, "removed_at": None, "role_changed_at": now}
+    new = [Membership(user=user, tenant_id=id_, **owning) for id_ in tenant_ids if id_ not in members]
+    present.update(**owning)
+    insert_all(new)
+    exclusions_of(user).filter(tenant_id__in=among(tenant_ids)).delete()
+    after = {"role": Role.OWNER, "via": "takeover"}
+    promoted = [member for member in members.values() if member.status == Status.ACTIVE]
+    joined = [*new, *(member for member in members.values() if member.status != Status.ACTIVE)]
+    audit.record_changes(access, "member.updated", [Change(m.tenant_id, m, {"role": m.role}, after) for m in promoted])
+    audit.record_changes(access, "member.joined", [Change(m.tenant_id, m, after=after) for m in joined])
 
 
 def joinable_bench(user: User, reference: str) -> Tenant:

@@ -1,10 +1,9 @@
 """Remembers who was put out, by a digest of their address."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from accesspolicy.models import Exclusion
@@ -28,6 +27,12 @@ def excluded_among(addresses: Iterable[str], tenant_id: str) -> dict[str, dateti
     return {digests[digest]: since for digest, since in rows}
 
 
-def exclude(user: User, tenant_id: str, since: datetime | None = None) -> None:
+def exclude(user: User, since: Mapping[str, datetime]) -> None:
+    """`since` says, by tenant id, when they were put out."""
     [digest] = _digests([user.email])
-    Exclusion.objects.update_or_create(digest=digest, tenant_id=tenant_id, defaults={"since": since or timezone.now()})
+    Exclusion.objects.bulk_create(
+        [Exclusion(digest=digest, tenant_id=tenant_id, since=moment) for tenant_id, moment in since.items()],
+        update_conflicts=True,
+        unique_fields=["digest", "tenant"],
+        update_fields=["since"],
+    )

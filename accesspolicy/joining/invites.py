@@ -1,28 +1,29 @@
 """Judges, revokes and accepts invites."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from enum import StrEnum
 from itertools import groupby
-from typing import Any
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from accesspolicy.joining.admission import admit, membership_of, require_not_put_out
+from accesspolicy.joining.revocations import revoke_groups, unspent
 from accesspolicy.joining.rooms import managing_role
 from accesspolicy.joining.signup_gate import Verdict
-from accesspolicy.models import Invite, InviteUse
+from accesspolicy.models import Invite, InviteRevocation, InviteUse
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor, ActorKind
-from tenancy.authz.credentials import naming
+from tenancy.authz.credentials import Credential, naming
 from tenancy.authz.gate import ask_about
 from tenancy.db.locks import lock_tenants
-from tenancy.db.sql import as_array, fetch_prepared
+from tenancy.db.sql import among, as_array, fetch_prepared
 from tenancy.errors import Conflict, Forbidden, found
-from tenancy.models import Kind, Membership, Role, Status, Tenant, User
+from tenancy.models import Kind, Membership, Role, Status, Tenant, Token, User
 from tenancy.models.membership import outranks
 from tenancy.models.token import digest_of
 from tenancy.text.downloads import batches
@@ -34,12 +35,14 @@ WHERE tenant_id = %s AND email = ANY(%s) AND revoked_at IS NULL AND uses < max_u
 
 class InviteState(StrEnum):
     PENDING = "pending"
+    PAUSED = "paused"
     REVOKED = "revoked"
     EXPIRED = "expired"
     USED_UP = "used_up"
 
 
 _DEAD_ENDS = {
+    InviteState.PAUSED: "This invite is paused. Try it again later, or ask for a new one.",
     InviteState.REVOKED: "This invite was revoked. Ask for a new one.",
     InviteState.EXPIRED: "This invite has expired. Ask for a new one.",
     InviteState.USED_UP: "This invite has been used up. Ask for a new one.",
@@ -51,15 +54,20 @@ def invites_of(access: Access) -> QuerySet[Invite]:
     return Invite.objects.filter(tenant_id=access.tenant_id)
 
 
-def unspent(invites: QuerySet[Invite]) -> QuerySet[Invite]:
-    return invites.filter(revoked_at=None, expires_at__gt=timezone.now(), uses__lt=F("max_uses"))
+class _Maker(NamedTuple):
+    """What a maker's invites to one tenant depend on."""
+
+    highest_role_to_give: str | None
+    paused: bool
+    # By role, the time up to which they are revoked.
+    revoked_until: dict[str, datetime]
 
 
 class InviteJudge:
     """Tells the state of invites, asking the gate once for each maker."""
 
     def __init__(self) -> None:
-        self._roles: dict[tuple[str, str], str | None] = {}
+        self._makers: dict[tuple[str, str], _Maker] = {}
 
     def state(self, invite: Invite) -> InviteState:
         if invite.revoked_at:
@@ -69,25 +77,52 @@ class InviteJudge:
         if invite.expires_at <= timezone.now():
             return InviteState.EXPIRED
         key = (invite.maker_id, invite.tenant_id)
-        if key not in self._roles:
-            self._roles[key] = _highest_role_maker_may_give(invite)
-        return InviteState.REVOKED if outranks(invite.role, self._roles[key]) else InviteState.PENDING
+        if key not in self._makers:
+            self._makers[key] = _maker_of(invite)
+        maker = self._makers[key]
+        if invite.role in maker.revoked_until and invite.created_at <= maker.revoked_until[invite.role]:
+            return InviteState.REVOKED
+        if maker.paused:
+            return InviteState.PAUSED
+        return InviteState.REVOKED if outranks(invite.role, maker.highest_role_to_give) else InviteState.PENDING
 
 
-def _highest_role_maker_may_give(invite: Invite) -> str | None:
+def _bench_id(tenant: Tenant) -> str:
+    return tenant.id if tenant.kind == Kind.BENCH else found(tenant.parent_id)
+
+
+def _maker_of(invite: Invite) -> _Maker:
+    maker_id, kind, bench_id = invite.maker_id, invite.maker_kind, _bench_id(invite.tenant)
+    highest: str | None = None
     # Revoking a partner token revokes its invites, unless they were kept on purpose.
-    if invite.maker_kind in (ActorKind.PARTNER, ActorKind.SYSTEM):
-        return Role.OWNER
-    makers = {ActorKind.USER.value: naming(invite.maker_id), ActorKind.AGENT.value: naming(None, invite.maker_id)}
-    tenant, maker = invite.tenant, makers.get(invite.maker_kind)
-    bench_id = tenant.id if tenant.kind == Kind.BENCH else tenant.parent_id
-    access = ask_about([(maker, bench_id)])[0] if maker and bench_id else None
-    if access is None:
-        return None
-    if tenant.kind == Kind.BENCH:
-        return access.highest_role_to_give if access.may("manage", "invites") else None
-    roles = tenant.memberships.active().filter(user_id=invite.maker_id).values_list("role", flat=True)
-    return managing_role(access, tenant.id, roles.first())
+    if kind in (ActorKind.PARTNER, ActorKind.SYSTEM):
+        highest = Role.OWNER
+    elif kind in (ActorKind.USER, ActorKind.AGENT):
+        credential = naming(maker_id if kind == ActorKind.USER else None, maker_id)
+        highest = _highest_roles(credential, bench_id, [invite.tenant_id])(invite.tenant_id)
+    suspended = Membership.objects.filter(Q(user=maker_id) | Q(id=maker_id), tenant=bench_id, status=Status.SUSPENDED)
+    # Whoever holds a paused token may have made the invite with it.
+    paused_tokens = Token.objects.filter(Q(id=maker_id) | Q(agent=maker_id), paused=True)
+    paused = suspended.exists() if highest is None else kind != ActorKind.USER and paused_tokens.exists()
+    revocations = InviteRevocation.objects.filter(tenant_id=invite.tenant_id, maker_id=maker_id)
+    return _Maker(highest, paused, dict(revocations.values_list("role", "made_until")))
+
+
+def _highest_roles(maker: Credential, bench_id: str, tenant_ids: Collection[str]) -> Callable[[str], str | None]:
+    """Gives the highest role to which the maker may invite people in each of these: the bench, or its workbenches."""
+    [access] = ask_about([(maker, bench_id)])
+    room_ids = set(tenant_ids) - {bench_id}
+    in_rooms = Membership.objects.active().filter(user_id=maker.key, tenant_id__in=among(room_ids))
+    roles = dict(in_rooms.values_list("tenant_id", "role")) if room_ids else {}
+
+    def highest(tenant_id: str) -> str | None:
+        if access is None:
+            return None
+        if tenant_id == bench_id:
+            return access.highest_role_to_give if access.may("manage", "invites") else None
+        return managing_role(access, tenant_id, roles.get(tenant_id))
+
+    return highest
 
 
 def require_pending(invite: Invite) -> None:
@@ -151,18 +186,21 @@ def revoke_invite(access: Access, invite_id: str) -> None:
         revoke_replaced_invites(access, [invite.email], made_by=invite.created_at)
 
 
+def invites_by(maker: Membership, tenant_ids: Collection[str]) -> QuerySet[Invite]:
+    """Those that the member's person, or the agent, made in these tenants and in their workbenches."""
+    rooms = Tenant.objects.filter(parent__in=among(tenant_ids), kind=Kind.WORKBENCH)
+    here = Q(tenant__in=among(tenant_ids)) | Q(tenant__in=rooms)
+    return Invite.objects.filter(here, maker_id=maker.user_id or maker.id)
+
+
 def revoke_orphaned_invites(access: Access, maker: Membership) -> None:
-    """Makes the death of a demoted maker's invites final, so that restoring the maker revives none."""
-    judge = InviteJudge()
-    here = Tenant.objects.filter(Q(id=maker.tenant_id) | Q(parent_id=maker.tenant_id, kind=Kind.WORKBENCH))
-    for invite in unspent(Invite.objects.filter(tenant__in=here, maker_id=maker.user_id or maker.id)):
-        if judge.state(invite) == InviteState.REVOKED:
-            _revoke(access, invite)
-
-
-def revoke_invites_by(by: Access | Actor, tenant_id: str, maker_ids: QuerySet[Any, Any]) -> None:
-    for invite in unspent(Invite.objects.filter(tenant_id=tenant_id, maker_id__in=maker_ids)):
-        _revoke(by, invite)
+    """Revokes for good the invites that a member can no longer make, so that promoting them again revives none."""
+    invites = invites_by(maker, [maker.tenant_id])
+    if tenant_ids := list(invites.filter(revoked_at=None).values_list("tenant_id", flat=True).distinct()):
+        highest = _highest_roles(naming(maker.user_id, maker.id), _bench_id(maker.tenant), tenant_ids)
+        revoke_groups(
+            access, invites, reason="maker_demoted", only=lambda group: outranks(group.role, highest(group.tenant_id))
+        )
 
 
 def invite_by_token(token: str) -> Invite | None:

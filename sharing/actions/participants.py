@@ -7,7 +7,7 @@ from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from accesspolicy.actions.members import end_membership
+from accesspolicy.actions.removal import end_membership
 from accesspolicy.joining import invites, inviting
 from accesspolicy.joining.admission import admit
 from accesspolicy.models import Invite

@@ -12,6 +12,7 @@ from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor, ActorKind
 from tenancy.authz.credentials import Credential, CredentialKind
 from tenancy.authz.gate import enter_locked
+from tenancy.db.sql import among
 from tenancy.errors import Conflict, Forbidden, found
 from tenancy.models import Membership, Status, Tenant
 
@@ -59,13 +60,17 @@ def incoming_share(access: Access, workbench_id: str) -> Share:
     return found(incoming_shares(access).filter(workbench_id=workbench_id).first())
 
 
-def _record_on_both_sides(access: Access, action: str, share: Share) -> None:
-    facts = {"workbenchId": share.workbench_id, "projectedTenantId": share.receiver_id}
-    audit.record(access, action, share, after=facts)
+def _record_on_both_sides(access: Access, action: str, *shares: Share) -> None:
+    ours, theirs = [], []
+    for share in shares:
+        facts = {"workbenchId": share.workbench_id, "projectedTenantId": share.receiver_id}
+        other_id = share.workbench.tenant.parent_id if share.receiver_id == access.tenant_id else share.receiver_id
+        ours.append(audit.Change(access.tenant_id, share, after=facts))
+        theirs.append(audit.Change(other_id, share, after=facts))
+    audit.record_changes(access, action, ours)
     # The other side learns which bench acted, but not the address of the person.
     bench = Actor(Credential(CredentialKind.BENCH), ActorKind.BENCH, access.tenant_id, access.tenant_name)
-    other_id = share.workbench.tenant.parent_id if share.receiver_id == access.tenant_id else share.receiver_id
-    audit.record(bench, action, share, after=facts, tenant_id=other_id)
+    audit.record_changes(bench, action, theirs)
 
 
 @transaction.atomic
@@ -89,9 +94,8 @@ def create_share(room: Room, *, receiver: str) -> Share:
 def end_shares(access: Access, shares: QuerySet[Share]) -> None:
     """The caller has decided that this is allowed. The share members go too."""
     ending = list(shares.select_related("workbench__tenant", "receiver").select_for_update(of=["self"]).order_by("id"))
-    for share in ending:
-        _record_on_both_sides(access, "share.ended", share)
-        share.delete()
+    _record_on_both_sides(access, "share.ended", *ending)
+    Share.objects.filter(id__in=among(share.id for share in ending)).delete()
 
 
 @transaction.atomic

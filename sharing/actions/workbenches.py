@@ -4,7 +4,7 @@ from django.db import transaction
 
 from accesspolicy.actions.creation import create_room, require_may_create_under
 from accesspolicy.joining.admission import activate, admit
-from accesspolicy.joining.invites import revoke_invite, unspent
+from accesspolicy.joining.revocations import revoke_groups
 from accesspolicy.models import Invite
 from accesspolicy.usage.quotas import require_room_stays_bound
 from sharing.actions.participants import active_member, seat_agent
@@ -101,8 +101,7 @@ def move_workbench(room: Room, *, new_parent: str) -> Room:
     require_room_stays_bound(actor, room.owner_id, target.tenant_id)
 
     end_shares(room.access, Share.objects.filter(workbench_id=room.id))
-    for invite in unspent(Invite.objects.filter(tenant_id=room.id)):
-        revoke_invite(room.require_manager(), invite.id)
+    revoke_groups(room.access, Invite.objects.filter(tenant_id=room.id), reason="workbench_moved")
     staying = Membership.objects.active().filter(tenant_id=target.tenant_id, user__isnull=False).values("user_id")
     Membership.objects.active().filter(tenant_id=room.id).exclude(user__in=staying).delete()
     Tenant.objects.filter(id=room.id).update(parent_id=target.tenant_id)

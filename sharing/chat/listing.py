@@ -13,7 +13,7 @@ from sharing.chat.read_state import unread_count
 from sharing.gate import Path, Room
 from sharing.models import Workbench
 from sharing.presenters import BenchData, bench_data, member_icon, shared_label
-from sharing.sql import among
+from tenancy.db.sql import among
 from tenancy.errors import found
 from tenancy.models import Membership, Tenant
 from tenancy.rest.paging import Page, PageQuery, page

@@ -14,12 +14,14 @@ from tenancy.actions.tenants import require_root
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.authz.gate import enter_locked
+from tenancy.db.sql import among
 from tenancy.errors import Conflict, Forbidden, Invalid, Unauthenticated, found
 from tenancy.models import Membership, Status, Token, TokenKind, User
 from tenancy.models.token import digest_of
 from tenancy.text.cleaning import clean_expiry, clean_line
 
 DELEGATED_LIFETIME = timedelta(days=1)
+MAX_PERSONAL_TOKENS = 200
 
 
 class NewToken(NamedTuple):
@@ -36,7 +38,7 @@ def issue(by: Access | Actor, kind: TokenKind, name: str, expires_at: datetime |
     issuer = None
     # An agent outlives its maker; the rest of what a partner token issues dies with it.
     if actor.kind == "partner" and kind != TokenKind.AGENT:
-        issuer = Token.objects.select_for_update(no_key=True).filter(id=actor.token_id or "").first()
+        issuer = Token.objects.select_for_update(no_key=True).filter(id=actor.token_id or "", paused=False).first()
         if issuer is None:
             raise Unauthenticated
         expires_at = min(filter(None, [expires_at, issuer.expires_at]), default=None)
@@ -59,6 +61,8 @@ def issue(by: Access | Actor, kind: TokenKind, name: str, expires_at: datetime |
 def create_user_token(actor: Actor, user: User, *, name: str, expires_at: datetime | None = None) -> NewToken:
     if actor.user_id != user.id and actor.kind != "system":
         raise Forbidden("forbidden", "People make their own tokens.")
+    if live_tokens().filter(user=user, issuer=None).count() >= MAX_PERSONAL_TOKENS:
+        raise Conflict("too_many_tokens", f"One person can have {MAX_PERSONAL_TOKENS} tokens. Revoke one first.")
     return issue(actor, TokenKind.USER, name, expires_at, user=user, conversations=True)
 
 
@@ -115,9 +119,17 @@ def bench_tokens(access: Access) -> QuerySet[Token]:
 
 def revoke_all(by: Access | Actor, tokens: QuerySet[Token]) -> None:
     """The caller has decided that `by` may, and holds a transaction."""
-    for token in tokens.select_for_update(of=["self"]):
-        audit.record(by, "token.revoked", token, before={"kind": token.kind}, tenant_id=token.tenant_id)
-        token.delete()
+    revoked = list(tokens.order_by("id").select_for_update(of=["self"]))
+    log_id = by.tenant_id if isinstance(by, Access) else None
+    changes = [audit.Change(token.tenant_id or log_id, token, {"kind": token.kind}) for token in revoked]
+    audit.record_changes(by, "token.revoked", changes)
+    Token.objects.filter(id__in=among(token.id for token in revoked)).delete()
+
+
+def set_paused(tokens: QuerySet[Token], paused: bool) -> None:
+    """Along with the tokens that they issued."""
+    if tokens.exclude(paused=paused).update(paused=paused):
+        Token.objects.filter(issuer__in=tokens).update(paused=paused)
 
 
 def _one(tokens: QuerySet[Token], token_id: str) -> QuerySet[Token]:

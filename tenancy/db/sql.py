@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.backends.utils import CursorWrapper
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 Params = Mapping[str, Any] | Sequence[Any]
@@ -87,6 +88,12 @@ def fetch_for_rows(sql: str, rows: Sequence[Sequence[str | None]]) -> list[tuple
         return []
     with _without_jit():
         return fetch_prepared(sql, {"rows": json.dumps(rows), "now": timezone.now()})
+
+
+def among(ids: Iterable[str]) -> RawSQL:
+    """For `__in`: one parameter, however many there are."""
+    source = "unnest(CAST(%s AS text[])) value" if on_postgresql() else "json_each(%s)"
+    return RawSQL(f"SELECT value FROM {source}", [as_array(ids)])
 
 
 def _kept_cursor(connection: Any, sql: str, binary: bool) -> tuple[str, Any]:

@@ -142,14 +142,16 @@ def test_the_audit_log_tells_what_changed_and_when_an_operator_did_it(cast):
     assert (event["before"], event["after"]) == ({"role": "member"}, {"role": "admin"})
 
 
-@pytest.mark.parametrize("change", [{"status": "suspended"}, {"role": "member"}])
-def test_a_demoted_or_suspended_admin_has_no_way_back_through_an_agent(cast, change):
+@pytest.mark.parametrize(
+    ("change", "code"), [({"status": "suspended"}, "invite_paused"), ({"role": "member"}, "invite_revoked")]
+)
+def test_a_demoted_or_suspended_admin_has_no_way_back_through_an_agent(cast, change, code):
     agent = Api(cast.ben.session.post("tenants/acme/agents", {"name": "Spare key", "role": "admin"}, 201)["token"])
     invite = agent.post("tenants/acme/invites", {"role": "admin"}, 201)
     assert refusal(cast.ben.api.delete(path(cast, cast.ben) + "?keepAgentTokens=true")) == (403, "owner_required")
     cast.ada.api.patch(path(cast, cast.ben), change, 200)
     assert agent.get("tenants/acme").status_code == 401
-    assert refusal(cast.nia.api.post("invites/accept", {"token": invite["token"]})) == (409, "invite_revoked")
+    assert refusal(cast.nia.api.post("invites/accept", {"token": invite["token"]})) == (409, code)
 
 
 def test_a_demotion_keeps_the_tokens_that_the_new_role_could_have_made(cast):

@@ -1,0 +1,127 @@
+"""Races the deletion of a bench against each kind of write in it. Set DEADLOCK_ROUNDS=200 for a thorough run."""
+
+import os
+import random
+import time
+from types import SimpleNamespace
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
+from django.utils import timezone
+
+from accesspolicy.actions import members
+from accesspolicy.actions.account_deletion import delete_account
+from accesspolicy.actions.creation import create_bench
+from accesspolicy.actions.restructuring import delete_bench, move_bench
+from accesspolicy.joining import invites, inviting
+from accesspolicy.usage.actions.leases import acquire_lease
+from accesspolicy.usage.actions.meters import count_use
+from accesspolicy.usage.actions.policies import patch_policies
+from accesspolicy.usage.engine.limits import Machine
+from sharing.actions import participants, shares, trust, workbenches
+from sharing.chat import blobs, events
+from sharing.gate import open_conversation, own_room
+from tenancy.actions import grants, tenants, tokens
+from tenancy.actions.accounts import create_account
+from tenancy.authz.actors import COMMAND_LINE
+from tenancy.catalog.actions import create_row
+from tenancy.catalog.models import Provider
+from tenancy.models import Tenant
+from tests.support.cast import Person
+from tests.support.cleanups import finish_cleanups
+from tests.support.racing import race
+from tests.support.rooms import text
+from tests.support.usage import at, entitle, limit_instances
+
+ROUNDS = int(os.environ.get("DEADLOCK_ROUNDS", "2"))
+
+WRITES = {
+    "rename": lambda s: tenants.update_tenant(s.own, slug=f"{s.own.tenant.slug}-new"),
+    "make a child": lambda s: create_bench(s.own.actor, name="Child", parent=s.own.tenant_id),
+    "move it": lambda s: move_bench(s.operator, parent="globex"),
+    "move into it": lambda s: move_bench(at(s.other.tenant_id), parent=s.own.tenant_id),
+    "delete it too": lambda s: delete_bench(s.operator),
+    "delete its partner": lambda s: delete_bench(s.other),
+    "add a member": lambda s: members.add_member(s.operator, user_id=s.cast.gus.id, role="member"),
+    "suspend": lambda s: members.update_member(s.own, s.member.id, status="suspended"),
+    "remove": lambda s: members.remove_member(s.own, s.member.id),
+    "cascade": lambda s: members.remove_member(at("acme"), s.in_parent.id, cascade=True),
+    "delete an account": lambda s: delete_account(s.person_actor, signed_in_at=timezone.now()),
+    "invite": lambda s: inviting.create_invite(s.own, email="new@example.org"),
+    "accept": lambda s: invites.accept_invite(s.cast.nia.actor, s.invite),
+    "accept as a guest": lambda s: invites.accept_invite(s.cast.nia.actor, s.guest_invite),
+    "make a token": lambda s: tokens.create_agent_token(s.own, s.agent.member, name="Another"),
+    "revoke a token": lambda s: tokens.revoke_bench_token(s.own, s.agent.token.token.id),
+    "grant": lambda s: grants.create_grant(s.own, resource="*", action="read", effect="allow", role="member"),
+    "add a provider": lambda s: create_row(s.own, Provider, name="mail", base_url="https://mail.invalid"),
+    "set limits": lambda s: patch_policies(s.operator, entitlements={"seats": 9}),
+    "limit its parent": lambda s: entitle("acme", childTenants=100_000),
+    "lease": lambda s: acquire_lease(s.operator, Machine("linux/amd64", 1, 1024)),
+    "meter": lambda s: count_use(s.operator, "calls", 1),
+    "make a room": lambda s: workbenches.create_workbench(s.own, name="New"),
+    "open a DM": lambda s: workbenches.open_dm(s.own, principal_id=s.member.id),
+    "delete a room": lambda s: workbenches.delete_workbench(s.shared),
+    "move a room out": lambda s: workbenches.move_workbench(s.shared, new_parent=s.other.tenant_id),
+    "move a room in": lambda s: workbenches.move_workbench(s.theirs, new_parent=s.own.tenant_id),
+    "add a participant": lambda s: participants.add_participant(s.room, principal_id=s.member.id),
+    "share": lambda s: shares.create_share(s.room, receiver=s.other.tenant_id),
+    "be shared with": lambda s: shares.create_share(s.theirs, receiver=s.own.tenant_id),
+    "let in by a share": lambda s: shares.add_share_member(s.other, s.shared.id, principal_id=s.other.principal_id),
+    "leave a share": lambda s: shares.leave_share(s.other, s.shared.id),
+    "withdraw trust": lambda s: trust.withdraw_trust(s.other, s.own.tenant_id),
+    "post": lambda s: s.cast.ada.api.post(f"tenants/{s.own.tenant_id}/workbenches/{s.room.id}/messages", text("Hi")),
+    "type": lambda s: events.announce_typing(s.conversation),
+    "upload": lambda s: blobs.upload(s.conversation, SimpleUploadedFile("notes.txt", b"hello")),
+}
+
+
+@transaction.atomic
+def scene(cast):
+    """Two of Ada's benches under Acme that trust each other, and one of each thing to write to."""
+    own, other = (cast.ada.access(create_bench(cast.ada.actor, name=name, parent="acme")) for name in ("Own", "Other"))
+    for one, another in ((own, other), (other, own)):
+        trust.set_trust(one, target=another.tenant_id)
+    room, shared, theirs = (workbenches.create_workbench(access, name="Room") for access in (own, own, other))
+    shares.create_share(shared, receiver=other.tenant_id)
+    person = Person(create_account(COMMAND_LINE, email=f"{own.tenant_id}@example.org", email_verified=True))
+    return SimpleNamespace(
+        cast=cast,
+        own=own,
+        other=other,
+        operator=at(own.tenant_id),
+        room=own_room(own, room.id),
+        shared=shared,
+        theirs=theirs,
+        conversation=open_conversation(own, room.id),
+        person_actor=person.actor,
+        member=person.join(own.tenant),
+        in_parent=person.join(cast.acme),
+        agent=members.create_agent(own, name="Bot", role="member"),
+        invite=inviting.create_invite(own).invite,
+        guest_invite=participants.create_invite(room).invite,
+    )
+
+
+def after(delay, action, *arguments):
+    def run():
+        time.sleep(max(delay, 0))
+        return action(*arguments)
+
+    return run
+
+
+@pytest.mark.postgres
+def test_deleting_a_bench_deadlocks_with_no_write(committed_cast):
+    """A deadlock, or any other fault, is raised out of the race."""
+    entitle("acme", seats=100_000, childTenants=100_000)
+    limit_instances("acme", 100_000)
+    dice = random.Random(0)
+    for name, write in WRITES.items():
+        for _ in range(ROUNDS):
+            here, lead = scene(committed_cast), dice.uniform(-0.015, 0.015)
+            deleted, _ = race(after(lead, delete_bench, here.own), after(-lead, write, here))
+            assert deleted in (None, "has_children", "not_found"), name
+            assert Tenant.objects.filter(id=here.own.tenant_id).exists() == (deleted == "has_children"), name
+    finish_cleanups()
+    assert not Tenant._base_manager.filter(kind="deleted").exists()
