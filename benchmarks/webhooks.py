@@ -10,7 +10,7 @@ from tests.support.postgres import throwaway_cluster
 from tests.support.receivers import Receiver
 from tests.support.server import Deployment, eventually
 
-EVENTS = 3000
+EVENTS = 10_000
 IDLE_SECONDS = 10
 QUEUE = "from tenancy.outbox.events import announce_many; announce_many('a.b', '', ({{'n': n}} for n in range({})))"
 
@@ -45,7 +45,7 @@ def run(cluster, hub, receiver):
 def main():
     with throwaway_cluster() as cluster, tempfile.TemporaryDirectory() as directory:
         hub = Deployment(directory, DATABASE_URL=cluster.url(), WORKBENCH_WEBHOOK_PRIVATE_HOSTS="127.0.0.1")
-        receiver = Receiver()
+        receiver = Receiver(keep_alive=True)
         print("| One worker on PostgreSQL | |\n|---|---|")
         try:
             run(cluster, hub, receiver)

@@ -13,6 +13,8 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 from playwright.sync_api import sync_playwright
 
+from tenancy import audit
+from tenancy.audit.catalogue import event_types, families, family_of
 from tests.support.cast import Cast
 from tests.support.environment import skip_or_fail
 from tests.support.server import Deployment, own_hub, postgres_url
@@ -46,6 +48,21 @@ def forget_rate_limits(request):
         cache.clear()
     else:
         yield
+
+
+@pytest.fixture(autouse=True)
+def only_listed_event_types():
+    """Fails a test in which the hub records an event whose type is missing from its app's `event_types.py`."""
+    unlisted = set()
+
+    def note(action, **kwargs):
+        if family_of(action) in families() and action not in event_types():
+            unlisted.add(action)
+
+    audit.recorded.connect(note)
+    yield
+    audit.recorded.disconnect(note)
+    assert not unlisted, "List these in their app's event_types.py."
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ from tenancy.db.locks import lock_names
 from tenancy.errors import Invalid, TooFast
 from tenancy.models import Role
 from tenancy.models.token import digest_of
+from tenancy.outbox.mail import mail_of
 from tenancy.text.addresses import clean_address
 from tenancy.text.cleaning import clean_choice, clean_expiry
 from tenancy.text.links import absolute
@@ -95,15 +96,16 @@ def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = Fa
     )
     if send:
         template, subject = get_template("invites/mail.txt"), f"Join {access.tenant_name} on Workbench"
-        send_mass_mail(
-            (
-                subject,
-                template.render({"access": access, "invite": new.invite, "url": new.url}),
-                None,
-                [new.invite.email],
+        with mail_of(access.tenant_id):
+            send_mass_mail(
+                (
+                    subject,
+                    template.render({"access": access, "invite": new.invite, "url": new.url}),
+                    None,
+                    [new.invite.email],
+                )
+                for new in drafts
             )
-            for new in drafts
-        )
 
 
 def _mail_counter(access: Access) -> str | None:

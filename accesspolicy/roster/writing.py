@@ -11,6 +11,7 @@ from accesspolicy.roster.planning import Options, RowResult, require_may_import,
 from tenancy.actions.accounts import create_accounts
 from tenancy.authz.access import Access
 from tenancy.models import User
+from tenancy.outbox.mail import mail_of
 from tenancy.text.links import absolute, hub_path
 
 
@@ -44,9 +45,15 @@ def _add(access: Access, rows: Sequence[RowResult], *, send: bool) -> None:
             "url": absolute(access.tenant.get_absolute_url()),
             "password_url": absolute(hub_path("account_reset_password")),
         }
-        send_mass_mail(
-            [
-                (subject, template.render({**shared, "row": row, "is_new": row.email in missing}), None, [row.email])
-                for row in rows
-            ]
-        )
+        with mail_of(access.tenant_id):
+            send_mass_mail(
+                [
+                    (
+                        subject,
+                        template.render({**shared, "row": row, "is_new": row.email in missing}),
+                        None,
+                        [row.email],
+                    )
+                    for row in rows
+                ]
+            )

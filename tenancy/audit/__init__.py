@@ -6,18 +6,20 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
+from django.dispatch import Signal
 
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.cleanup.queue import State, Task
 from tenancy.db.bulk import insert_all
 from tenancy.models import AuditEvent, Record
-from tenancy.outbox.events import announce_many
-from tenancy.presenters import audit_event_data
 
 Facts = Mapping[str, Any] | None
 
 _LOGS_A_STEP = 50
+
+# Sent inside a transaction, with `action`, `tenant_id` and `events`. The outbox listens.
+recorded = Signal()
 
 
 class Author(NamedTuple):
@@ -95,7 +97,7 @@ def record_changes(by: Access | Actor | Author, action: str, changes: Iterable[C
 
 def _announce(events: Iterable[AuditEvent]) -> None:
     for (action, tenant_id), alike in groupby(events, attrgetter("action", "tenant_id")):
-        announce_many(action, tenant_id, map(audit_event_data, alike))
+        recorded.send(AuditEvent, action=action, tenant_id=tenant_id, events=list(alike))
 
 
 def _announce_some(state: State) -> State | None:

@@ -2,7 +2,8 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from tenancy.outbox.actions import deliveries, webhooks
+from tenancy.audit.catalogue import event_types
+from tenancy.outbox.actions import deliveries, mail, webhooks
 from tenancy.outbox.presenters import (
     DeliveryData,
     WebhookData,
@@ -37,6 +38,14 @@ class DeliveryQuery(PageQuery):
 
 class FailedDeliveries(Body):
     to: str
+
+
+class Recipient(Body):
+    to: str
+
+
+class EventTypesData(TypedDict):
+    types: list[str]
 
 
 class ReplayedData(TypedDict):
@@ -125,3 +134,21 @@ class ReplayFailed(HubView):
         `to` is a webhook's id, or `mail`.
         """
         return {"replayed": deliveries.replay_failed(self.actor, to=body.to)}
+
+
+class EventTypes(HubView):
+    @endpoint()
+    def get(self) -> EventTypesData:
+        """List the types of event that a webhook can subscribe to."""
+        self.actor.require_operator()
+        return {"types": list(event_types())}
+
+
+class MailTest(HubView):
+    @endpoint(status=201)
+    def post(self, body: Recipient) -> DeliveryData:
+        """Send a test mail.
+
+        Get the delivery again for the mail server's answer.
+        """
+        return delivery_data(mail.queue_test_mail(self.actor, body.to))

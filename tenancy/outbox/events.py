@@ -1,19 +1,24 @@
 """Queues events for the webhooks that subscribe to them, inside the transaction of the change that they report."""
 
+import secrets
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
 
+from tenancy.db.bulk import insert_all
 from tenancy.db.sql import fetch_prepared
 from tenancy.db.tree import CHAIN
-from tenancy.outbox.models import Delivery
-from tenancy.text.downloads import batches
+from tenancy.models import AuditEvent
+from tenancy.outbox.models import Announcement, Delivery, Payload
+from tenancy.outbox.patterns import matches
+from tenancy.presenters import audit_event_data
 from tenancy.text.json import dumps
 
-BATCH = 1000
+# A change writes up to this many deliveries itself. More are left to the worker, outside the change's locks.
+MAX_DIRECT = 10
 
 # Spares this process's worker the wait for its next poll. The table is the truth.
 wake_up = threading.Event()
@@ -29,30 +34,48 @@ def announce(event_type: str, tenant_id: str, data: Mapping[str, Any]) -> None:
     announce_many(event_type, tenant_id, [data])
 
 
+def announce_recorded(action: str, tenant_id: str, events: Iterable[AuditEvent], **kwargs: Any) -> None:
+    announce_many(action, tenant_id, map(audit_event_data, events))
+
+
 def announce_many(event_type: str, tenant_id: str, each_data: Iterable[Mapping[str, Any]]) -> None:
     """`each_data` is read only if somebody subscribes."""
     listening = fetch_prepared(_LISTENING, [tenant_id])
     if subscribed := [webhook_id for webhook_id, events in listening if matches(events.split(), event_type)]:
-        queue(
-            event_delivery(webhook_id, event_type, tenant_id, data) for data in each_data for webhook_id in subscribed
+        announce_to(subscribed, event_type, tenant_id, each_data)
+
+
+@transaction.atomic(savepoint=False)
+def announce_to(
+    webhook_ids: Sequence[str], event_type: str, tenant_id: str, each_data: Iterable[Mapping[str, Any]]
+) -> list[Delivery]:
+    """Returns the deliveries that it wrote itself."""
+    batch = Announcement(
+        key=secrets.token_hex(12), event_type=event_type, tenant_id=tenant_id, webhook_ids=" ".join(webhook_ids)
+    )
+    payloads = [
+        Payload(
+            id=batch.payload_id(position),
+            body=_body(event_type, tenant_id, data, batch.created_at),
+            created_at=batch.created_at,
         )
+        for position, data in enumerate(each_data)
+    ]
+    batch.size = len(payloads)
+    insert_all(payloads)
+    if batch.size * len(webhook_ids) > MAX_DIRECT:
+        insert_all([batch])
+        transaction.on_commit(wake_up.set)
+        return []
+    return queue([batch.delivery(webhook_id, position) for position in range(batch.size) for webhook_id in webhook_ids])
 
 
-def matches(patterns: Iterable[str], event_type: str) -> bool:
-    return any(
-        event_type.startswith(pattern[:-1]) if pattern.endswith("*") else pattern == event_type for pattern in patterns
-    )
+def _body(event_type: str, tenant_id: str, data: Mapping[str, Any], moment: datetime) -> str:
+    return dumps({"type": event_type, "timestamp": moment, "tenantId": tenant_id or None, "data": dict(data)}).decode()
 
 
-def event_delivery(webhook_id: str, event_type: str, tenant_id: str, data: Mapping[str, Any]) -> Delivery:
-    now = timezone.now()
-    payload = dumps({"type": event_type, "timestamp": now, "tenantId": tenant_id or None, "data": dict(data)})
-    return Delivery(
-        webhook_id=webhook_id, event_type=event_type, tenant_id=tenant_id, payload=payload.decode(), next_attempt_at=now
-    )
-
-
-def queue(deliveries: Iterable[Delivery]) -> None:
-    for batch in batches(deliveries, BATCH):
-        Delivery.objects.bulk_create(batch)
+@transaction.atomic(savepoint=False)
+def queue(deliveries: list[Delivery]) -> list[Delivery]:
+    insert_all(deliveries)
     transaction.on_commit(wake_up.set)
+    return deliveries

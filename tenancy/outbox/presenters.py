@@ -1,7 +1,7 @@
 """The JSON shapes of webhooks and deliveries, shared by the API and by `--json`."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 import orjson
 from typing_extensions import TypedDict
@@ -16,6 +16,7 @@ class WebhookData(TypedDict):
     events: list[str]
     tenantId: str | None
     paused: bool
+    status: Literal["active", "failing", "paused"]
     createdAt: datetime
 
 
@@ -31,6 +32,7 @@ def webhook_data(hook: Webhook) -> WebhookData:
         "events": hook.events.split(),
         "tenantId": hook.tenant_id,
         "paused": hook.paused,
+        "status": hook.status,
         "createdAt": hook.created_at,
     }
 
@@ -83,3 +85,10 @@ def receiver_label(delivery: Delivery) -> str:
 
 def last_error(delivery: Delivery) -> str | None:
     return delivery.history[-1]["error"] if delivery.history else None
+
+
+DELIVERY_COLUMNS = ["id", "createdAt", "type", "to", "state", "attempts", "error"]
+
+
+def delivery_row(delivery: Delivery) -> dict[str, Any]:
+    return {**delivery_data(delivery), "to": receiver_label(delivery), "error": last_error(delivery)}

@@ -5,6 +5,8 @@ from tenancy.outbox import api
 # Under /api/
 hub_routes = [
     path("webhooks", api.Webhooks.as_view()),
+    path("mail/test", api.MailTest.as_view()),
+    path("webhooks/event-types", api.EventTypes.as_view()),
     path("webhooks/deliveries", api.Deliveries.as_view()),
     path("webhooks/deliveries/replay", api.ReplayFailed.as_view()),
     path("webhooks/deliveries/<delivery_id>", api.OneDelivery.as_view()),

@@ -16,7 +16,7 @@ def test_without_redis_sign_in_and_invites_answer_503_until_it_is_back(fleet):
     invite = ada.post("/api/tenants/acme/invites", json={}).json()["token"]
 
     def statuses():
-        login = visitor.post("/auth/app/v1/auth/login", json={"email": "ada@example.com", "password": "wrong"})
+        login = visitor.post("/api/auth/app/v1/auth/login", json={"email": "ada@example.com", "password": "wrong"})
         return [login.status_code, *(visitor.get(path).status_code for path in (f"/invite/{invite}/", "/readyz"))]
 
     fleet.redis.kill()

@@ -33,7 +33,9 @@ def mail_server(settings, configure):
     else:
         settings.EMAIL_BACKEND = outbox
     options = {"host": "127.0.0.1", "port": server.port, "timeout": 10}
-    configure(mail={"BACKEND": "django.core.mail.backends.smtp.EmailBackend", "OPTIONS": options})
+    configure(
+        mail={"BACKEND": "tenancy.outbox.senders.mail_backends.SmtpBackend", "OPTIONS": options}, mail_to_terminal=False
+    )
     yield server
     server.close()
 

@@ -1,11 +1,10 @@
 """Real workers, against receivers that these tests start on loopback."""
 
 import socket
-import ssl
-import subprocess
 import threading
 import time
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 import pytest
 import time_machine
@@ -21,8 +20,10 @@ from tenancy.outbox.actions import deliveries, webhooks
 from tenancy.outbox.actions.attempts import LEASE
 from tenancy.outbox.events import announce, announce_many
 from tenancy.outbox.models import Delivery
+from tenancy.outbox.senders import connections
 from tenancy.outbox.senders.webhooks import post
 from tests.support.api import refusal
+from tests.support.receivers import self_signed
 from tests.support.server import eventually
 from workbench.operations.diagnosis import diagnose
 from workbench.operations.jobs import JOBS, Job
@@ -88,6 +89,7 @@ def test_several_workers_never_send_the_same_attempt(receiver, start_worker):
     for _ in range(4):
         start_worker()
     announce_many("a.b", "", ({"n": n} for n in range(200)))
+    receiver.wait_for(200)
     eventually(all_delivered)
     assert sorted(request.id for request in receiver.requests) == sorted(Delivery.objects.values_list("id", flat=True))
 
@@ -113,7 +115,7 @@ def test_a_failure_is_retried_under_the_same_id_and_can_be_replayed(receiver, st
     delivery = settled()
     assert delivery.history[0]["error"].startswith("Answered 503. busy")
     assert delivery.next_attempt_at > timezone.now() + timedelta(seconds=500)
-    assert [finding["level"] for finding in diagnose() if finding["check"] == "Outbox"] == ["warning"]
+    assert [finding["level"] for finding in diagnose() if finding["check"] == "Webhooks"] == ["warning"]
     receiver.status = 410
     assert deliveries.replay_failed(COMMAND_LINE, to=hook.id) == 1
     assert settled(2).state == "failed"
@@ -171,15 +173,55 @@ def test_a_receiver_that_trickles_is_cut_off(db, receiver):
 
 
 def test_https_needs_a_trusted_certificate(twin, new_receiver, tmp_path):
-    pem = tmp_path / "receiver.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(pem)
-    receiver = new_receiver(tls=tls)
-    assert "certificate verify failed" in send_test(subscribe(receiver.url).webhook).error
-    twin.spawn("worker", SSL_CERT_FILE=str(pem), **LOOPBACK)
-    assert settled().state == "delivered"
+    receiver = new_receiver(tls=self_signed(tmp_path / "receiver.pem"), keep_alive=True)
+    hook, secret = subscribe(receiver.url)
+    assert "certificate verify failed" in send_test(hook).error
+    assert receiver.requests == []
+    announce_many("a.b", "", [{"text": "ü" * 50_000}] * 40)
+    twin.spawn("worker", SSL_CERT_FILE=str(tmp_path / "receiver.pem"), **LOOPBACK)
+    assert {request.verified(secret)["type"] for request in receiver.wait_for(41)} == {"webhook.test", "a.b"}
+
+
+def test_https_needs_a_certificate_for_that_very_host(twin, new_receiver, tmp_path):
+    receiver = new_receiver(tls=self_signed(tmp_path / "receiver.pem"))
+    subscribe(receiver.url.replace("127.0.0.1", "localhost"))
+    announce("a.b", "", {})
+    twin.spawn("worker", SSL_CERT_FILE=str(tmp_path / "receiver.pem"), **LOOPBACK)
+    assert "Hostname mismatch" in settled().history[0]["error"]
+
+
+def test_a_connection_is_kept_for_its_own_webhook_alone(db, new_receiver):
+    receiver = new_receiver(keep_alive=True)
+    first, second = subscribe(receiver.url).webhook, subscribe(receiver.url).webhook
+    with mock.patch.object(connections, "IDLE_SECONDS", 30):
+        assert [send_test(hook).status for hook in (first, first, second)] == [200] * 3
+    assert len(receiver.connections) == 2
+
+
+def test_a_kept_connection_that_the_receiver_closed_costs_no_attempt(db, new_receiver):
+    receiver = new_receiver(keep_alive=True)
+    hook = subscribe(receiver.url).webhook
+    send_test(hook)
+    receiver.connections[0].shutdown(socket.SHUT_RDWR)
+    assert send_test(hook).status == 200
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [
+        ("600", 600),
+        ("Thu, 31 Jan 2030 12:10:00 GMT", 600),
+        ("Thursday, 31-Jan-30 12:10:00 GMT", 600),
+        ("Thu Jan 31 12:10:00 2030", 600),
+        ("Thu, 31 Jan 2030 11:00:00 GMT", 0),
+        ("soon", 0),
+        ("-5", 0),
+    ],
+)
+def test_retry_after_is_seconds_or_a_date(db, receiver, header, seconds):
+    receiver.status, receiver.headers = 429, {"Retry-After": header}
+    with time_machine.travel(datetime(2030, 1, 31, 12, tzinfo=UTC), tick=False):
+        assert send_test(subscribe(receiver.url).webhook).retry_after == seconds
 
 
 def test_the_old_secret_signs_for_a_day_after_a_rotation(db, receiver):
@@ -225,10 +267,16 @@ def test_the_worker_rides_out_a_lost_connection(receiver, start_worker):
 def test_a_failing_job_stops_no_other(start_worker):
     for key, days in [("old", -1), ("live", 1)]:
         Session.objects.create(session_key=key, expire_date=timezone.now() + timedelta(days=days))
-    worker = start_worker([Job(lambda: 1 / 0, timedelta(hours=1)), *JOBS])
-    eventually(lambda: worker.job_thread and worker.job_thread.ident)
-    worker.job_thread.join()
+    start_worker([Job(lambda: 1 / 0, timedelta(hours=1)), *JOBS])
+    eventually(lambda: Session.objects.count() == 1)
     assert [session.pk for session in Session.objects.all()] == ["live"]
+
+
+def test_a_slow_job_holds_up_no_frequent_one(start_worker):
+    finish, runs = threading.Event(), []
+    start_worker([Job(finish.wait, timedelta(hours=1)), Job(lambda: runs.append(1), timedelta(milliseconds=10))])
+    eventually(lambda: len(runs) > 3)
+    finish.set()
 
 
 def test_mail_waits_sealed_for_a_server_that_is_down(committed_cast, mail_server, start_worker):

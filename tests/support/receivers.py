@@ -45,8 +45,9 @@ class Receiver(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, tls=None, keep_alive=False):
+        super().__init__(("127.0.0.1", 0), _KeepingHandler if keep_alive else _Handler)
+        self.connections = []
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/hook"
@@ -66,6 +67,12 @@ class Receiver(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def setup(self):
+        super().setup()
+        self.server.connections.append(self.connection)
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.requests.append(Received(self.path, dict(self.headers), body))
@@ -74,11 +81,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_response(self.server.status)
             for name, value in self.server.headers.items():
                 self.send_header(name, value)
+            self.send_header("Content-Length", len(self.server.body))
             self.end_headers()
             self.wfile.write(self.server.body)
 
     def log_message(self, *arguments):
         pass
+
+
+class _KeepingHandler(_Handler):
+    protocol_version = "HTTP/1.1"
 
 
 class MailServer:

@@ -192,7 +192,7 @@ def announced(cast):
     cast.partner.post("webhooks", {"url": "https://hooks.example.com/", "events": ["quota.threshold"]}, 201)
 
     def take():
-        events = [json.loads(payload)["data"] for payload in Delivery.objects.values_list("payload", flat=True)]
+        events = [json.loads(delivery.payload)["data"] for delivery in Delivery.objects.all()]
         Delivery.objects.all().delete()
         return sorted((event["limit"], event["percent"], event["used"]) for event in events)
 

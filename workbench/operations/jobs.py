@@ -16,7 +16,8 @@ from sharing.chat import pruning as chat_pruning
 from tenancy.actions.deletion import PURGE_TENANT
 from tenancy.audit import ANNOUNCE_EVENTS
 from tenancy.cleanup import queue
-from tenancy.outbox.actions import deliveries, expiry
+from tenancy.outbox.actions import expiry
+from tenancy.outbox.actions import pruning as outbox_pruning
 from workbench.operations import pruning
 
 HOURLY = timedelta(hours=1)
@@ -32,7 +33,8 @@ CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS, CONTINUE_IMPORT]
 JOBS = [
     Job(partial(queue.work, CLEANUPS), timedelta(seconds=1)),
     Job(expiry.announce_expiries, timedelta(seconds=30)),
-    Job(deliveries.prune, HOURLY),
+    Job(outbox_pruning.trim, timedelta(minutes=1)),
+    Job(outbox_pruning.prune, HOURLY),
     Job(SessionStore.clear_expired, HOURLY),
     Job(second_factors.prune, HOURLY),
     Job(pruning.prune, HOURLY),

@@ -1,7 +1,7 @@
 """One thread that polls the outbox and does all its bookkeeping.
 
-Each attempt gets a short-lived thread that only talks to the receiver. So an idle worker is one thread and one database
-connection, and a slow receiver holds nothing that another needs.
+Each attempt gets a short-lived thread that only talks to the receiver. So a slow receiver holds nothing
+that another needs.
 """
 
 import logging
@@ -10,26 +10,34 @@ import time
 from collections import Counter, deque
 from collections.abc import Sequence
 
-from django.db import DatabaseError, InterfaceError, connection, reset_queries
+from django.db import DatabaseError, InterfaceError, connection, reset_queries, transaction
 
 from tenancy.errors import Refusal
 from tenancy.outbox.actions.attempts import Attempt, Outcome, claim, due_receivers, settle
+from tenancy.outbox.actions.fan_out import fan_out
 from tenancy.outbox.events import wake_up
 from tenancy.outbox.models import Delivery
-from tenancy.outbox.senders import mail, webhooks
+from tenancy.outbox.senders import connections, mail, webhooks
 from workbench.operations.jobs import JOBS, Job
+from workbench.operations.scheduler import start_jobs
 
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 1
 DRAIN_SECONDS = 5
+FAN_OUT_SECONDS = 0.05
 ATTEMPTS_PER_RECEIVER = 8
+# Shared out among the webhooks that have something due, though each gets at least one.
+ATTEMPTS_IN_ALL = 64
 
 
 class Worker:
     def __init__(self, jobs: Sequence[Job] = JOBS) -> None:
-        self.next_runs = dict.fromkeys(jobs, 0.0)
-        self.job_thread: threading.Thread | None = None
+        self.jobs, self.stopping = jobs, threading.Event()
+        self.job_threads: list[threading.Thread] = []
+        self.next_fan_out = 0.0
+        # Whose turn it last was at each receiver.
+        self.last_tenants: dict[str | None, str] = {}
         # By webhook id, or None for mail. An attempt counts until it is settled.
         self.in_flight: Counter[str | None] = Counter()
         self.finished: deque[Attempt] = deque()
@@ -38,12 +46,15 @@ class Worker:
 
     def start(self) -> None:
         self.thread.start()
+        self.job_threads = start_jobs(self.jobs, self.stopping)
 
     def stop(self) -> None:
         """Gives attempts a moment to finish. Any that do not are made again when their lease ends."""
         self.stop_by = time.monotonic() + DRAIN_SECONDS
+        self.stopping.set()
         wake_up.set()
-        self.thread.join(DRAIN_SECONDS + POLL_SECONDS)
+        for thread in (self.thread, *self.job_threads):
+            thread.join(max(0, self.stop_by + POLL_SECONDS - time.monotonic()))
 
     def _run(self) -> None:
         healthy = True
@@ -71,12 +82,29 @@ class Worker:
                 self.in_flight[self.finished.popleft().delivery.webhook_id] -= 1
         if self.stop_by is not None:
             return
-        for receiver in due_receivers():
-            if room := ATTEMPTS_PER_RECEIVER - self.in_flight[receiver]:
-                for delivery in claim(receiver, room):
-                    threading.Thread(target=self._attempt, args=[delivery], name="attempt", daemon=True).start()
-                    self.in_flight[receiver] += 1
-        self._start_due_jobs()
+        if time.monotonic() >= self.next_fan_out or not self.in_flight.total():
+            if fan_out():
+                wake_up.set()
+            connections.close_idle()
+            self.next_fan_out = time.monotonic() + FAN_OUT_SECONDS
+        for delivery in self._claim():
+            threading.Thread(target=self._attempt, args=[delivery], name="attempt", daemon=True).start()
+            self.in_flight[delivery.webhook_id] += 1
+
+    def _claim(self) -> list[Delivery]:
+        due = due_receivers()
+        share = min(ATTEMPTS_PER_RECEIVER, max(1, ATTEMPTS_IN_ALL // max(len(due), 1)))
+        room = {receiver: (share if receiver else ATTEMPTS_PER_RECEIVER) - self.in_flight[receiver] for receiver in due}
+        claimed: list[Delivery] = []
+        if takers := [receiver for receiver in due if room[receiver] > 0]:
+            with transaction.atomic():
+                for receiver in takers:
+                    turn = claim(receiver, room[receiver], self.last_tenants.get(receiver, ""))
+                    claimed += turn
+                    # Sign-in mail is taken out of turn, so it does not move the turn on.
+                    if tenants := [one.tenant_id for one in turn if receiver or one.tenant_id]:
+                        self.last_tenants[receiver] = tenants[-1]
+        return claimed
 
     def _attempt(self, delivery: Delivery) -> None:
         started = time.monotonic()
@@ -91,21 +119,3 @@ class Worker:
             logger.warning("Mail %s was not sent. %s", delivery.id, outcome.error)
         self.finished.append(Attempt(delivery, outcome, time.monotonic() - started))
         wake_up.set()
-
-    def _start_due_jobs(self) -> None:
-        now = time.monotonic()
-        due = [job for job, moment in self.next_runs.items() if moment <= now]
-        if due and not (self.job_thread and self.job_thread.is_alive()):
-            self.next_runs.update({job: now + job.every.total_seconds() for job in due})
-            self.job_thread = threading.Thread(target=_run_jobs, args=[due], name="jobs", daemon=True)
-            self.job_thread.start()
-
-
-def _run_jobs(jobs: Sequence[Job]) -> None:
-    for job in jobs:
-        try:
-            job.run()
-        except Exception:
-            logger.exception("The job %s failed", job.run)
-            connection.close()
-    connection.close()

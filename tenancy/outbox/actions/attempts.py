@@ -1,16 +1,16 @@
 """Hands out attempts to workers, each to exactly one, and records how they went."""
 
 import random
-from collections.abc import Iterable
-from datetime import timedelta
-from typing import NamedTuple
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
+import orjson
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
-from tenancy.db.sql import fetch_prepared
-from tenancy.outbox.models import Delivery, State
+from tenancy.db.sql import execute_prepared, fetch_prepared, on_postgresql
+from tenancy.outbox.models import Delivery, Payload, State, Webhook
 
 # Well above the time that one attempt may take.
 LEASE = timedelta(seconds=60)
@@ -20,11 +20,27 @@ HISTORY_LENGTH = 20
 MAX_ERROR_LENGTH = 300
 
 _DUE = """
+SELECT NULL WHERE EXISTS (SELECT 1 FROM outbox_delivery WHERE webhook_id IS NULL AND next_attempt_at <= %(now)s)
+UNION ALL
 SELECT w.id FROM outbox_webhook w WHERE NOT w.paused AND (
     SELECT min(next_attempt_at) FROM outbox_delivery WHERE webhook_id = w.id AND next_attempt_at IS NOT NULL
-) <= %(now)s
-UNION ALL
-SELECT NULL WHERE EXISTS (SELECT 1 FROM outbox_delivery WHERE webhook_id IS NULL AND next_attempt_at <= %(now)s)"""
+) <= %(now)s"""
+
+_CLAIM = """
+WITH picked AS MATERIALIZED (
+    SELECT id FROM outbox_delivery
+    WHERE webhook_id {receiver} AND tenant_id {comparison} %(tenant)s AND next_attempt_at <= %(now)s
+    ORDER BY webhook_id, tenant_id, next_attempt_at LIMIT {limit:d} {lock}
+)
+UPDATE outbox_delivery SET attempts = attempts + 1, next_attempt_at = %(until)s WHERE id IN (SELECT id FROM picked)
+RETURNING tenant_id, id, attempts, failures, CAST(history AS text), mail, event_id,
+    (SELECT body FROM outbox_payload p WHERE p.id = event_id)"""
+
+# An attempt that outlived its lease has been followed by another, which has the last word.
+_SETTLE = """
+UPDATE outbox_delivery SET history = %(history)s, state = %(state)s, next_attempt_at = %(next)s,
+    failures = %(failures)s, failed_at = %(failed_at)s, mail = CASE WHEN %(failed)s THEN mail ELSE '' END
+WHERE id = %(id)s AND attempts = %(attempts)s"""
 
 
 class Outcome(NamedTuple):
@@ -45,37 +61,81 @@ class Attempt(NamedTuple):
 
 
 def due_receivers() -> list[str | None]:
-    """The ids of webhooks with something due, and None if mail is. This is all that an idle worker asks."""
+    """The ids of webhooks with something due, and None if mail is."""
     return [webhook_id for (webhook_id,) in fetch_prepared(_DUE, {"now": timezone.now()})]
 
 
-@transaction.atomic
-def claim(webhook_id: str | None, limit: int) -> list[Delivery]:
-    now = timezone.now()
-    due = Delivery.objects.filter(webhook_id=webhook_id, next_attempt_at__lte=now).order_by("next_attempt_at")
-    claimed = list(due.select_related("webhook").select_for_update(skip_locked=True, of=["self"])[:limit])
-    leased = Delivery.objects.filter(id__in=[delivery.id for delivery in claimed])
-    leased.update(attempts=F("attempts") + 1, next_attempt_at=now + LEASE)
-    for delivery in claimed:
-        delivery.attempts += 1
+@transaction.atomic(savepoint=False)
+def claim(webhook_id: str | None, limit: int, after: str = "") -> list[Delivery]:
+    """Tenants take turns, in the order of their ids. `after` is the tenant of the last that the caller claimed."""
+    # Sign-in mail has no tenant. Somebody is waiting for it, so it gets half of every turn.
+    claimed = _claim(None, (limit + 1) // 2, "=", "") if webhook_id is None else []
+    for comparison in (">", "<="):
+        if len(claimed) < limit:
+            claimed += _claim(webhook_id, limit - len(claimed), comparison, after)
+    if claimed and webhook_id:
+        # It may have been deleted just now.
+        hook = next(iter(Webhook._base_manager.raw("SELECT * FROM outbox_webhook WHERE id = %s", [webhook_id])), None)
+        if hook is None:
+            return []
+        for delivery in claimed:
+            delivery.webhook = hook
     return claimed
 
 
-@transaction.atomic
-def settle(attempts: Iterable[Attempt]) -> None:
+def _claim(webhook_id: str | None, limit: int, comparison: str, tenant_id: str) -> list[Delivery]:
+    statement = _CLAIM.format(
+        receiver="= %(webhook)s" if webhook_id else "IS NULL",
+        comparison=comparison,
+        limit=limit,
+        lock="FOR UPDATE SKIP LOCKED" if on_postgresql() else "",
+    )
     now = timezone.now()
-    for delivery, outcome, seconds in attempts:
-        # A receiver's words may hold anything, and PostgreSQL cannot store a NUL.
-        error = "".join(char if char.isprintable() else " " for char in outcome.error[:MAX_ERROR_LENGTH])
-        entry = {"at": now.isoformat(), "status": outcome.status, "error": error or None, "ms": round(seconds * 1000)}
-        history = [*delivery.history, entry][-HISTORY_LENGTH:]
-        # An attempt that outlived its lease has been followed by another, which has the last word.
-        row = Delivery.objects.filter(id=delivery.id, attempts=delivery.attempts)
-        if not outcome.error:
-            row.update(history=history, state=State.DELIVERED, next_attempt_at=None, mail="")
-        elif outcome.final or delivery.failures >= len(BACK_OFF):
-            row.update(history=history, state=State.FAILED, next_attempt_at=None, failures=delivery.failures + 1)
-        else:
-            # The jitter keeps a backlog from returning all at once.
-            wait = max(BACK_OFF[delivery.failures] * random.uniform(1, 1.2), min(outcome.retry_after, BACK_OFF[-1]))
-            row.update(history=history, next_attempt_at=now + timedelta(seconds=wait), failures=delivery.failures + 1)
+    rows = fetch_prepared(statement, {"webhook": webhook_id, "tenant": tenant_id, "now": now, "until": now + LEASE})
+    return [
+        Delivery(
+            id=id_,
+            webhook_id=webhook_id,
+            tenant_id=tenant,
+            attempts=attempts,
+            failures=failures,
+            history=orjson.loads(history),
+            mail=mail,
+            event=Payload(id=event_id, body=body) if event_id else None,
+        )
+        for tenant, id_, attempts, failures, history, mail, event_id, body in sorted(rows)
+    ]
+
+
+def settle(attempts: Sequence[Attempt]) -> None:
+    now = timezone.now()
+    with transaction.atomic():
+        for attempt in attempts:
+            execute_prepared(_SETTLE, _settled(attempt, now))
+    # After the commit: deleting a webhook locks it first, and then its deliveries.
+    latest = {one.delivery.webhook_id: one for one in attempts}
+    for delivery, outcome, _ in latest.values():
+        if delivery.webhook and delivery.webhook.failing != bool(outcome.error):
+            Webhook._base_manager.filter(id=delivery.webhook.id).update(failing=bool(outcome.error))
+
+
+def _settled(attempt: Attempt, now: datetime) -> dict[str, Any]:
+    delivery, outcome, seconds = attempt
+    # A receiver's words may hold anything, and PostgreSQL cannot store a NUL.
+    error = "".join(char if char.isprintable() else " " for char in outcome.error[:MAX_ERROR_LENGTH])
+    entry = {"at": now.isoformat(), "status": outcome.status, "error": error or None, "ms": round(seconds * 1000)}
+    state, next_attempt_at = State.FAILED if error else State.DELIVERED, None
+    if error and not outcome.final and delivery.failures < len(BACK_OFF):
+        # The jitter keeps a backlog from returning all at once.
+        wait = max(BACK_OFF[delivery.failures] * random.uniform(1, 1.2), min(outcome.retry_after, BACK_OFF[-1]))
+        state, next_attempt_at = State.PENDING, now + timedelta(seconds=wait)
+    return {
+        "id": delivery.id,
+        "attempts": delivery.attempts,
+        "history": orjson.dumps([*delivery.history, entry][-HISTORY_LENGTH:]).decode(),
+        "state": state.value,
+        "next": next_attempt_at,
+        "failures": delivery.failures + bool(error),
+        "failed_at": now if error else None,
+        "failed": bool(error),
+    }

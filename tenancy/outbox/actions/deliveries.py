@@ -1,27 +1,24 @@
-"""Inspects, replays and prunes what is in the outbox."""
-
-from datetime import timedelta
+"""Inspects and replays what is in the outbox."""
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from tenancy import audit
 from tenancy.authz.actors import Actor
 from tenancy.errors import Conflict, found
 from tenancy.outbox.actions.webhooks import webhook
-from tenancy.outbox.events import BATCH, wake_up
-from tenancy.outbox.models import Delivery, State, Webhook
+from tenancy.outbox.events import wake_up
+from tenancy.outbox.models import Delivery, State
 from tenancy.text.cleaning import clean_choice
 
 # Stands for all mail wherever a webhook's id is asked for.
 MAIL = "mail"
-RETENTION = timedelta(days=30)
 
 
 def deliveries(actor: Actor, *, to: str | None = None, state: str | None = None) -> QuerySet[Delivery]:
     actor.require_operator()
-    rows = Delivery.objects.select_related("webhook").defer("mail")
+    rows = Delivery.objects.select_related("webhook", "event").defer("mail")
     if to is not None:
         rows = rows.filter(webhook=None if to == MAIL else webhook(actor, to))
     return rows.filter(state=clean_choice(state, State.values, field="state")) if state else rows
@@ -56,11 +53,3 @@ def replay_failed(actor: Actor, *, to: str) -> int:
     count = _send_again(failing)
     audit.record(actor, "delivery.replayed", example.webhook or example, after={"count": count})
     return count
-
-
-def prune() -> None:
-    on_its_way = Q(state=State.PENDING) & (Q(webhook=None) | Q(webhook__in=Webhook.objects.filter(paused=False)))
-    old = Delivery.objects.filter(created_at__lt=timezone.now() - RETENTION).exclude(on_its_way)
-    # In batches, since on SQLite one long statement would hold up every other change.
-    while Delivery.objects.filter(id__in=old.values("id")[:BATCH]).delete()[0]:
-        pass

@@ -1,7 +1,6 @@
 """Subscribes URLs to events. Only operators and partners may."""
 
 import base64
-import re
 import secrets
 from collections.abc import Iterable
 from datetime import timedelta
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from tenancy import audit
@@ -19,15 +18,13 @@ from tenancy.encryption import seal, unseal
 from tenancy.errors import Conflict, Invalid, found
 from tenancy.models import Tenant
 from tenancy.outbox.destinations import clean_url
-from tenancy.outbox.events import event_delivery, queue
-from tenancy.outbox.models import Delivery, Webhook
+from tenancy.outbox.events import announce_to
+from tenancy.outbox.models import Delivery, State, Webhook
+from tenancy.outbox.patterns import clean_patterns
 from tenancy.text.cleaning import clean_line
 
 MAX_WEBHOOKS = 100
-MAX_PATTERNS = 100
 SECRET_OVERLAP = timedelta(hours=24)
-
-_PATTERN = re.compile(r"\*|([a-z0-9_-]+\.)+([a-z0-9_-]+|\*)")
 
 
 class WithSecret(NamedTuple):
@@ -37,7 +34,8 @@ class WithSecret(NamedTuple):
 
 def webhooks(actor: Actor) -> QuerySet[Webhook]:
     actor.require_operator()
-    return Webhook.objects.select_related("tenant")
+    retrying = Delivery.objects.filter(webhook=OuterRef("pk"), state=State.PENDING, failed_at__isnull=False)
+    return Webhook.objects.select_related("tenant").annotate(retrying=Exists(retrying))
 
 
 def webhook(actor: Actor, webhook_id: str) -> Webhook:
@@ -46,18 +44,6 @@ def webhook(actor: Actor, webhook_id: str) -> Webhook:
 
 def _locked(actor: Actor, webhook_id: str) -> Webhook:
     return found(webhooks(actor).filter(id=webhook_id).select_for_update(of=["self"]).first())
-
-
-def _clean_events(entries: Iterable[str]) -> str:
-    patterns = sorted({pattern for entry in entries for pattern in entry.lower().replace(",", " ").split()})
-    valid = all(len(pattern) <= 64 and _PATTERN.fullmatch(pattern) for pattern in patterns)
-    if not valid or not 1 <= len(patterns) <= MAX_PATTERNS:
-        raise Invalid(
-            "invalid_events",
-            f"List 1 to {MAX_PATTERNS} event types, such as member.joined, or member.* for a family, or * for all.",
-            field="events",
-        )
-    return " ".join(patterns)
 
 
 def _bench(reference: str | None) -> Tenant | None:
@@ -88,7 +74,7 @@ def create_webhook(
     secret = _new_secret()
     hook = Webhook(
         url=clean_url(url, settings.HUB.webhook_private_hosts),
-        events=_clean_events(events),
+        events=clean_patterns(events),
         name=clean_line(name, field="name", required=False),
         tenant=_bench(tenant_id),
         secret=seal(secret),
@@ -114,7 +100,7 @@ def update_webhook(
     if url not in (None, old_url):
         hook.url = clean_url(url or "", settings.HUB.webhook_private_hosts)
     if events is not None:
-        hook.events = _clean_events(events)
+        hook.events = clean_patterns(events, stored=hook.events.split())
     if name is not None:
         hook.name = clean_line(name, field="name", required=False)
     if paused is not None:
@@ -150,7 +136,5 @@ def delete_webhook(actor: Actor, webhook_id: str) -> None:
 @transaction.atomic
 def send_test(actor: Actor, webhook_id: str) -> Delivery:
     hook = webhook(actor, webhook_id)
-    delivery = event_delivery(hook.id, "webhook.test", hook.tenant_id or "", {"name": str(hook)})
-    delivery.webhook = hook
-    queue([delivery])
+    [delivery] = announce_to([hook.id], "webhook.test", hook.tenant_id or "", [{"name": str(hook)}])
     return delivery

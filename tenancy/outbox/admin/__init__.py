@@ -1,3 +1,3 @@
-from tenancy.outbox.admin import deliveries, webhooks
+from tenancy.outbox.admin import deliveries, mail, webhooks
 
-__all__ = ["deliveries", "webhooks"]
+__all__ = ["deliveries", "mail", "webhooks"]

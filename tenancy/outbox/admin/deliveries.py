@@ -28,20 +28,21 @@ class DeliveryAdmin(ListAdmin):
     route = "deliveries/"
     menu = Menu("Deliveries", "outbox", 51, section="Integrations")
     title = "Deliveries"
-    intro = "Webhook events and mail of the last 30 days. What fails is retried for three days."
+    intro = "Webhook events and mail, kept for up to 30 days. What fails is retried for three days."
     empty = "Nothing has been sent yet."
     search_hint = "Search by event, address or webhook-id"
-    list_display = ["event", "status", "queued", "open"]
+    list_display = ["summary", "status", "queued", "open"]
 
     def rows(self, request: SiteRequest) -> QuerySet[Delivery]:
         to, state, text = (request.GET.get(name, "").strip() for name in ("to", "state", "q"))
         rows = deliveries.deliveries(request.actor, to=to or None, state=state)
-        matches = Q(id=text) | Q(event_type__icontains=text) | Q(webhook=None, payload__icontains=text)
+        matches = Q(id=text) | Q(event_type__icontains=text) | Q(webhook=None, envelope__icontains=text)
         return rows.filter(matches) if text else rows
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         to = request.GET.get("to")
-        return [Button("Replay all that failed", f"replay/?{urlencode({'to': to})}")] if to else []
+        replay = [Button("Replay all that failed", f"replay/?{urlencode({'to': to})}")] if to else []
+        return [*replay, Button("Send a test mail", "mail/test/")]
 
     def changelist_view(self, request: SiteRequest, extra_context: dict[str, Any] | None = None) -> Any:
         hooks = [(hook.id, str(hook)) for hook in webhooks.webhooks(request.actor).order_by("created_at")]
@@ -55,7 +56,8 @@ class DeliveryAdmin(ListAdmin):
         narrowed = bool(request.GET.get("q")) or any(value for _, value in choices)
         return super().changelist_view(request, {"choices": choices, "narrowed": narrowed})
 
-    def event(self, delivery: Delivery) -> str:
+    @admin.display(description="Event")
+    def summary(self, delivery: Delivery) -> str:
         return two_lines(delivery.event_type, f"to {receiver_label(delivery)}")
 
     def status(self, delivery: Delivery) -> str:

@@ -1,13 +1,15 @@
+from itertools import groupby
 from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import F, QuerySet, Sum
 from django.http import HttpResponse
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 
+from tenancy.audit.catalogue import event_types, family_of
 from tenancy.outbox.actions import webhooks
-from tenancy.outbox.models import Delivery, State, Webhook
+from tenancy.outbox.models import Webhook
 from tenancy.sites import Menu, operator_site
 from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage
@@ -15,6 +17,19 @@ from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import badge
 
 SECRET_NOTE = "Give it to any Standard Webhooks library to verify requests. Keep it safe: it will not be shown again."
+STATUS_BADGES = {"active": ("Active", "green"), "failing": ("Failing", "red"), "paused": ("Paused",)}
+
+
+def _events_help() -> str:
+    rows = (
+        (family, ", ".join(name.partition(".")[2] for name in names))
+        for family, names in groupby(event_types(), family_of)
+    )
+    return format_html(
+        "Types between commas, such as member.joined or invite.*. * is all. "
+        "<details><summary>The types of event</summary><ul>{}</ul></details>",
+        format_html_join("", "<li><code>{}.</code> {}</li>", rows),
+    )
 
 
 @admin.register(Webhook, site=operator_site)
@@ -27,10 +42,7 @@ class WebhookAdmin(ListAdmin):
     list_display = ["receiver", "event_types", "scope", "status", "open"]
 
     def rows(self, request: SiteRequest) -> QuerySet[Webhook]:
-        latest = Delivery.objects.filter(webhook=OuterRef("pk")).order_by("-created_at", "-id")[:1]
-        return webhooks.webhooks(request.actor).annotate(
-            latest_state=Subquery(latest.values("state")), latest_failures=Subquery(latest.values("failures"))
-        )
+        return webhooks.webhooks(request.actor)
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         return [Button("New webhook", "new/", primary=True)]
@@ -46,11 +58,8 @@ class WebhookAdmin(ListAdmin):
     def scope(self, hook: Webhook) -> str:
         return two_lines(hook.tenant.name, "and all under it") if hook.tenant else "The whole hub"
 
-    def status(self, hook: Any) -> str:
-        if hook.paused:
-            return badge("Paused")
-        failing = hook.latest_failures and hook.latest_state != State.DELIVERED
-        return badge("Failing", "red") if failing else badge("Active", "green")
+    def status(self, hook: Webhook) -> str:
+        return badge(*STATUS_BADGES[hook.status])
 
     @admin.display(description="Actions")
     def open(self, hook: Webhook) -> str:
@@ -60,10 +69,7 @@ class WebhookAdmin(ListAdmin):
 class WebhookForm(forms.Form):
     url = forms.CharField(label="URL", widget=forms.URLInput({"placeholder": "https://app.example.com/webhooks"}))
     name = forms.CharField(required=False)
-    events = forms.CharField(
-        initial="*",
-        help_text="Types between commas, such as member.joined, invite.*, quota.threshold or tenant.expired. * is all.",
-    )
+    events = forms.CharField(initial="*", help_text=_events_help())
 
 
 class NewWebhookForm(WebhookForm):
@@ -107,6 +113,8 @@ class EditWebhook(WebhookPage):
     def prepare(self) -> None:
         super().prepare()
         self.intro = f"Hears from {f'{self.hook.tenant} and all under it' if self.hook.tenant else 'the whole hub'}."
+        if waiting := self.hook.backlog.aggregate(count=Sum(F("size") - F("position")))["count"]:
+            self.intro += f" {waiting:,} more events wait behind its pending deliveries."
 
     def get_initial(self) -> dict[str, Any]:
         hook = self.hook

@@ -1,58 +1,80 @@
 """Sends one webhook request, as the Standard Webhooks specification describes it."""
 
 import contextlib
-import socket
-import threading
-from collections.abc import Iterator
-from functools import cache
-from http.client import HTTPConnection, HTTPException
-from ssl import SSLContext, create_default_context
+import math
+import time
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from http.client import HTTPConnection, HTTPException, HTTPResponse
+from ssl import SSLError
 from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.utils import timezone
 from standardwebhooks import Webhook as Signer
 
-from tenancy.errors import Refusal
 from tenancy.outbox.actions.attempts import MAX_ERROR_LENGTH, Outcome
 from tenancy.outbox.actions.webhooks import signing_secrets
-from tenancy.outbox.destinations import require_permitted
 from tenancy.outbox.models import Delivery, Webhook
+from tenancy.outbox.senders.connections import Connection, kept_connection
 
-CONNECT_SECONDS = 5
 ANSWER_SECONDS = 15
-# Of a host's addresses. Few enough that all of them timing out still ends within the lease.
-MAX_ADDRESSES = 4
+# The status decides. A body is waited for only briefly, for its words or to free the connection.
+BODY_SECONDS = 0.5
+MAX_BODY_BYTES = 4096
 
 
 def post(hook: Webhook, delivery: Delivery, *, seconds: float = ANSWER_SECONDS) -> Outcome:
     """Follows no redirect and uses no proxy, since either would reach an address that was not checked."""
-    url, headers = urlsplit(hook.url), _headers(hook, delivery)
-    host, port = url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
+    headers = _headers(hook, delivery)
     try:
-        with (
-            _connect(host, port) as plain,
-            _deadline(plain, seconds),
-            contextlib.closing(HTTPConnection(host, port)) as connection,
-        ):
-            connection.sock = _tls().wrap_socket(plain, server_hostname=host) if url.scheme == "https" else plain
-            target = (url.path or "/") + (f"?{url.query}" if url.query else "")
-            connection.request("POST", target, delivery.payload.encode(), {"Host": url.netloc, **headers})
-            with connection.getresponse() as response:
-                if 200 <= response.status < 300:
-                    return Outcome(status=response.status)
-                words = response.read1(MAX_ERROR_LENGTH).decode(errors="replace")
+        if kept := kept_connection(hook):
+            # The receiver may have closed it meanwhile.
+            with contextlib.suppress(ConnectionError, SSLError):
+                return _exchange(kept, hook.url, headers, delivery.payload, seconds)
+        return _exchange(Connection(hook), hook.url, headers, delivery.payload, seconds)
     except (OSError, HTTPException) as error:
         return Outcome(f"No answer: {getattr(error, 'strerror', None) or error}.")
+
+
+def _exchange(connection: Connection, address: str, headers: dict[str, str], body: str, seconds: float) -> Outcome:
+    url, client, reusable, words = urlsplit(address), HTTPConnection(connection.host, 80), False, b""
+    client.sock, connection.deadline = connection, time.monotonic() + seconds
+    try:
+        target = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        client.request("POST", target, body.encode(), {"Host": url.netloc, **headers})
+        with client.getresponse() as response, contextlib.suppress(OSError, HTTPException):
+            connection.deadline = time.monotonic() + BODY_SECONDS
+            if not (response.will_close and 200 <= response.status < 300):
+                words = response.read(MAX_BODY_BYTES)
+                reusable = response.isclosed() and not response.will_close and response.status >= 200
+    except TimeoutError:
+        return Outcome(f"No answer: gave up after {seconds:g} seconds.")
+    finally:
+        connection.release(reusable=reusable)
+    return _outcome(response, words[:MAX_ERROR_LENGTH].decode(errors="replace"))
+
+
+def _outcome(response: HTTPResponse, words: str) -> Outcome:
+    if 200 <= response.status < 300:
+        return Outcome(status=response.status)
     if 300 <= response.status < 400:
         words = "Redirects are not followed."
-    wait = response.getheader("Retry-After", "")
     return Outcome(
         f"Answered {response.status}. {words}".strip(),
         response.status,
         final=response.status == 410,
-        retry_after=int(wait[:9]) if wait.isdecimal() else 0,
+        retry_after=_seconds_asked(response.getheader("Retry-After", "").strip()),
     )
+
+
+def _seconds_asked(retry_after: str) -> int:
+    if retry_after.isdecimal():
+        return int(retry_after[:9])
+    try:
+        moment = parsedate_to_datetime(retry_after)
+        return max(0, math.ceil((moment.replace(tzinfo=moment.tzinfo or UTC) - timezone.now()).total_seconds()))
+    except (ValueError, OverflowError):
+        return 0
 
 
 def _headers(hook: Webhook, delivery: Delivery) -> dict[str, str]:
@@ -61,50 +83,7 @@ def _headers(hook: Webhook, delivery: Delivery) -> dict[str, str]:
     return {
         "Content-Type": "application/json",
         "User-Agent": "Workbench",
-        "Connection": "close",
         "webhook-id": delivery.id,
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": " ".join(signatures),
     }
-
-
-def _connect(host: str, port: int) -> socket.socket:
-    # Resolves once and connects to that very address, so that a name cannot change between the check and the request.
-    addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
-    failures: list[Exception] = []
-    for address in addresses[:MAX_ADDRESSES]:
-        try:
-            require_permitted(host, address, settings.HUB.webhook_private_hosts)
-            return socket.create_connection((address, port), CONNECT_SECONDS)
-        except (Refusal, OSError) as failure:
-            failures.append(failure)
-    raise next((failure for failure in failures if isinstance(failure, OSError)), failures[0])
-
-
-@contextlib.contextmanager
-def _deadline(connection: socket.socket, seconds: float) -> Iterator[None]:
-    """A socket's own timeout starts anew with each byte, so a receiver that trickles could hold on for ever."""
-    passed = threading.Event()
-
-    def hang_up() -> None:
-        passed.set()
-        with contextlib.suppress(OSError):
-            handle.shutdown(socket.SHUT_RDWR)
-
-    connection.settimeout(None)
-    # TLS takes the socket over, so the timer needs a handle of its own.
-    with connection.dup() as handle:
-        timer = threading.Timer(seconds, hang_up)
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-            if passed.is_set():
-                raise TimeoutError(f"gave up after {seconds:g} seconds")
-
-
-@cache
-def _tls() -> SSLContext:
-    return create_default_context()

@@ -19,6 +19,8 @@ def plant(cast, marker):
 
 
 API = {
+    "POST mail/test": Route(OPERATORS, {"to": "someone@example.com"}),
+    "GET webhooks/event-types": Route(OPERATORS),
     "GET webhooks": Route(OPERATORS),
     "POST webhooks": Route(OPERATORS, {"url": "https://app.example.com/other"}),
     "GET webhooks/<webhook_id>": Route(OPERATORS),
@@ -35,5 +37,5 @@ API = {
 PAGES = {
     **{f"admin/webhooks/{page}": Route(OPERATORS) for page in ["", "new/"]},
     **{f"admin/webhooks/<webhook_id>/{page}": Route(OPERATORS) for page in ["", "test/", "secret/", "delete/"]},
-    **{f"admin/deliveries/{page}": Route(OPERATORS) for page in ["", "replay/", "<delivery_id>/"]},
+    **{f"admin/deliveries/{page}": Route(OPERATORS) for page in ["", "replay/", "mail/test/", "<delivery_id>/"]},
 }

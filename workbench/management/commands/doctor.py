@@ -10,6 +10,7 @@ class Command(HubCommand):
 
     def handle(self, json: Json = False) -> None:
         findings = diagnose(reach_mail_server=True)
-        self.print_rows(findings, ["level", "check", "message"], json)
+        with_links = [{**one, "message": f"{one['message']} {one['link'] or ''}".strip()} for one in findings]
+        self.print_rows(findings if json else with_links, ["level", "check", "message"], json)
         if failed := [finding["check"] for finding in findings if finding["level"] == "error"]:
             raise CommandError(f"Needs fixing: {', '.join(failed)}.")

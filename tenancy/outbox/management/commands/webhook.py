@@ -3,10 +3,17 @@ from typing import Annotated
 from django_typer.management import command
 from typer import Option
 
+from tenancy.audit.catalogue import event_types
 from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import HubCommand, Json
 from tenancy.outbox.actions import deliveries, webhooks
-from tenancy.outbox.presenters import delivery_data, last_error, receiver_label, webhook_data, webhook_with_secret_data
+from tenancy.outbox.presenters import (
+    DELIVERY_COLUMNS,
+    delivery_data,
+    delivery_row,
+    webhook_data,
+    webhook_with_secret_data,
+)
 
 Events = Annotated[list[str] | None, Option("--event", help="Such as member.joined or 'member.*'. Repeat it for more.")]
 
@@ -33,7 +40,12 @@ class Command(HubCommand):
         """List webhooks."""
         hooks = webhooks.webhooks(COMMAND_LINE).order_by("created_at")
         rows = ({**webhook_data(hook), "bench": hook.tenant.slug if hook.tenant else None} for hook in hooks)
-        self.print_rows(rows, ["id", "name", "url", "events", "bench", "paused"], json)
+        self.print_rows(rows, ["id", "name", "url", "events", "bench", "status"], json)
+
+    @command()
+    def types(self, json: Json = False) -> None:
+        """List the types of event."""
+        self.print_rows(({"type": name} for name in event_types()), ["type"], json)
 
     @command()
     def update(
@@ -79,8 +91,7 @@ class Command(HubCommand):
     ) -> None:
         """List deliveries, newest first."""
         latest = deliveries.deliveries(COMMAND_LINE, to=to, state=state).order_by("-created_at", "-id")[:limit]
-        rows = ({**delivery_data(one), "to": receiver_label(one), "error": last_error(one)} for one in latest)
-        self.print_rows(rows, ["id", "createdAt", "type", "to", "state", "attempts", "error"], json)
+        self.print_rows(map(delivery_row, latest), DELIVERY_COLUMNS, json)
 
     @command()
     def replay(self, delivery_id: str) -> None:

@@ -1,0 +1,61 @@
+"""A mail as the outbox stores it."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import orjson
+from django.conf import settings
+from django.core.mail import EmailMessage, EmailMultiAlternatives
+from django.utils import timezone
+
+from tenancy.encryption import seal, unseal
+from tenancy.outbox.models import Delivery
+from tenancy.text.json import dumps
+
+_ARGUMENTS = ("subject", "body", "from_email", "to", "cc", "bcc", "reply_to")
+_sending_tenant = ContextVar("sending_tenant", default="")
+
+
+@contextmanager
+def mail_of(tenant_id: str) -> Iterator[None]:
+    """Mail that is sent inside takes that tenant's turn, and so holds up neither sign-in mail nor another tenant's."""
+    token = _sending_tenant.set(tenant_id)
+    try:
+        yield
+    finally:
+        _sending_tenant.reset(token)
+
+
+def as_delivery(message: EmailMessage) -> Delivery:
+    parts = {
+        **{name: getattr(message, name) for name in _ARGUMENTS},
+        "headers": message.extra_headers,
+        "subtype": message.content_subtype,
+        "alternatives": [list(alternative) for alternative in getattr(message, "alternatives", [])],
+        "files": [
+            [name, base64.b64encode(content.encode() if isinstance(content, str) else content).decode(), kind]
+            for name, content, kind in message.attachments
+        ],
+    }
+    return Delivery(
+        event_type="mail",
+        tenant_id=_sending_tenant.get(),
+        envelope=dumps({"to": message.recipients(), "subject": message.subject}).decode(),
+        mail=seal(dumps(parts).decode()),
+        next_attempt_at=timezone.now(),
+    )
+
+
+def as_message(delivery: Delivery) -> EmailMessage:
+    parts = orjson.loads(unseal(delivery.mail))
+    message = EmailMultiAlternatives(
+        **{name: parts[name] for name in _ARGUMENTS},
+        # The same on every attempt, so that mail programs fold a repeat into one.
+        headers={"Message-ID": f"<{delivery.id}@{settings.HUB.host.replace(':', '.')}>", **parts["headers"]},
+        alternatives=parts["alternatives"],
+        attachments=[(name, base64.b64decode(content), kind) for name, content, kind in parts["files"]],
+    )
+    message.content_subtype = parts["subtype"]
+    return message
