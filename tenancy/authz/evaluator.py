@@ -3,10 +3,11 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, NamedTuple, TypeVar
 
 from tenancy.authz.resources import HUB_ACTIONS, HUB_RESOURCES
-from tenancy.authz.rules import NO_RULES, Rule, RuleSet, precedence
+from tenancy.authz.rules import Rule, RuleSet, Tiers, precedence
 from tenancy.errors import TooCostly
 
 T = TypeVar("T")
@@ -54,18 +55,12 @@ class Permissions:
     """A role, or None for someone who is not a member, and the grants that apply to them."""
 
     role: str | None
-    own: RuleSet = NO_RULES
-    of_role: RuleSet = NO_RULES
-
-    @property
-    def _tiers(self) -> tuple[RuleSet, ...]:
-        """Nearest to the member first."""
-        return (self.own, self.of_role)
+    tiers: Tiers = ()
 
     @property
     def denies(self) -> list[Rule]:
-        """The denies that bind this member rather than their role."""
-        return [] if self.role == "owner" else [rule for rule in self.own.rules if not rule.allows]
+        """The denies that bind this member, or their groups, rather than their role."""
+        return [rule for tier in self.tiers[:-1] for each in tier for rule in each.rules if not rule.allows]
 
     def decide(self, action: str, resource: str, explain: bool = False) -> Decision:
         if self.role is None:
@@ -82,14 +77,13 @@ class Permissions:
         winner: Rule | None = None
         matches: list[Rule] = []
         denied_nearer = False
-        for tier in self._tiers:
-            if tier.rules and (best := tier.best(action, resource, count)):
-                matches += best
-                if winner is None or (
-                    best[0].precedence > winner.precedence and not (denied_nearer and best[0].allows)
-                ):
-                    winner = best[0]
-                denied_nearer |= not best[0].allows
+        for tier in self.tiers:
+            if found := [rule for rule_set in tier for rule in rule_set.best(action, resource, count)]:
+                matches += found
+                best = max(found, key=precedence)
+                if winner is None or (best.precedence > winner.precedence and not (denied_nearer and best.allows)):
+                    winner = best
+                denied_nearer |= not best.allows
         if winner is None:
             rules = _BUILT_IN[self.role or ""].best(action, resource, count)
             return Decision(bool(rules), "built_in" if rules else "no_match", rules)
@@ -110,8 +104,9 @@ class Permissions:
     def filter(self, action: str, prefix: str) -> Filter | None:
         """None if a pattern such as `invoice:4*` cuts across the ids, so that only checks one by one can tell."""
         named = {resource for resource in HUB_RESOURCES if resource.startswith(prefix)}
-        for tier in () if self.role in (None, "owner") else (*self._tiers, _BUILT_IN[self.role or ""]):
-            for rule in tier.about(action):
+        rule_sets = [*chain.from_iterable(self.tiers), _BUILT_IN[self.role]] if self.role in _BUILT_IN else []
+        for rule_set in rule_sets:
+            for rule in rule_set.about(action):
                 if not rule.resource.matches_some_with(prefix):
                     continue
                 if rule.resource.exact:

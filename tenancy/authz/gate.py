@@ -3,7 +3,9 @@
 Nothing here outlives a request, so an answer reflects every change committed before it.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from django.utils import timezone
 
@@ -13,8 +15,8 @@ from tenancy.authz.actors import COMMAND_LINE, Actor, ActorKind
 from tenancy.authz.credentials import Credential, CredentialKind
 from tenancy.authz.evaluator import Permissions
 from tenancy.authz.requirements import SignInRequired, unmet_as_operator, unmet_in_tenant
-from tenancy.authz.rules import parse_rules
-from tenancy.authz.statements import EXPIRED, IN_REACH, MAX_OWN_GRANTS, REQUIRES_MFA, Asked, Facts
+from tenancy.authz.rules import Tiers, parse_rules
+from tenancy.authz.statements import EXPIRED, IN_REACH, MAX_GRANTS_READ, REQUIRES_MFA, Asked, Facts
 from tenancy.db.locks import lock_tenants
 from tenancy.db.sql import fetch_for_rows, fetch_prepared
 from tenancy.errors import NotFound, TooCostly, Unauthenticated, found
@@ -23,6 +25,8 @@ from tenancy.models import Kind, Role, TokenKind
 BENCHES = (Kind.BENCH,)
 # A credential, and the id or slug of a tenant.
 Visit = tuple[Credential, str]
+# A member's own, their groups' and their role's, each as the texts in which they arrived.
+Grants = tuple[tuple[str, ...], ...]
 
 
 def _asked(credential: Credential, tenant: str | None) -> Asked:
@@ -68,7 +72,14 @@ def _carries_operators_power(credential: Credential, facts: Facts) -> bool:
     return facts.issuer_id is None and credential.reach is None
 
 
-def _access(actor: Actor, facts: Facts, kinds: Collection[str]) -> Access | None:
+def _parsed(grants: Grants) -> Tiers:
+    tiers = tuple(tuple(map(parse_rules, texts)) for texts in grants)
+    if any(len(rule_set.rules) > MAX_GRANTS_READ for tier in tiers for rule_set in tier):
+        raise TooCostly(f"These groups hold over {MAX_GRANTS_READ:,} grants together. An owner must reduce them.")
+    return tiers
+
+
+def _access(actor: Actor, facts: Facts, grants: Grants, kinds: Collection[str]) -> Access | None:
     own_tenant_token = actor.kind == ActorKind.TENANT and facts.token_tenant_id == facts.tenant_id
     if not (
         facts.tenant_id and facts.tenant_kind in kinds and (facts.principal_id or actor.operator or own_tenant_token)
@@ -86,41 +97,53 @@ def _access(actor: Actor, facts: Facts, kinds: Collection[str]) -> Access | None
         facts.tenant_name,
         facts.parent_id,
         facts.principal_id,
-        Permissions(role, parse_rules(facts.own_grants), parse_rules(facts.role_grants)),
+        Permissions(role, () if role == Role.OWNER else _parsed(grants)),
         expired=bool(facts.inherited & EXPIRED),
         requires_mfa=bool(facts.inherited & REQUIRES_MFA),
         unmet=actor.unmet_as_operator or unmet_in_tenant(facts),
     )
 
 
-def _facts_of(credential: Credential, tenant: str | None) -> Facts:
+def read_row(row: Sequence[Any]) -> tuple[Facts, Grants]:
+    """A row of a statement that ends with one caller's grants."""
+    return Facts(*row[:-3]), tuple((text,) if text else () for text in row[-3:])
+
+
+def _facts_of(credential: Credential, tenant: str | None) -> tuple[Facts, Grants]:
     params = _asked(credential, tenant)._asdict()
     params["now"] = timezone.now()
-    return Facts(*fetch_prepared(statements.CALLER if tenant is None else statements.CALLER_IN_TENANT, params)[0])
+    if tenant is None:
+        return Facts(*fetch_prepared(statements.CALLER, params)[0]), ()
+    return read_row(fetch_prepared(statements.caller_in_tenant(), params)[0])
 
 
-def facts_of_many(visits: Sequence[Visit], *, only_grant_ids: bool = False) -> list[Facts]:
+def facts_of_many(visits: Sequence[Visit], *, only_grant_ids: bool = False) -> list[tuple[Facts, Grants]]:
     sql = statements.callers_in_tenants(only_grant_ids=only_grant_ids)
     rows = fetch_for_rows(sql, [_asked(*visit) for visit in visits])
-    of_member: dict[str | None, str | None] = {}
-    of_role: dict[tuple[str | None, str | None], str | None] = {}
+    lines = rows[0][-1].split("\n") if rows and rows[0][-1] else []
+    if len(lines) > MAX_GRANTS_READ and not only_grant_ids:
+        raise TooCostly(f"These people hold over {MAX_GRANTS_READ:,} grants. Ask about fewer of them at once.")
+    by_subject = defaultdict(list)
+    for line in lines:
+        subject, _, grant = line.partition(" ")
+        by_subject[subject].append(grant)
+    texts = {subject: "\n".join(grants) for subject, grants in by_subject.items()}
     many = []
-    for within_budget, _, *columns in rows:
-        if not within_budget:
-            raise TooCostly(f"These people hold over {MAX_OWN_GRANTS:,} grants. Ask about fewer of them at once.")
+    for _, *columns, group_ids, _ in rows:
         facts = Facts(*columns)
-        own_grants = of_member.setdefault(facts.principal_id, facts.own_grants)
-        role_grants = of_role.setdefault((facts.tenant_id, facts.role), facts.role_grants)
-        many.append(facts._replace(own_grants=own_grants, role_grants=role_grants))
+        tiers = [facts.principal_id], (group_ids or "").split(), [f"{facts.tenant_id}{facts.role}"]
+        many.append((facts, tuple(tuple(texts[subject] for subject in tier if subject in texts) for tier in tiers)))
     return many
 
 
-def admit(credential: Credential, facts: Facts, kinds: Collection[str] = BENCHES) -> tuple[Actor, Access | None]:
+def admit(
+    credential: Credential, facts: Facts, grants: Grants, kinds: Collection[str] = BENCHES
+) -> tuple[Actor, Access | None]:
     """The caller, and their access: None if the tenant is missing or hidden from them."""
     actor = _actor(credential, facts)
     if actor is None:
         raise Unauthenticated
-    access = _access(actor, facts, kinds)
+    access = _access(actor, facts, grants, kinds)
     if access and access.unmet:
         raise SignInRequired(access.unmet, None if actor.unmet_as_operator else access.tenant_name)
     if actor.unmet_as_operator:
@@ -132,14 +155,16 @@ def look_up(
     credential: Credential, tenant: str | None = None, *, kinds: Collection[str] = BENCHES
 ) -> tuple[Actor, Access | None]:
     """Admits a caller to the tenant with this id or slug, or only identifies them."""
-    return admit(credential, _facts_of(credential, tenant), kinds)
+    return admit(credential, *_facts_of(credential, tenant), kinds)
 
 
 def ask_about(visits: Sequence[Visit], *, kinds: Collection[str] = BENCHES) -> list[Access | None]:
     """The access that each would have, with no refusal raised. Whoever acts on one must heed its `unmet`."""
     many = [_facts_of(*visits[0])] if len(visits) == 1 else facts_of_many(visits)
-    actors = (_actor(credential, facts) for (credential, _), facts in zip(visits, many, strict=True))
-    return [_access(actor, facts, kinds) if actor else None for actor, facts in zip(actors, many, strict=True)]
+    return [
+        _access(actor, facts, grants, kinds) if (actor := _actor(credential, facts)) else None
+        for (credential, _), (facts, grants) in zip(visits, many, strict=True)
+    ]
 
 
 def identify(credential: Credential) -> Actor:

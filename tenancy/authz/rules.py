@@ -122,7 +122,8 @@ class RuleSet:
             yield from (rule for rule in index.rules if rule.action.matches(action))
 
 
-NO_RULES = RuleSet(())
+# By how near their subjects are to the member: their own, their groups', their role's.
+Tiers = tuple[tuple[RuleSet, ...], ...]
 
 
 def _bytes_held(rule_set: RuleSet) -> int:
@@ -134,10 +135,6 @@ def _bytes_held(rule_set: RuleSet) -> int:
 
 # Keyed by the very text that a request read, so a hit cannot be stale.
 @cached(LRUCache(MAX_CACHED_BYTES, _bytes_held), key=lambda lines: lines, lock=Lock())
-def _parsed(lines: str) -> RuleSet:
+def parse_rules(lines: str) -> RuleSet:
+    """From the text in which the gate's statement sends grants."""
     return RuleSet(Rule(*line.split("\t")) for line in lines.split("\n"))
-
-
-def parse_rules(lines: str | None) -> RuleSet:
-    """From the text in which the gate's statement sends one subject's grants."""
-    return _parsed(lines) if lines else NO_RULES

@@ -6,12 +6,12 @@ It is written once, for a row `a` that says who asks about which tenant, and ser
 from functools import cache
 from typing import NamedTuple
 
-from tenancy.db.sql import for_each_row, one_row
+from tenancy.db.sql import for_each_row, on_postgresql, one_row
 
 # What holds for a tenant because of it or an ancestor, as the sum of these flags, so that one walk finds them all.
 EXPIRED, REQUIRES_MFA, IN_REACH = 1, 2, 4
-# Members' own grants that one statement about many callers reads at most.
-MAX_OWN_GRANTS = 10_000
+# The most that one statement reads: through one member's groups, or for all of many callers.
+MAX_GRANTS_READ = 15_000
 
 
 class Asked(NamedTuple):
@@ -25,7 +25,7 @@ class Asked(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """A row of the answer. Without a tenant it ends before `tenant_id`."""
+    """What is known of a caller. Asked with no tenant, it ends before `tenant_id`."""
 
     token_id: str | None
     token_kind: str | None
@@ -47,8 +47,6 @@ class Facts(NamedTuple):
     role: str | None = None
     agent_name: str | None = None
     inherited: int = 0
-    own_grants: str | None = None
-    role_grants: str | None = None
 
 
 _ROOT = "FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench'"
@@ -88,17 +86,25 @@ LEFT JOIN tenancy_tenant t ON t.id = COALESCE((SELECT id FROM tenancy_tenant WHE
 LEFT JOIN tenancy_membership m ON COALESCE(m.tenant_id = t.id AND m.status = 'active', FALSE) AND m.id = COALESCE(
     (SELECT id FROM tenancy_membership WHERE user_id = u.id AND tenant_id = t.id), k.agent_id, a.agent_id)"""
 
-# Grants arrive as one text, a line each. Neither a tab nor a line break can be stored in a pattern.
-_GRANT_LINE = "g.id || '\t' || g.effect || '\t' || g.action || '\t' || g.resource"
+# Grants arrive as text, a line each. Neither a tab nor a line break can be stored in a pattern.
+_LINE = "g.id || '\t' || g.effect || '\t' || g.action || '\t' || g.resource"
 _UNEXPIRED = "(g.expires_at IS NULL OR g.expires_at > %(now)s)"
-_OWN, _OF_ROLE = "g.principal_id = f.principal_id", "g.tenant_id = f.tenant_id AND g.role = f.role"
+
+
+class _Tier(NamedTuple):
+    """Some of the grants that apply to members `f`."""
+
+    # The columns of `f`, or of a row joined to it, that a grant `g` must share.
+    columns: tuple[str, ...]
+    join: str = ""
+
+
+_GROUPS = _Tier(("group_id",), "JOIN tenancy_groupmember gm ON gm.principal_id = f.principal_id")
+# Nearest to the member first.
+_TIERS = (_Tier(("principal_id",)), _GROUPS, _Tier(("tenant_id", "role")))
 
 # A person whom a bench removed or suspended is out of its rooms too, by whatever path they come.
 BENCHES_CLOSED_TO = "SELECT tenant_id FROM tenancy_membership WHERE user_id = {user} AND status <> 'active'"
-
-
-def _grants(subject: str, line: str = _GRANT_LINE) -> str:
-    return f"(SELECT string_agg({line}, '\n') FROM tenancy_grant g WHERE {subject} AND {_UNEXPIRED})"
 
 
 def _facts(asked: str, first_columns: str = "") -> str:
@@ -107,25 +113,58 @@ def _facts(asked: str, first_columns: str = "") -> str:
     )
 
 
+def _joined(lines: str, most: int | None) -> str:
+    """One text of the lines that a SELECT gives, with one line more than `most` if there are too many."""
+    limit = "" if most is None else f"LIMIT {most + 1}"
+    return f"(SELECT string_agg(line, '\n') FROM ({lines} {limit}) lines)"
+
+
+def _subjects(tier: _Tier, members: str, distinct: str = "") -> str:
+    return f"SELECT {distinct} {', '.join(tier.columns)} FROM {members} {tier.join}"
+
+
+def _lines(tier: _Tier, subjects: str, line: str) -> str:
+    grants = f"tenancy_grant g WHERE {' AND '.join(f'g.{name} = s.{name}' for name in tier.columns)} AND {_UNEXPIRED}"
+    if on_postgresql():
+        # OFFSET keeps the planner to a look-up for each subject, where it might scan every grant on the hub.
+        return f"SELECT line FROM ({subjects}) s, LATERAL (SELECT {line} AS line FROM {grants} OFFSET 0) each"
+    return f"SELECT {line} AS line FROM ({subjects}) s CROSS JOIN {grants}"
+
+
+_THIS_MEMBER = "(SELECT one.principal_id, one.tenant_id, one.role) f"
+
+
+def _with_grants(facts: str, most: int) -> str:
+    grants = (_joined(_lines(tier, _subjects(tier, _THIS_MEMBER), _LINE), most) for tier in _TIERS)
+    return f"SELECT one.*, {', '.join(grants)} FROM ({facts}) one"
+
+
 _ONE_ROW = one_row(Asked._fields)
 CALLER = f"SELECT {_CALLER_COLUMNS} FROM ({_ONE_ROW}) a {_CALLER_JOINS}"
-CALLER_IN_TENANT = f"SELECT f.*, {_grants(_OWN)}, {_grants(_OF_ROLE)} FROM ({_facts(_ONE_ROW)}) f"
+
+
+@cache
+def caller_in_tenant() -> str:
+    """`Facts`, then the grants of the member, of their groups and of their role."""
+    return _with_grants(_facts(_ONE_ROW), MAX_GRANTS_READ)
 
 
 @cache
 def callers_in_tenants(*, only_grant_ids: bool = False) -> str:
-    """For rows of `Asked`: whether own grants were read, then each place and `Facts`.
+    """For rows of `Asked`: each one's place, `Facts` and group ids.
 
-    Grants come only with the first row of each role and of each member, however many rows share them.
+    The first row ends with the grants of them all, each once however many share it, and after its subject's columns.
     """
     facts = for_each_row(Asked._fields, lambda asked: _facts(asked, "a.place,"))
-    line = "g.id" if only_grant_ids else _GRANT_LINE
-    own_grants = f"SELECT 1 FROM (SELECT DISTINCT principal_id FROM facts) f JOIN tenancy_grant g ON {_OWN}"
-    few = "TRUE" if only_grant_ids else f"NOT EXISTS ({own_grants} LIMIT 1 OFFSET {MAX_OWN_GRANTS})"
-    first_of = "row_number() OVER (PARTITION BY {} ORDER BY f.place) = 1".format
+    line = "g.id" if only_grant_ids else _LINE
+    lines = " UNION ALL ".join(
+        _lines(
+            tier, _subjects(tier, "facts f", "DISTINCT"), " || ".join([*(f"s.{c}" for c in tier.columns), "' '", line])
+        )
+        for tier in _TIERS
+    )
     return f"""
-    WITH facts AS MATERIALIZED ({facts}), budget(enough) AS MATERIALIZED (SELECT {few})
-    SELECT b.enough, f.*,
-        CASE WHEN b.enough AND {first_of("f.principal_id")} THEN {_grants(_OWN, line)} END,
-        CASE WHEN {first_of("f.tenant_id, f.role")} THEN {_grants(_OF_ROLE, line)} END
-    FROM facts f, budget b ORDER BY f.place"""
+    WITH facts AS MATERIALIZED ({facts})
+    SELECT one.*, (SELECT string_agg(group_id, ' ') FROM ({_subjects(_GROUPS, _THIS_MEMBER)}) s),
+        CASE WHEN one.place = 0 THEN {_joined(lines, None if only_grant_ids else MAX_GRANTS_READ)} END
+    FROM facts one ORDER BY one.place"""

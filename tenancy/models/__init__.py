@@ -2,6 +2,7 @@ from tenancy.models.audit import AuditEvent
 from tenancy.models.base import Record
 from tenancy.models.cleanup import Cleanup
 from tenancy.models.grant import Effect, Grant
+from tenancy.models.group import Group, GroupMember
 from tenancy.models.lock import NameLock
 from tenancy.models.membership import Membership, Privilege, Role, Status
 from tenancy.models.tenant import Hub, Kind, Tenant, TenantModel
@@ -13,6 +14,8 @@ __all__ = [
     "Cleanup",
     "Effect",
     "Grant",
+    "Group",
+    "GroupMember",
     "Hub",
     "Kind",
     "Membership",

@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from tenancy.ids import IdField
+from tenancy.models.group import Group
 from tenancy.models.membership import Membership, Privilege, Role
 from tenancy.models.tenant import TenantModel
 
@@ -14,11 +15,12 @@ class Effect(models.TextChoices):
 
 
 class Grant(Privilege, TenantModel):
-    """Allows or denies an action on a resource, for one role or one principal."""
+    """Allows or denies an action on a resource, for one role, one group or one principal."""
 
     id = IdField("grt")
     role = models.CharField(max_length=6, choices=Role, blank=True)
     principal = models.ForeignKey(Membership, models.CASCADE, null=True, related_name="grants")
+    group = models.ForeignKey(Group, models.CASCADE, null=True, related_name="grants")
     resource = models.CharField(max_length=MAX_PATTERN_LENGTH)
     action = models.CharField(max_length=MAX_PATTERN_LENGTH)
     effect = models.CharField(max_length=5, choices=Effect)
@@ -27,7 +29,9 @@ class Grant(Privilege, TenantModel):
     class Meta:
         constraints = [
             models.CheckConstraint(
-                condition=Q(role="", principal__isnull=False) | Q(role__in=Role.values, principal=None),
+                condition=Q(role="", principal__isnull=False, group=None)
+                | Q(role="", principal=None, group__isnull=False)
+                | Q(role__in=Role.values, principal=None, group=None),
                 name="grant_has_one_subject",
             ),
             models.CheckConstraint(condition=Q(effect__in=Effect.values), name="grant_effect"),

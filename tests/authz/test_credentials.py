@@ -1,5 +1,7 @@
 """A credential has only the powers that are listed for its kind, and only where it reaches."""
 
+from dataclasses import replace
+
 import pytest
 from django.test import Client, RequestFactory
 
@@ -11,7 +13,9 @@ from tenancy.authz.actors import COMMAND_LINE
 from tenancy.authz.credentials import Credential, CredentialKind, bearer_credential, naming, session_credential
 from tenancy.authz.gate import ask_about, identify, look_up
 from tenancy.errors import Forbidden, Unauthenticated
+from tenancy.models import Group, GroupMember
 from tests.support.cast import PASSWORD
+from tests.support.grants import store_grants
 
 
 def confined(person, bench):
@@ -71,4 +75,14 @@ def test_asking_about_many_at_once_gives_what_asking_about_each_does(cast):
     for subject in ({"role": "member"}, {"principalId": cast.cy.membership(cast.acme).id}):
         cast.ada.api.post("tenants/acme/grants", body | subject, 201)
     visits = [(credential, bench) for credential in credentials for bench in ("acme", cast.globex.id, "none")] * 2
-    assert ask_about(visits) == [ask_about([visit])[0] for visit in visits]
+    for name in "AB":
+        group = Group.objects.create(tenant=cast.acme, name=name)
+        store_grants(cast.acme, [("allow", "approve", name)], group=group)
+        GroupMember.objects.create(group=group, principal=cast.cy.membership(cast.acme), tenant=cast.acme)
+
+    def seen(access):
+        tiers = access and [{rule.grant_id for each in tier for rule in each.rules} for tier in access.as_member.tiers]
+        return access and (replace(access, as_member=access.member_role), tiers)
+
+    assert [len(tier) for tier in seen(cast.cy.access(cast.acme))[1]] == [1, 2, 1]
+    assert list(map(seen, ask_about(visits))) == [seen(ask_about([visit])[0]) for visit in visits]

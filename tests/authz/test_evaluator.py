@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tenancy.authz.evaluator import Permissions
 from tenancy.authz.rules import MAX_CACHED_BYTES, Pattern, Rule, RuleSet, parse_rules, precedence
-from tenancy.authz.statements import MAX_OWN_GRANTS
+from tenancy.authz.statements import MAX_GRANTS_READ
 from tests.support.api import refusal
 from tests.support.grants import store_grants
 
@@ -17,6 +17,10 @@ patterns, texts = st.text("ab:*", min_size=1, max_size=6), st.text("ab:", max_si
 rules = st.lists(
     st.tuples(st.sampled_from(["allow", "deny"]), st.sampled_from(["read", "r*", "x"]), patterns), max_size=12
 )
+
+
+def member(*tiers):
+    return Permissions("member", tuple((rule_set(terms),) for terms in tiers))
 
 
 def rule_set(terms):
@@ -32,15 +36,15 @@ def test_the_index_finds_what_reading_every_rule_would(terms, resource, count):
     assert indexed.best("read", resource, count) == sorted(matching, key=precedence, reverse=True)[:count]
 
 
-@given(rules, rules, texts)
-def test_keeping_a_members_grants_apart_allows_nothing_more(own, of_role, resource):
-    apart = Permissions("member", rule_set(own), rule_set(of_role)).decide("read", resource)
-    assert apart.allowed <= Permissions("member", rule_set(own + of_role)).decide("read", resource).allowed
+@given(rules, rules, rules, texts)
+def test_keeping_a_members_grants_apart_allows_nothing_more(own, groups, of_role, resource):
+    apart = member(own, groups, of_role).decide("read", resource)
+    assert apart.allowed <= member(own + groups + of_role).decide("read", resource).allowed
 
 
-@given(rules, rules, st.text("ab:", max_size=3), st.lists(st.text("ab:", max_size=4), min_size=8))
-def test_a_filter_agrees_with_single_checks(own, of_role, prefix, ids):
-    permissions = Permissions("member", rule_set(own), rule_set(of_role))
+@given(rules, rules, rules, st.text("ab:", max_size=3), st.lists(st.text("ab:", max_size=4), min_size=8))
+def test_a_filter_agrees_with_single_checks(own, groups, of_role, prefix, ids):
+    permissions = member(own, groups, of_role)
     verdict = permissions.filter("read", prefix)
     for resource in [prefix + id_ for id_ in ids] if verdict else ():
         assert permissions.decide("read", resource).allowed == (verdict.allowed != (resource in verdict.exceptions))
@@ -74,7 +78,7 @@ def test_a_batch_against_patterns_that_no_index_helps_is_refused(cast):
 
 def test_a_batch_about_people_with_too_many_grants_is_refused(cast):
     for person in (cast.ben, cast.cy):
-        terms = [("deny", "read", f"doc:{n}") for n in range(MAX_OWN_GRANTS // 2 + 1)]
+        terms = [("deny", "read", f"doc:{n}") for n in range(MAX_GRANTS_READ // 2 + 1)]
         store_grants(cast.acme, terms, principal=person.membership(cast.acme))
     checks = [{"action": "read", "resource": "doc:1", "userId": person.id} for person in (cast.ben, cast.cy)]
     assert refusal(cast.partner.post(BATCH, {"checks": checks})) == (400, "too_costly")
