@@ -1,12 +1,12 @@
 """Streams on the real server, with two workers."""
 
-import errno
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import httpx
+import psutil
 import pytest
 from django.db import connection
 from django.utils import timezone
@@ -224,6 +224,11 @@ def test_a_stream_is_refused_like_any_other_request(cast, launch, client):
     assert (huge.status_code, huge.json()["code"]) == (413, "too_large")
 
 
+def servers_ends(hub, client):
+    workers = psutil.Process(hub.process.pid).children()
+    return [end for worker in workers for end in worker.net_connections() if end.raddr == client.getsockname()]
+
+
 def test_a_subscriber_that_does_not_read_is_dropped_and_delays_nobody(cast, launch, hub, client):
     with socket.socket() as idler:
         idler.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
@@ -231,12 +236,13 @@ def test_a_subscriber_that_does_not_read_is_dropped_and_delays_nobody(cast, laun
         request = f"GET /api/{launch.own}/stream HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {cast.dee.token}"
         idler.sendall(f"{request}\r\n\r\n".encode())
         assert b"200" in idler.recv(12)
+        assert servers_ends(hub, idler)
         reader = Stream(client, launch.shared, bearer(cast.val))
         for _ in range(50):
             launch.say("a" * 60_000)
         assert [len(reader.next_text()) for _ in range(50)] == [60_000] * 50
-        # Seen without reading, which would let the stream go on.
-        eventually(lambda: idler.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == errno.ECONNRESET, 40)
+        # Seen at the server's end, since to read would let the stream go on.
+        eventually(lambda: not servers_ends(hub, idler), 40)
 
 
 def test_shutdown_is_not_held_up(cast, launch, hub, client):

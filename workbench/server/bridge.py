@@ -59,7 +59,7 @@ class Bridge:
         if not self.listening:
             # Not at start-up, when the server may have no socket yet.
             self.listening = True
-            bound_unread_answers()
+            bound_unread_answers(scope)
         environ = _environ(scope)
         call = environ[CALL] = describe(environ)
         if scope["path"] == "/healthz":

@@ -62,12 +62,12 @@ class HangUps:
         await asyncio.to_thread(_reset, connections)
 
 
-def bound_unread_answers() -> None:
+def bound_unread_answers(scope: Scope) -> None:
     """Has Linux keep little for a client that reads nothing, and drop it even after its answer has been handed over."""
-    if sys.platform == "linux":
+    if sys.platform == "linux" and scope.get("server"):
         for candidate in _open_sockets():
             with contextlib.suppress(OSError):
-                # Connections inherit these from the socket that accepts them.
-                if candidate.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
+                # The connections so far, and the listener, from which later ones inherit these.
+                if str(candidate.getsockname()[1]) == str(scope["server"][1]):
                     candidate.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
                     candidate.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 2 * STALLED_SECONDS * 1000)
