@@ -5,6 +5,8 @@ from tenancy.ids import IdField, KeyField
 from tenancy.models import Record, Role, Tenant, User
 from tenancy.models.tenant import LiveManager
 from tenancy.text.addresses import MAX_ADDRESS_LENGTH
+from tenancy.text.cleaning import MAX_NAME_LENGTH
+from tenancy.text.search import FoldedField
 
 
 class SelfSignup(models.TextChoices):
@@ -40,6 +42,9 @@ class Invite(Record):
     digest = KeyField(max_length=64, unique=True)
     role = models.CharField(max_length=6, choices=Role)
     email = models.CharField(max_length=MAX_ADDRESS_LENGTH, blank=True)
+    # What its maker calls the person, which fills their signup form.
+    name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True, default="", db_default="")
+    folded_name = FoldedField("name")
     max_uses = models.PositiveIntegerField()
     uses = models.PositiveIntegerField(default=0)
     expires_at = models.DateTimeField()

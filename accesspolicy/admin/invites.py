@@ -17,7 +17,7 @@ from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import badge, when
-from tenancy.text.search import address_contains
+from tenancy.text.search import address_contains, name_contains
 
 
 @admin.register(Invite, site=bench_site)
@@ -27,13 +27,17 @@ class InviteAdmin(ListAdmin):
     title = "People"
     empty = "No invites yet. Make a link and send it any way you like: no mail server is needed."
     resource = "invites"
-    search_hint = "Search by address"
+    search_hint = "Search by name or address"
 
     def rows(self, request: SiteRequest) -> QuerySet[Invite]:
-        return invites.invites_of(request.access).filter(address_contains("email", request.GET.get("q", "")))
+        search = request.GET.get("q", "")
+        return invites.invites_of(request.access).filter(
+            name_contains("folded_name", search) | address_contains("email", search)
+        )
 
     def buttons(self, request: SiteRequest) -> list[Button]:
-        return [Button("Invite people", "new/", primary=True)] if request.access.can_change("invites") else []
+        new = [Button("Invite people", "new/", primary=True)] if request.access.can_change("invites") else []
+        return [Button("Export", "export/"), *new]
 
     def get_list_display(self, request: SiteRequest) -> list[Any]:
         judge = invites.InviteJudge()
@@ -50,7 +54,8 @@ class InviteAdmin(ListAdmin):
 
     @admin.display(description="For")
     def invitee(self, invite: Invite) -> str:
-        return two_lines(str(invite), f"from {invite.maker_label}")
+        maker = f"from {invite.maker_label}"
+        return two_lines(invite.name, f"{invite} · {maker}") if invite.name else two_lines(str(invite), maker)
 
     @admin.display(description="Role")
     def rank(self, invite: Invite) -> str:
@@ -67,6 +72,7 @@ class InviteForm(forms.Form):
     email = forms.CharField(
         required=False, widget=forms.EmailInput, help_text="Leave it empty for a link that anyone can use."
     )
+    name = forms.CharField(required=False, help_text="Fills their signup form.")
     send = forms.BooleanField(label="Also send the link to this address", required=False)
     role = RoleField()
     max_uses = forms.IntegerField(

@@ -11,6 +11,7 @@ from tenancy.rest.views import HubView, TenantView, endpoint
 class NewInvite(Body):
     role: RoleName = "member"
     email: str | None = None
+    name: str = ""
     max_uses: int = 1
     expires_at: Time | None = None
     send: bool = False

@@ -22,6 +22,8 @@ def exclusions_of(*users: User) -> QuerySet[Exclusion]:
 
 def excluded_among(addresses: Iterable[str], tenant_id: str) -> dict[str, datetime]:
     """When each of these addresses that was put out of the tenant was."""
+    if not Exclusion.objects.filter(tenant_id=tenant_id).exists():
+        return {}
     digests = _digests(addresses)
     rows = Exclusion.objects.filter(digest__in=digests, tenant_id=tenant_id).values_list("digest", "since")
     return {digests[digest]: since for digest, since in rows}

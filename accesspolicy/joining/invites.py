@@ -29,8 +29,10 @@ from tenancy.models.token import digest_of
 from tenancy.text.downloads import batches
 
 _BATCH = 2000
-_TO_ADDRESSES = """SELECT id FROM accesspolicy_invite
-WHERE tenant_id = %s AND email = ANY(%s) AND revoked_at IS NULL AND uses < max_uses"""
+# One look-up an address. Given `email = ANY(…)`, PostgreSQL reads all the invites of a bench that it thinks small.
+_INVITED = """SELECT value FROM unnest(CAST(%(addresses)s AS text[])) value WHERE 1 = (
+    SELECT 1 FROM accesspolicy_invite WHERE tenant_id = %(tenant)s AND email = value AND revoked_at IS NULL LIMIT 1
+)"""
 
 
 class InviteState(StrEnum):
@@ -157,14 +159,18 @@ def revoke_all_invites(by: Access | Actor, invites: QuerySet[Invite], *, reason:
     return len(rows)
 
 
+def invited_among(addresses: Iterable[str], tenant_id: str) -> list[str]:
+    """Those with an invite that is not marked revoked. Most have none, which this finds far faster than a queryset."""
+    return [address for (address,) in fetch_prepared(_INVITED, {"addresses": as_array(addresses), "tenant": tenant_id})]
+
+
 def revoke_replaced_invites(access: Access, addresses: Iterable[str], *, made_by: datetime) -> None:
     """Revokes the invites made to these addresses by that time, but none that the actor could not see or make."""
     if not access.can_see("invites"):
         return
-    # Most addresses have none, and this finds that out far faster than a queryset.
-    earlier = [id_ for (id_,) in fetch_prepared(_TO_ADDRESSES, [access.tenant_id, as_array(addresses)])]
-    for batch in batches(earlier, _BATCH):
-        replaced = Invite.objects.filter(id__in=batch, role__in=access.roles_to_give, created_at__lte=made_by)
+    if invited := invited_among(addresses, access.tenant_id):
+        earlier = invites_of(access).filter(email__in=among(invited), revoked_at=None, uses__lt=F("max_uses"))
+        replaced = earlier.filter(role__in=access.roles_to_give, created_at__lte=made_by)
         revoke_all_invites(access, replaced, reason="replaced")
 
 

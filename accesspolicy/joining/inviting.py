@@ -23,12 +23,13 @@ from tenancy.models import Role
 from tenancy.models.token import digest_of
 from tenancy.outbox.mail import mail_of
 from tenancy.text.addresses import clean_address
-from tenancy.text.cleaning import clean_choice, clean_expiry
+from tenancy.text.cleaning import clean_choice, clean_expiry, clean_person_name
 from tenancy.text.links import absolute
 
 DEFAULT_LIFETIME = timedelta(days=7)
 MAX_USES = 1000
 MAILS_A_DAY = 100
+_ROLES = Role.values
 
 
 class NewInvite(NamedTuple):
@@ -45,24 +46,28 @@ def draft_invite(
     *,
     role: str = Role.MEMBER,
     email: str | None = None,
+    name: str = "",
     max_uses: int = 1,
     expires_at: datetime | None = None,
 ) -> NewInvite:
     """A checked invite that is not saved yet."""
     access.require_change("invites")
-    role = clean_choice(role, Role.values, field="role")
+    role = clean_choice(role, _ROLES, field="role")
     access.require_may_give(role)
     address = "" if email is None else clean_address(email)
     if role == Role.OWNER and not address:
         raise Invalid("email_required", "An invite for an owner must name their address.", field="email")
     if not 1 <= max_uses <= MAX_USES:
         raise Invalid("invalid_max_uses", f"An invite has between 1 and {MAX_USES:,} uses.", field="maxUses")
+    if name.strip() and not address and max_uses > 1:
+        raise Invalid("invalid_name", "A link for several people cannot have one person's name.", field="name")
     token = f"wbi_{secrets.token_hex(24)}"
     invite = Invite(
         tenant_id=access.tenant_id,
         digest=digest_of(token),
         role=role,
         email=address,
+        name=clean_person_name(name),
         max_uses=max_uses,
         expires_at=clean_expiry(expires_at) or timezone.now() + DEFAULT_LIFETIME,
         maker_kind=access.actor.kind,

@@ -16,6 +16,7 @@ class InviteData(TypedDict):
     tenantId: str
     role: str
     email: str | None
+    name: str
     maxUses: int
     uses: int
     status: InviteState
@@ -34,6 +35,7 @@ def invite_data(invite: Invite, state: InviteState) -> InviteData:
         "tenantId": invite.tenant_id,
         "role": invite.role,
         "email": invite.email or None,
+        "name": invite.name,
         "maxUses": invite.max_uses,
         "uses": invite.uses,
         "status": state,

@@ -12,7 +12,7 @@ from accesspolicy.joining import inviting
 from accesspolicy.roster import results, uploads
 from accesspolicy.roster.bench_export import bench_export
 from accesspolicy.roster.importing import attend, delete_import, start_import, stop_import
-from accesspolicy.roster.members_csv import members_csv
+from accesspolicy.roster.members_csv import invited_csv, members_csv
 from accesspolicy.roster.planning import Options, Outcome, Report, plan_import, require_may_import
 from accesspolicy.roster.presenters import report_csv, tally
 from accesspolicy.roster.reading.limits import MAX_FILE_MIB, MAX_ROWS
@@ -247,6 +247,16 @@ class ExportMembers(DownloadPage):
 
     def download(self) -> Download:
         return members_csv(self.access)
+
+
+@bench_site.page
+class ExportInvited(DownloadPage):
+    route = "invites/export/"
+    name = "export_invited"
+    shows = "invites"
+
+    def download(self) -> Download:
+        return invited_csv(self.access)
 
 
 @bench_site.page

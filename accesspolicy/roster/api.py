@@ -102,11 +102,15 @@ class OneImport(TenantView):
         delete_import(self.access, import_id)
 
 
+class MemberExportQuery(Query):
+    include_invited: bool = False
+
+
 class MemberExport(TenantView):
     @endpoint(media_type="text/csv")
-    def get(self) -> StreamingHttpResponse:
+    def get(self, query: MemberExportQuery) -> StreamingHttpResponse:
         """Download the members as CSV."""
-        return members_csv(self.access).response()
+        return members_csv(self.access, include_invited=query.include_invited).response()
 
 
 class AuditExport(TenantView):

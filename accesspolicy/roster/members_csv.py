@@ -1,13 +1,19 @@
-"""A bench's members as a CSV file that the import reads back."""
+"""A bench's members and invited people, as a CSV file that the import reads back."""
 
-from django.db.models import Case, Value, When
+from collections.abc import Iterator
+from itertools import chain
+
+from django.db.models import Case, Exists, OuterRef, Value, When
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 
+from accesspolicy.joining.invites import InviteJudge, InviteState, invites_of
+from accesspolicy.joining.revocations import unspent
 from tenancy import directory
 from tenancy.authz.access import Access
 from tenancy.db.sizes import in_chunks
 from tenancy.errors import Forbidden
+from tenancy.models import Membership, Status
 from tenancy.text.downloads import Download, csv_download
 
 _COLUMNS: dict[str, str | Combinable] = {
@@ -21,8 +27,25 @@ _COLUMNS: dict[str, str | Combinable] = {
 }
 
 
-def members_csv(access: Access) -> Download:
+def members_csv(access: Access, *, include_invited: bool = False) -> Download:
     if not directory.sees_addresses(access):
         raise Forbidden("forbidden", "You may not see members' addresses here. Ask an owner for access.")
-    rows = directory.members(access).values_list(*_COLUMNS.values())
-    return csv_download(f"{access.tenant.slug}-members.csv", list(_COLUMNS), in_chunks(rows))
+    members = in_chunks(directory.members(access).values_list(*_COLUMNS.values()))
+    rows = chain(members, _invited(access) if include_invited else ())
+    return csv_download(f"{access.tenant.slug}-members.csv", list(_COLUMNS), rows)
+
+
+def invited_csv(access: Access) -> Download:
+    return csv_download(f"{access.tenant.slug}-invited.csv", list(_COLUMNS), _invited(access))
+
+
+def _invited(access: Access) -> Iterator[tuple[object, ...]]:
+    """Those who have a pending invite and are no members yet."""
+    judge = InviteJudge()
+    members = Membership.objects.filter(tenant_id=access.tenant_id, user__email=OuterRef("email"))
+    invites = unspent(invites_of(access)).exclude(email="").exclude(Exists(members.exclude(status=Status.REMOVED)))
+    return (
+        (invite.email, invite.name, invite.role, "invited", "user", invite.created_at, invite.id)
+        for invite in in_chunks(invites)
+        if judge.state(invite) == InviteState.PENDING
+    )

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from accesspolicy.joining.exclusions import excluded_among
-from accesspolicy.joining.invites import InviteJudge, InviteState, invites_of, unspent
+from accesspolicy.joining.invites import InviteJudge, InviteState, invited_among, invites_of
 from accesspolicy.joining.inviting import require_mail_allowance
+from accesspolicy.joining.revocations import unspent
 from accesspolicy.roster.reading.cells import is_guest_login
 from accesspolicy.roster.reading.people import Entry, People
 from accesspolicy.usage.quotas import foresee_seats
 from tenancy.authz.access import Access
+from tenancy.db.sql import among
 from tenancy.errors import Invalid, Refusal
 from tenancy.models import Membership, Role, Status, User
 from tenancy.text.addresses import normal_address
@@ -168,13 +170,13 @@ def settle(access: Access, rows: Sequence[RowResult], options: Options) -> None:
 
 def _reasons_to_skip(access: Access, addresses: list[str], options: Options) -> dict[str, str]:
     reasons = {}
-    if not options.include_invited:
+    if not options.include_invited and (invited := invited_among(addresses, access.tenant_id)):
         judge = InviteJudge()
-        for invite in unspent(invites_of(access)).filter(email__in=addresses):
+        for invite in unspent(invites_of(access)).filter(email__in=among(invited)):
             if judge.state(invite) == InviteState.PENDING:
                 reasons[invite.email] = "Already invited."
     # An old file must not undo a removal.
     reasons |= dict.fromkeys(excluded_among(addresses, access.tenant_id), _REMOVED)
-    accounts = dict(User.objects.filter(email__in=addresses).values_list("id", "email"))
+    accounts = dict(User.objects.filter(email__in=among(addresses)).values_list("id", "email"))
     members = Membership.objects.filter(tenant_id=access.tenant_id, user_id__in=accounts)
     return reasons | {accounts[user]: _STANDING[status] for user, status in members.values_list("user_id", "status")}

@@ -24,7 +24,7 @@ def write_batch(access: Access, batch: Sequence[RowResult], options: Options) ->
 
 
 def _invite(access: Access, rows: Sequence[RowResult], *, send: bool) -> None:
-    drafts = [draft_invite(access, role=row.role, email=row.email) for row in rows]
+    drafts = [draft_invite(access, role=row.role, email=row.email, name=row.name) for row in rows]
     save_invites(access, drafts, send=send)
     for row, draft in zip(rows, drafts, strict=True):
         row.url = draft.url

@@ -23,6 +23,7 @@ class SignupFields(forms.Form):
         super().__init__(*args, **kwargs)
         if not self.is_bound and (invite := invite_for_signup(arrival_of(context.request))):
             self.initial = {**self.initial, "email": invite.email or self.initial.get("email", "")}
+            self.initial["name"] = self.initial.get("name") or invite.name
 
     def clean(self) -> dict[str, Any]:
         arrival = arrival_of(context.request)

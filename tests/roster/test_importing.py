@@ -153,7 +153,6 @@ def test_an_operator_makes_accounts_that_their_people_can_claim(cast, mailoutbox
     browser.post(re.search(r"http\S+", mailoutbox[-1].body)[0], {"email": pat.email})
     form = browser.get(re.search(r"http\S+/key/\S+", mailoutbox[-1].body)[0])["Location"]
     browser.post(form, {"password1": PASSWORD, "password2": PASSWORD})
-    browser.post(re.search(r"http\S+/confirm-email/\S+", mailoutbox[-1].body)[0])
     assert browser.get("/t/acme/").status_code == 200
 
 

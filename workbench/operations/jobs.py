@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.contrib.sessions.backends.db import SessionStore
 
+from accesspolicy.joining.revocations import MARK_REVOKED_INVITES
 from accesspolicy.roster import results as import_results
 from accesspolicy.roster import uploads
 from accesspolicy.roster.importing import CONTINUE_IMPORT
@@ -28,7 +29,7 @@ class Job(NamedTuple):
     every: timedelta
 
 
-CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS, CONTINUE_IMPORT]
+CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS, CONTINUE_IMPORT, MARK_REVOKED_INVITES]
 
 JOBS = [
     Job(partial(queue.work, CLEANUPS), timedelta(seconds=1)),

@@ -17,6 +17,7 @@ class Command(HubCommand):
         bench: Bench,
         role: str = "member",
         email: Annotated[str | None, Option(help="The only address that can use it.")] = None,
+        name: Annotated[str, Option(help="Fills the person's signup form.")] = "",
         max_uses: int = 1,
         expires: Expiry = None,
         send: Annotated[bool, Option("--send", help="Also mail the link.")] = False,
@@ -24,7 +25,9 @@ class Command(HubCommand):
     ) -> None:
         """Make an invite and print its link, once."""
         access = self.enter(bench)
-        new = inviting.create_invite(access, role=role, email=email, max_uses=max_uses, expires_at=expires, send=send)
+        new = inviting.create_invite(
+            access, role=role, email=email, name=name, max_uses=max_uses, expires_at=expires, send=send
+        )
         self.print_bare(new.url, new_invite_data(new), json)
 
     @command("list")
@@ -34,7 +37,7 @@ class Command(HubCommand):
         rows = (
             invite_data(row, judge.state(row)) for row in invites.invites_of(self.enter(bench)).order_by("created_at")
         )
-        self.print_rows(rows, ["id", "email", "role", "status", "uses", "maxUses", "expiresAt"], json)
+        self.print_rows(rows, ["id", "email", "name", "role", "status", "uses", "maxUses", "expiresAt"], json)
 
     @command()
     def revoke(self, bench: Bench, invite_id: str) -> None:

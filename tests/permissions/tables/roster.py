@@ -42,7 +42,7 @@ B = "t/<tenant>/"
 ONLY_HER_OWN = Route({"owner"}, statuses={"admin": 404, "operator": 404})
 
 PAGES = {
-    **{B + page: Route(ADMINS) for page in ["members/import/", "members/export/", "audit/export/"]},
+    **{B + page: Route(ADMINS) for page in ["members/import/", "members/export/", "invites/export/", "audit/export/"]},
     f"{B}members/import/<upload_id>/": ONLY_HER_OWN,
     **{f"{B}members/imports/<import_id>/{page}": ONLY_HER_OWN for page in ["", "progress/", "export/", "delete/"]},
     f"{B}settings/export/": Route(OWNERS),

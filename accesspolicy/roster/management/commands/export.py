@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from django_typer.management import command
-from typer import Argument
+from typer import Argument, Option
 
 from accesspolicy.roster.bench_export import bench_export
 from accesspolicy.roster.management.base import FileCommand
@@ -15,9 +15,13 @@ class Command(FileCommand):
     help = "Print a bench's members, its audit log, or all that it stores."
 
     @command()
-    def members(self, bench: Bench) -> None:
+    def members(
+        self,
+        bench: Bench,
+        include_invited: Annotated[bool, Option("--include-invited", help="Also those with a pending invite.")] = False,
+    ) -> None:
         """Print the members as CSV, which `import-members` reads."""
-        self.print_pieces(members_csv(self.enter(bench)).pieces)
+        self.print_pieces(members_csv(self.enter(bench), include_invited=include_invited).pieces)
 
     @command()
     def audit(
