@@ -65,10 +65,10 @@ def form_is_open(arrival: Arrival) -> bool:
 
 def require_may_sign_up(arrival: Arrival, address: str) -> None:
     """Turns away early an address that would be refused even once it is verified."""
-    if not form_is_open(arrival):
-        raise Forbidden(Verdict.SIGNUP_CLOSED.value, Verdict.SIGNUP_CLOSED.message)
     if invite := invite_for_signup(arrival):
         require_address_fits(invite, address)
+    elif not form_is_open(Arrival(setup_link=arrival.setup_link)):
+        raise Forbidden(Verdict.SIGNUP_CLOSED.value, Verdict.SIGNUP_CLOSED.message)
     elif Tenant.objects.root():
         signup_verdict(address).require()
 
