@@ -5,7 +5,6 @@ from typing import Any
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.models import EmailAddress, Login
 from allauth.account.stages import LoginStage
-from allauth.core import ratelimit
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.mfa.adapter import DefaultMFAAdapter
 from django import forms
@@ -14,7 +13,7 @@ from django.db import transaction
 from django.http import HttpRequest, JsonResponse
 from django.shortcuts import redirect
 
-from accesspolicy.signin import first_link, passwords, verification
+from accesspolicy.signin import failures, first_link, passwords, verification
 from accesspolicy.signin.answers import is_headless, refusal_answer
 from accesspolicy.signin.signup import form_is_open, provision, sign_up
 from accesspolicy.signin.unverified_signups import keep_arrival, unverified_signup
@@ -112,13 +111,12 @@ class AccountAdapter(DefaultAccountAdapter):
         return super().authenticate(request, **credentials)
 
     def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
-        # allauth counts each attempt as a failure until it succeeds, which would refuse an office arriving at once.
-        if not ratelimit.consume(request, action="login_failed_from_ip", dry_run=True):
+        if failures.is_blocked(request):
             raise self.validation_error("too_many_login_attempts")
         super().pre_authenticate(request, **credentials)
 
     def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
-        ratelimit.consume(request, action="login_failed_from_ip")
+        failures.count_failure(request)
 
     def save_user(self, request: HttpRequest, user: User, form: forms.Form, commit: bool = True) -> User:
         super().save_user(request, user, form, commit=False)

@@ -5,9 +5,11 @@ from urllib.parse import unquote
 
 import pytest
 from django.core import mail
+from django.db import transaction
 from django.test import Client
 from django.utils import timezone
 
+from tenancy.db.locks import lock_addresses, lock_hub
 from tenancy.models import User
 from tests.support.api import Api
 from tests.support.cast import PASSWORD
@@ -131,6 +133,23 @@ def test_a_one_use_link_mails_ten_addresses_at_most(cast, way):
         else:
             sign_up(client, address)
     assert len(mail.outbox) == 10
+
+
+@pytest.mark.postgres
+def test_accounts_are_made_and_verified_while_the_hub_and_another_address_are_locked(committed_cast):
+    token = invite(committed_cast)
+
+    def come_in():
+        client = invited(token)
+        sign_up(client, "new@example.com")
+        verify(client, "new@example.com")
+        made = committed_cast.partner.post("users", {"email": "made@example.com"})
+        return roles(Api(client=client)), made.status_code
+
+    with transaction.atomic():
+        lock_hub()
+        lock_addresses("other@example.com")
+        assert race(come_in) == [({"acme": "member"}, 201)]
 
 
 def test_the_form_is_filled_with_the_invited_address(cast):
