@@ -25,7 +25,7 @@ from tenancy.text.addresses import clean_address
 from tenancy.text.links import absolute
 
 # An invite refused for one of these may work at a later sign-in.
-_TEMPORARY_REFUSALS = ("quota_exceeded", "tenant_expired")
+_TEMPORARY_REFUSALS = ("quota_exceeded", "tenant_expired", "invite_paused")
 
 
 @dataclass(frozen=True)
