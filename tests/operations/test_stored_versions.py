@@ -49,3 +49,4 @@ def test_a_stored_hub_opens(deployment, stored):
         assert without_additions(owner.get(path).json(), answer) == answer, path
     assert owner.get(expected["blob"]).content == b"Kept"
     assert partner.post("/api/tenants/acme/credentials/mail-key/resolve").json()["secret"] == "a stored secret"
+    assert [row["name"] for row in owner.get("/api/tenants/acme/members?q=mína park").json()["data"]] == ["Mina Park"]
