@@ -52,6 +52,8 @@ class Invite(Record):
     maker_kind = models.CharField(max_length=7)
     maker_id = models.CharField(max_length=32, blank=True)
     maker_label = models.TextField()
+    # The partner token that issued the token with which a person made it.
+    via_id = KeyField(max_length=32, null=True)
 
     objects = LiveManager["Invite"]()
     tenant_columns = ("tenant_id",)
@@ -65,6 +67,7 @@ class Invite(Record):
             models.Index(fields=["tenant", "created_at", "id"], name="invite_order"),
             models.Index(fields=["tenant", "email"], condition=Q(revoked_at=None), name="invite_addresses"),
             models.Index(fields=["maker_id", "tenant"], condition=Q(revoked_at=None), name="invite_makers"),
+            models.Index(fields=["via_id"], condition=Q(via_id__isnull=False), name="invite_via"),
         ]
 
     def __str__(self) -> str:

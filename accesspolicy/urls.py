@@ -1,7 +1,7 @@
 from django.urls import path
 
 from accesspolicy import converters, views  # noqa: F401
-from accesspolicy.api import accounts, invites, members, tenants, who_can_join
+from accesspolicy.api import accounts, invites, members, tenants, tokens, who_can_join
 from accesspolicy.rpc import views as rpc
 
 # Under /api/tenants/<tenant>/
@@ -26,6 +26,8 @@ hub_routes = [
     path("tenants/<tenant>", tenants.OneTenant.as_view()),
     path("me", accounts.Me.as_view()),
     path("users", accounts.Users.as_view()),
+    path("partner-tokens", tokens.PartnerTokens.as_view()),
+    path("partner-tokens/<token_id>", tokens.PartnerToken.as_view()),
     path("auth-config", accounts.AuthConfig.as_view()),
     path("invites/accept", invites.InviteAcceptance.as_view()),
 ]

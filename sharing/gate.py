@@ -3,12 +3,13 @@
 It starts from the caller's `Access` to the acting tenant, and finds the path by which they reach the room.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from accesspolicy.joining.rooms import managing_role, resource_of
@@ -272,9 +273,13 @@ def way_in(actor: Actor, room_id: str) -> Room:
     return found(next((room for id_ in acting_ids for room in _readable_from(actor, found(id_), room_id)), None))
 
 
-def guest_rooms(actor: Actor) -> list[Room]:
+def guest_room_ids(actor: Actor) -> QuerySet[Tenant, str]:
     own = directory.own_tenants(actor)
-    ids = own.filter(kind=Kind.WORKBENCH).exclude(parent__in=own).order_by("name").values_list("id", flat=True)
+    return own.filter(kind=Kind.WORKBENCH).exclude(parent__in=own).order_by("name", "id").values_list("id", flat=True)
+
+
+def guest_rooms(actor: Actor, ids: Iterable[str]) -> list[Room]:
+    """Those of them that the actor can open. It asks the gate about each, so give it a page at a time."""
     return [room for id_ in ids for room in _readable_from(actor, id_, id_)]
 
 

@@ -12,6 +12,7 @@ from tenancy.authz.actors import Actor
 from tenancy.db import tree
 from tenancy.db.compiled import Listing
 from tenancy.db.rows import MemberRow
+from tenancy.db.sql import among
 from tenancy.errors import Invalid, found
 from tenancy.models import Hub, Kind, Membership, Role, Status, Tenant, User
 from tenancy.models.membership import MembershipQuerySet
@@ -23,7 +24,7 @@ from tenancy.text.search import address_contains, fold, name_contains
 _COMMON, _SAMPLE = 10, 500
 
 # Each gives the ids of some members with whom the actor shares a room. The app that has the rooms adds to it.
-room_mate_finders: list[Callable[[Access], list[QuerySet[Any, Any]]]] = []
+room_mate_finders: list[Callable[[Access], list[str]]] = []
 
 
 def _memberships_of(actor_id: str, agent: bool) -> MembershipQuerySet:
@@ -123,37 +124,36 @@ def members_see_one_another(access: Access) -> bool:
     return not access.is_root or Hub.objects.filter(root_members_see_one_another=True).exists()
 
 
-def _known_ids(access: Access) -> QuerySet[Any, Any] | None:
+def _known_ids(access: Access) -> list[str] | None:
     """The members whom a customer in the root may know of. None for an actor who may know of them all."""
     if not access.is_root or access.is_owner_or_admin or sees_addresses(access) or members_see_one_another(access):
         return None
-    here = Membership.objects.filter(tenant_id=access.tenant_id)
-    # A union, since an index can serve each of these, but not their OR.
-    staff = [here.active().filter(role=role).values("id") for role in (Role.OWNER, Role.ADMIN)]
-    room_mates = [ids for find in room_mate_finders for ids in find(access)]
-    return here.filter(id=access.principal_id or "").values("id").union(*staff, *room_mates, all=True)
+    # Read beforehand: left as subqueries, these make PostgreSQL scan the whole of a large root.
+    here = Membership.objects.active().filter(tenant_id=access.tenant_id).values_list("id", flat=True)
+    staff = here.filter(role=Role.OWNER).union(here.filter(role=Role.ADMIN), all=True)
+    return [access.principal_id or "", *staff, *(id_ for find in room_mate_finders for id_ in find(access))]
 
 
-def _among(tenant_id: str, known_ids: QuerySet[Any, Any] | None) -> MembershipQuerySet:
+def _rows(tenant_id: str, known_ids: list[str] | None) -> MembershipQuerySet:
     rows = Membership.objects.filter(tenant_id=tenant_id).select_related("user")
-    return rows if known_ids is None else rows.filter(id__in=known_ids)
+    return rows if known_ids is None else rows.filter(id__in=among(known_ids))
 
 
 def known_members(access: Access) -> MembershipQuerySet:
     """Those whom the actor may name, in any status. To list them takes `members`, which asks the grants."""
-    return _among(access.tenant_id, _known_ids(access))
+    return _rows(access.tenant_id, _known_ids(access))
 
 
 def _members(
     tenant_id: str,
-    known_ids: QuerySet[Any, Any] | None,
+    known_ids: list[str] | None,
     own_id: str,
     all_addresses: bool,
     search: str,
     role: str | None,
     status: str | None,
 ) -> MembershipQuerySet:
-    rows = _among(tenant_id, known_ids)
+    rows = _rows(tenant_id, known_ids)
     rows = rows.filter(status=status) if status else rows.exclude(status=Status.REMOVED)
     if role:
         rows = rows.filter(role=role)

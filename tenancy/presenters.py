@@ -195,11 +195,19 @@ def explained(access: Access, decision: Decision) -> DecisionData:
     }
 
 
+class AuditVia(TypedDict):
+    kind: Literal["partner"]
+    id: str
+    label: str
+
+
 class AuditActor(TypedDict):
     kind: str
     id: str | None
     label: str
     asOperator: bool
+    # The partner token that made the token with which they acted.
+    via: AuditVia | None
 
 
 class AuditTarget(TypedDict):
@@ -229,6 +237,7 @@ def audit_event_data(event: AuditEvent) -> AuditEventData:
             "id": event.actor_id or None,
             "label": event.actor_label,
             "asOperator": event.as_operator,
+            "via": {"kind": "partner", "id": event.via_id, "label": event.via_label} if event.via_id else None,
         },
         "target": {"type": event.target_type, "id": event.target_id, "label": event.target_label},
         "before": event.before,

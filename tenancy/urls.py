@@ -22,8 +22,6 @@ hub_routes = [
     path("me/tokens", tokens.MyTokens.as_view()),
     path("me/tokens/<token_id>", tokens.MyToken.as_view()),
     path("users/<user_id>/tokens", tokens.DelegatedTokens.as_view()),
-    path("partner-tokens", tokens.PartnerTokens.as_view()),
-    path("partner-tokens/<token_id>", tokens.PartnerToken.as_view()),
     path("audit-events", audit_log.HubAuditEvents.as_view()),
     path("workbench-tenancies/kinds", tree.TenantKinds.as_view()),
 ]

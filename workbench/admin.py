@@ -11,7 +11,7 @@ from accesspolicy.joining.policy import policy_of, verdict_on
 from accesspolicy.joining.revocations import unspent
 from accesspolicy.signin.signup import why_not_admitted
 from sharing.chat.listing import describe_one, liveliest
-from sharing.gate import Conversation, conversations, guest_rooms
+from sharing.gate import Conversation, conversations, guest_room_ids, guest_rooms
 from tenancy import audit, directory
 from tenancy.actions.accounts import accounts
 from tenancy.actions.tokens import partner_tokens
@@ -125,10 +125,12 @@ class YourBenches(Page):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         user, root = self.actor.person(), Tenant.objects.root()
         memberships = directory.own_memberships(self.actor).filter(tenant__kind="bench").select_related("tenant")
+        guest_page = self.paged(guest_room_ids(self.actor), "guest")
         may_join_root = root and verdict_on(user, root).admits and not membership_of(user, root.id)
         return super().get_context_data(
             memberships=self.paged(memberships.order_by("tenant__name", "id")),
-            guest_rooms=[describe_one(room) for room in guest_rooms(self.actor)],
+            guest_rooms=[describe_one(room) for room in guest_rooms(self.actor, guest_page)],
+            guest_page=guest_page,
             refusal=why_not_admitted(user),
             joinable=root if may_join_root else None,
             may_create=may_create_bench(self.actor),

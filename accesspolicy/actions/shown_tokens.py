@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from django.db.models import Q, QuerySet
 
+from accesspolicy.actions.partner_tokens import revoke_partner_invites
 from accesspolicy.joining.revocations import revoke_groups
 from accesspolicy.models import Invite
 from tenancy.actions.tokens import revoke_all, set_paused
@@ -31,6 +32,7 @@ def end_shown_tokens(by: Access | Actor, tokens: QuerySet[Token], *, keep: bool 
         return
     # An invite made through the agent would be another way back in.
     revoke_groups(by, Invite.objects.filter(maker_id__in=tokens.values("agent_id")), reason="token_revoked")
+    revoke_partner_invites(by, tokens)
     revoke_all(by, tokens)
 
 

@@ -73,6 +73,7 @@ def draft_invite(
         maker_kind=access.actor.kind,
         maker_id=access.actor.id,
         maker_label=access.actor.label,
+        via_id=access.actor.issuer_id,
     )
     return NewInvite(invite, token)
 

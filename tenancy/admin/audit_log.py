@@ -64,6 +64,7 @@ class AuditAdmin(ListAdmin):
         if not request.GET.get(_SPAN.parameter) and (horizon := self.horizon(request)):
             events = events.filter(created_at__gte=horizon)
         matches = Q(action__icontains=text) | Q(actor_label__icontains=text) | Q(target_label__icontains=text)
+        matches |= Q(via_label__icontains=text)
         return events.filter(matches) if text else events
 
     def changelist_view(self, request: SiteRequest, extra_context: dict[str, Any] | None = None) -> Any:
@@ -74,6 +75,8 @@ class AuditAdmin(ListAdmin):
         return two_lines(event.summary, event.target_label)
 
     def by(self, event: AuditEvent) -> str:
+        if event.via_id:
+            return two_lines(event.actor_label, f"via partner “{event.via_label}”")
         role = "as operator" if event.as_operator else ""
         return two_lines(event.actor_label, role if event.actor_kind in ("user", "system") else event.actor_kind)
 

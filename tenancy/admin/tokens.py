@@ -117,15 +117,6 @@ class NewPartnerToken(NewTokenPage):
         return self.show(tokens.create_partner_token(self.actor, **data))
 
 
-@operator_site.page
-class RevokePartnerToken(RevokeTokenPage):
-    def tokens(self) -> QuerySet[Token]:
-        return tokens.partner_tokens(self.actor)
-
-    def revoke(self) -> None:
-        tokens.revoke_partner_token(self.actor, self.token.id)
-
-
 @admin.register(Token, site=bench_site)
 class BenchTokenAdmin(TokenAdmin):
     menu = Menu("Tokens", "key", 140, section="Settings")

@@ -51,28 +51,6 @@ class DelegatedTokens(HubView):
         return new_token_data(*tokens.create_delegated_token(self.actor, user_id, **dict(body)))
 
 
-class PartnerTokens(HubView):
-    @endpoint()
-    def get(self, query: PageQuery) -> Page[TokenData]:
-        """List partner tokens."""
-        return page(tokens.partner_tokens(self.actor), query, token_data)
-
-    @endpoint(status=201)
-    def post(self, body: NewToken) -> NewTokenData:
-        """Make a partner token.
-
-        Needs an operator's session.
-        """
-        return new_token_data(*tokens.create_partner_token(self.actor, **dict(body)))
-
-
-class PartnerToken(HubView):
-    @endpoint()
-    def delete(self, token_id: str) -> None:
-        """Revoke a partner token, and the tokens that it issued."""
-        tokens.revoke_partner_token(self.actor, token_id)
-
-
 class BenchTokens(TenantView):
     @endpoint()
     def get(self, query: PageQuery) -> Page[TokenData]:

@@ -29,6 +29,8 @@ class Author(NamedTuple):
     actor_id: str
     actor_label: str
     as_operator: bool
+    via_id: str = ""
+    via_label: str = ""
 
 
 class Change(NamedTuple):
@@ -40,7 +42,7 @@ class Change(NamedTuple):
 
 def author_of(by: Access | Actor) -> Author:
     actor, as_operator = (by.actor, by.as_operator) if isinstance(by, Access) else (by, by.operator)
-    return Author(actor.kind, actor.id, actor.label, as_operator)
+    return Author(actor.kind, actor.id, actor.label, as_operator, *(actor.via or ()))
 
 
 def record(

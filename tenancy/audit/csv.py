@@ -22,6 +22,10 @@ _COLUMNS = {
     "targetId": "target_id",
     "tenantId": "tenant_id",
     "id": "id",
+    "before": "before",
+    "after": "after",
+    "via": "via_label",
+    "viaId": "via_id",
 }
 
 
@@ -34,8 +38,6 @@ def hub_audit_csv(actor: Actor) -> Download:
 
 
 def _csv(filename: str, events: QuerySet[AuditEvent]) -> Download:
-    stored = events.values_list(*_COLUMNS.values(), "before", "after")
-    rows = (
-        (*row[:-2], *(None if side is None else dumps(side).decode() for side in row[-2:])) for row in in_chunks(stored)
-    )
-    return csv_download(filename, [*_COLUMNS, "before", "after"], rows)
+    stored = in_chunks(events.values_list(*_COLUMNS.values()))
+    rows = ([dumps(cell).decode() if isinstance(cell, dict) else cell for cell in row] for row in stored)
+    return csv_download(filename, list(_COLUMNS), rows)

@@ -137,7 +137,13 @@ def test_an_owner_removes_someone_from_the_benches_below_and_takes_over(cast):
 def test_the_audit_log_tells_what_changed_and_when_an_operator_did_it(cast):
     cast.olga.api.patch(path(cast, cast.cy), {"role": "admin"}, 200)
     event = cast.ben.api.rows("tenants/acme/audit-events")[0]
-    assert event["actor"] == {"kind": "user", "id": cast.olga.id, "label": cast.olga.email, "asOperator": True}
+    assert event["actor"] == {
+        "kind": "user",
+        "id": cast.olga.id,
+        "label": cast.olga.email,
+        "asOperator": True,
+        "via": None,
+    }
     assert (event["action"], event["target"]["label"]) == ("member.updated", cast.cy.email)
     assert (event["before"], event["after"]) == ({"role": "member"}, {"role": "admin"})
 

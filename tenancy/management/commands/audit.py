@@ -22,5 +22,5 @@ class Command(HubCommand):
         if json:
             self.print_json([audit_event_data(event) for event in latest])
         else:
-            columns = ["created_at", "actor_label", "action", "target_label"]
+            columns = ["created_at", "actor_label", "action", "target_label", "via_label"]
             self.print_rows(latest.values(*columns), columns, json=False)

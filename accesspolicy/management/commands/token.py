@@ -4,10 +4,12 @@ from django.core.management import CommandError
 from django_typer.management import command
 from typer import Option
 
+from accesspolicy.actions.partner_tokens import revoke_as_operator
 from tenancy.actions import tokens
 from tenancy.actions.accounts import account_by_address
 from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import Expiry, HubCommand, Json
+from tenancy.models import Token
 from tenancy.presenters import new_token_data, token_data
 
 
@@ -41,7 +43,12 @@ class Command(HubCommand):
         self.print_rows(rows, ["id", "kind", "name", "for", "hint", "expiresAt"], json)
 
     @command()
-    def revoke(self, token_id: str) -> None:
-        """Revoke a token by the id that `token list` shows."""
-        tokens.revoke_any_token(COMMAND_LINE, token_id)
-        self.note("Revoked.")
+    def revoke(
+        self,
+        token_id: str,
+        keep_invites: Annotated[bool, Option("--keep-invites", help="For rotating a partner token.")] = False,
+    ) -> None:
+        """Revoke a token by the id that `token list` shows. A partner token's pending invites end with it."""
+        pending = revoke_as_operator(COMMAND_LINE, Token.objects.all(), token_id, keep_invites=keep_invites)
+        invites = f" {'Kept' if keep_invites else 'Ended'} its {pending:,} pending invite{'s' * (pending != 1)}."
+        self.note(f"Revoked.{invites if pending else ''}")
