@@ -82,7 +82,9 @@ class Hub:
         headers = [f"authorization: Bearer {token}", f"content-type: {CONTENT_TYPES[transport]}"]
         options = [f"--header={header}" for header in headers]
         options += ["--header=te: trailers"] if transport == "gRPC" else ["--h1"]
-        command = ["h2load", f"--duration={seconds}", f"--data={file}", *options, f"{url}{SERVICE}/{method}"]
+        # h2load cannot send an empty file.
+        options += [f"--data={file}"] if body else ["--header=:method: POST"]
+        command = ["h2load", f"--duration={seconds}", *options, f"{url}{SERVICE}/{method}"]
         return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
     def measure(self, transport, method, seconds):

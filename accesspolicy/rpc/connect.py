@@ -8,6 +8,7 @@ from connectrpc.errors import ConnectError
 from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
 from connectrpc.server import ConnectWSGIApplication, EndpointSync
 from django.http import HttpRequest, HttpResponse
+from django.utils.log import log_response
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
@@ -24,7 +25,10 @@ _BY_PATH = {method.path: method for method in METHODS.values()}
 def answer(request: HttpRequest) -> HttpResponse:
     method = _BY_PATH.get(request.path_info)
     if method is None:
-        return error("unimplemented", 501, f"This hub serves only {SERVICE}, with {', '.join(METHODS)}.")
+        response = error("unimplemented", 501, f"This hub serves only {SERVICE}, with {', '.join(METHODS)}.")
+        # Or Django would log it as a fault of the hub's.
+        log_response("Unimplemented: %s", request.path, response=response, request=request, level="info")
+        return response
     actor = method.caller(request.headers.get("Authorization", ""))
     if (request.content_type or "").startswith("application/grpc"):
         return error("unimplemented", 415, "This port speaks Connect. gRPC is served on WORKBENCH_GRPC_PORT.")
