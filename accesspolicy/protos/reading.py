@@ -96,7 +96,7 @@ def _values_in(kind: Any, data: Any, prefix: str) -> Iterator[tuple[str, Any, An
 
 def _check(message: Message, prefix: str) -> None:
     if unknown := UnknownFieldSet(message):
-        path = f"{prefix}{unknown[0].field_number}"  # type: ignore[index]
+        path = f"{prefix}{unknown[0].field_number}"
         raise Invalid("unknown_field", f"Field number {path} is not a field of this request.", field=path)
     for field, given in message.ListFields():
         for path, value in _items(field, given, prefix + field.json_name):

@@ -19,8 +19,9 @@ from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor, ActorKind
 from tenancy.authz.credentials import bearer_credential
 from tenancy.authz.gate import enter, identify
-from tenancy.errors import Forbidden
-from tenancy.models import Tenant, Token
+from tenancy.db.sql import fetch_prepared
+from tenancy.errors import Forbidden, found
+from tenancy.models import Tenant
 from tenancy.rest.inputs import validated
 from tenancy.rest.paging import DEFAULT_LIMIT, MAX_LIMIT, PageQuery, page
 from tenancy.text.cleaning import MAX_NAME_LENGTH
@@ -28,6 +29,7 @@ from tenancy.text.cleaning import MAX_NAME_LENGTH
 _DESCRIBED = messages.DESCRIPTOR.services_by_name["TenantService"]
 SERVICE: str = _DESCRIBED.full_name
 MAX_LABELS = 64
+_TENANT_OF_TOKEN = "SELECT tenant_id FROM tenancy_token WHERE id = %s"
 
 TenantFacts = (
     messages.CreateTenantRequest | messages.EnsureTenantForExternalAccountRequest | messages.UpdateTenantRequest
@@ -88,8 +90,8 @@ def update_policies(actor: Actor, request: messages.UpdatePoliciesRequest) -> Em
 
 
 def describe_policies(actor: Actor, request: messages.DescribePoliciesRequest) -> messages.DescribePoliciesResponse:
-    tenant_id = Token.objects.filter(id=actor.id).values_list("tenant_id", flat=True).first()
-    document, revision = policies.policies_of(enter(actor, tenant_id or ""))
+    (tenant_id,) = found(next(iter(fetch_prepared(_TENANT_OF_TOKEN, [actor.id])), None))
+    document, revision = policies.policies_of(enter(actor, tenant_id))
     return json_format.ParseDict(
         {"policies": list(document.entries)}, messages.DescribePoliciesResponse(revision=revision)
     )

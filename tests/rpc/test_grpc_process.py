@@ -1,7 +1,6 @@
 """`serve` starts the gRPC process, keeps it running, and stops it."""
 
 import contextlib
-import socket
 import sys
 from threading import Event
 
@@ -26,11 +25,14 @@ def hub(committed_cast, twin):
 
 
 def listener(hub):
+    return next(listeners(hub), None)
+
+
+def listeners(hub):
     for child in psutil.Process(hub.process.pid).children():
         with contextlib.suppress(psutil.Error):
             if any(item.laddr.port == hub.grpc_port and item.status == "LISTEN" for item in child.net_connections()):
-                return child
-    return None
+                yield child
 
 
 def test_a_call_under_way_finishes_as_the_server_stops(hub):
@@ -59,6 +61,17 @@ def test_a_process_that_dies_is_replaced(hub):
     assert len(over_grpcio(hub.target)("ListTenants", {}, hub.partner)["tenants"]) == 2
 
 
+def test_more_workers_bring_more_processes_and_all_stop(hub):
+    processes = list(listeners(hub.start("serve", "--workers", "3")))
+    hub.stop()
+    assert [process.is_running() for process in processes] == [False, False]
+
+
+def test_a_second_hub_cannot_share_the_port(hub):
+    hub.start("serve", "--workers", "1")
+    assert "Try another WORKBENCH_GRPC_PORT" in hub.attempt("serve", "--port", str(free_port())).stderr
+
+
 def test_a_tokens_rate_limit_holds(hub):
     hub.start("serve", "--workers", "1", WORKBENCH_TOKEN_RATE_LIMIT="3/hour")
     clients = transports(hub.url, hub.target)
@@ -67,11 +80,6 @@ def test_a_tokens_rate_limit_holds(hub):
     for name in ("connect-json", "grpcio"):
         with pytest.raises(Refused, match="resource_exhausted"):
             clients[name]("ListTenants", {}, hub.partner)
-
-
-def test_a_port_that_is_taken_is_named(hub):
-    with socket.create_server(("127.0.0.1", hub.grpc_port)):
-        assert "Try another WORKBENCH_GRPC_PORT" in hub.attempt("serve").stderr
 
 
 def test_without_the_extra_it_says_what_to_install(hub):

@@ -74,3 +74,6 @@ class TestAStoredOne:
 
     def test_is_not_applied_as_a_plan(self, cast):
         assert ENTITLEMENTS in cast.partner.post("tenants/globex/plan", {"name": "old"}, 400)["detail"]
+
+    def test_is_not_rolled_back_to_from_the_page(self, cast):
+        assert "would limit nothing" in cast.olga.browser.post("/t/acme/usage/history/2/", {"revision": 2}).text

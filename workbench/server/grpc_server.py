@@ -31,8 +31,8 @@ READINESS_SECONDS = 5
 _OPTIONS = [
     ("grpc.max_receive_message_length", MAX_JSON_BYTES),
     ("grpc.max_concurrent_streams", 128),
-    # Otherwise a second hub on the same port would silently get half the calls.
-    ("grpc.so_reuseport", 0),
+    # This hub's gRPC processes share the port. `launch` has checked that nothing else holds it.
+    ("grpc.so_reuseport", 1),
 ]
 
 

@@ -5,7 +5,6 @@ import importlib
 import os
 import socket
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack
 
 from django.conf import settings
@@ -42,7 +41,7 @@ def launch(*, host: str, port: int | None, workers: int, defaults: dict[str, str
     if hub.local and not is_loopback(host):
         raise Invalid("local_hub", f"Refusing to listen on {host}: set WORKBENCH_BASE_URL to the hub's public address.")
     address = _free_address(host, hub.port, "--port")
-    grpc = _grpc_process(host)
+    grpc_processes = _grpc_processes(host, workers)
     greeting = _greeting()
     if settings.OPERATIONS.metrics_token:
         metrics.share_between_workers(hub.port)
@@ -69,33 +68,35 @@ def launch(*, host: str, port: int | None, workers: int, defaults: dict[str, str
     )
     server.on_startup(lambda: print(greeting, file=sys.stderr, flush=True))
     with ExitStack() as at_the_end:
-        if grpc:
-            grpc.start()
-            at_the_end.callback(grpc.stop)
-            server.drain_also = grpc.drain
-        # Only now, so that the gRPC process takes no worker's core.
+        for process in grpc_processes:
+            process.start()
+            at_the_end.callback(process.stop)
+        server.grpc_processes = grpc_processes
+        # Only now, so that no gRPC process takes a worker's core.
         if claim_core := core_claimer(workers):
             os.register_at_fork(after_in_child=claim_core)
         server.serve()
 
 
 class _Server(Granian):  # type: ignore[misc, valid-type]
-    drain_also: Callable[[], None] | None = None
+    grpc_processes: list[GrpcProcess]
 
     def shutdown(self, exit_code: int = 0) -> None:
         # Granian's own hook runs only once its workers have drained, and one drain after another would take too long.
-        if self.drain_also:
-            self.drain_also()
+        for process in self.grpc_processes:
+            process.drain()
         super().shutdown(exit_code)
 
 
-def _grpc_process(host: str) -> GrpcProcess | None:
+def _grpc_processes(host: str, workers: int) -> list[GrpcProcess]:
+    """One for every two workers, which keeps gRPC at half their capacity or more."""
     if not (port := settings.OPERATIONS.grpc_port):
-        return None
+        return []
     require_grpc_extra()
     if port == settings.HUB.port:
         raise Invalid("same_port", f"The hub itself listens on port {port}. Choose another WORKBENCH_GRPC_PORT.")
-    return GrpcProcess(_free_address(host, port, "WORKBENCH_GRPC_PORT"), port, DRAIN_SECONDS)
+    address = _free_address(host, port, "WORKBENCH_GRPC_PORT")
+    return [GrpcProcess(address, port, DRAIN_SECONDS) for _ in range(0, workers, 2)]
 
 
 def _free_address(host: str, port: int, set_by: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NamedTuple
 
+import orjson
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -17,8 +18,11 @@ from accesspolicy.usage.schema import ENTITLEMENTS, USAGE_POLICY
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
+from tenancy.db.sql import fetch_prepared
 from tenancy.errors import Conflict, Invalid
 from tenancy.models import Tenant
+
+_PRESENT_LIST = "SELECT CAST(entries AS text), revision FROM usage_policy WHERE tenant_id = %s"
 
 
 class Versioned(NamedTuple):
@@ -27,7 +31,8 @@ class Versioned(NamedTuple):
 
 
 def policies_of(access: Access) -> Versioned:
-    entries, revision = Policy.objects.filter(pk=access.tenant_id).values_list("entries", "revision").first() or ([], 1)
+    text, revision = next(iter(fetch_prepared(_PRESENT_LIST, [access.tenant_id])), ("[]", 1))
+    entries = orjson.loads(text)
     return Versioned(Document(entries) if entries else Document(), revision)
 
 
