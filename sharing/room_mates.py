@@ -16,7 +16,8 @@ def room_mates(access: Access) -> list[str]:
     own = directory.own_memberships(actor)
     joined = own.exclude(tenant__kind=Kind.BENCH).filter(tenant__parent__in=own.values("tenant_id"))
     seats = AgentSeat.objects.filter(agent_id=access.principal_id or "")
-    here, ids = Membership.objects.active().filter(tenant_id=access.tenant_id), []
+    here = Membership.objects.active().filter(tenant_id=access.tenant_id)
+    ids: list[str] = []
     rooms = joined.values_list("tenant_id", flat=True).union(seats.values_list("tenant_id", flat=True))
     # With the ids in hand at each step, PostgreSQL need not guess that a room is as large as the root.
     for some in batches(rooms, 1000):

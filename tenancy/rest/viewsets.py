@@ -184,7 +184,7 @@ class TenantViewSet(TenantView, ModelViewSet[Any]):
         if self.action != "list":
             return []
         readers: list[Any] = [self.paginator, *(backend() for backend in self.filter_backends)]
-        described = (getattr(reader, "get_schema_operation_parameters", lambda _: [])(self) for reader in readers)
+        described: list[Any] = [getattr(r, "get_schema_operation_parameters", lambda _: [])(self) for r in readers]
         return [parameter["name"] for parameters in described for parameter in parameters]
 
     def get_serializer_class(self) -> Any:

@@ -5,6 +5,7 @@ import pytest
 from accesspolicy.joining.inviting import draft_invite, save_invites
 from sharing.gate import own_room
 from tenancy.models import Membership, Tenant
+from tenancy.sites import pages
 from tenancy.sites.pages import PAGE_LENGTH
 from tests.support.rooms import Launch
 
@@ -38,3 +39,12 @@ def test_a_workbenchs_invites(cast):
     save_invites(manager, [draft_invite(manager) for _ in range(MANY)])
     path = f"/t/acme/workbenches/{launch.id}/settings/"
     assert counts_by_page(cast.ada.browser, path, "invites", "Invited ·") == [PAGE_LENGTH, 5]
+
+
+def test_the_workbenches_where_you_are_a_guest(cast, monkeypatch):
+    monkeypatch.setattr(pages, "PAGE_LENGTH", 2)
+    for number in range(3):
+        room = cast.ada.api.post("tenants/acme/workbenches", {"name": f"Room {number}"}, 201)["id"]
+        token = cast.ada.api.post(f"tenants/acme/workbenches/{room}/invites", {}, 201)["token"]
+        cast.nia.api.post("invites/accept", {"token": token}, 200)
+    assert counts_by_page(cast.nia.browser, "/account/", "guest", 'href="/w/') == [2, 1]
