@@ -26,6 +26,8 @@ class Workbench(Record):
     last_event = models.BigIntegerField(default=0)
     last_typing = models.BigIntegerField(default=0)
     message_count = models.BigIntegerField(default=0)
+    # About how much its events take up.
+    log_bytes = models.BigIntegerField(default=0, db_default=0)
     last_message_at = models.DateTimeField(null=True)
 
     objects = LiveManager["Workbench"]()
@@ -57,7 +59,7 @@ class Trust(Record):
     """One bench's stance towards another."""
 
     id = IdField("trs")
-    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="trusts", db_index=False)
     target = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
     direction = models.CharField(max_length=9, choices=Direction)
 

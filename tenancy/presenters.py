@@ -116,6 +116,7 @@ class TokenData(TypedDict):
     hint: str
     principalId: str | None
     issuedByPartner: bool
+    paused: bool
     expiresAt: datetime | None
     createdAt: datetime
 
@@ -132,6 +133,7 @@ def token_data(token: Token) -> TokenData:
         "hint": token.hint,
         "principalId": token.agent_id,
         "issuedByPartner": token.issuer_id is not None,
+        "paused": token.paused,
         "expiresAt": token.expires_at,
         "createdAt": token.created_at,
     }

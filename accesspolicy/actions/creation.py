@@ -10,12 +10,14 @@ from accesspolicy.joining.policy import policy_of, verdict_on
 from accesspolicy.joining.signup_gate import Verdict
 from accesspolicy.models import TenancyCreation
 from accesspolicy.usage.actions.plans import apply_default_plan
+from accesspolicy.usage.holdings import LEAST_BYTES
 from accesspolicy.usage.quotas import require_room_for_bench
 from tenancy import audit
 from tenancy.actions.tenants import insert_tenant_unguarded, no_root
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor, acting_as
 from tenancy.authz.gate import access_to, enter_locked, identify
+from tenancy.caps import Cap, require_under_cap
 from tenancy.db import tree
 from tenancy.db.locks import lock_hub, lock_person, lock_tenants
 from tenancy.errors import Conflict, Forbidden, Invalid, Refusal
@@ -126,6 +128,8 @@ def create_bench(actor: Actor, *, name: str, slug: str | None = None, parent: st
     owner_or_nobody = None if actor.kind in ("partner", "system") else actor.person()
     shares_caps = under.parent_id is not None and not actor.operator
     require_room_for_bench(under.id)
+    if shares_caps:
+        require_under_cap(under.id, Cap.CHILD_TENANTS)
     # Only now that the chain is locked, and no ancestor can move.
     require_depth(len(tree.chain(under.id)))
     bench = insert_tenant_unguarded(
@@ -150,4 +154,6 @@ def create_room(access: Access, *, name: str, kind: Literal[Kind.WORKBENCH, Kind
     access.require_unexpired()
     if kind == Kind.WORKBENCH:
         require_may_create_under(access)
+        require_under_cap(access.tenant_id, Cap.ROOMS)
+    require_under_cap(access.tenant_id, Cap.STORAGE_MB, LEAST_BYTES)
     return insert_tenant_unguarded(name=name, slug=None, parent_id=access.tenant_id, kind=kind)

@@ -4,6 +4,7 @@ from django.db import transaction
 
 from accesspolicy.actions.creation import guarded_parent, lander, require_depth
 from accesspolicy.usage.actions.plans import apply_default_plan
+from accesspolicy.usage.caps import receiving
 from accesspolicy.usage.models import ExternalAccount, Policy
 from accesspolicy.usage.quotas import end_leases, moving
 from tenancy import audit
@@ -52,7 +53,7 @@ def move_bench(access: Access, *, parent: str, confirmed: bool = False) -> Tenan
         return bench
 
     before, after = {"parentId": bench.parent_id}, {"parentId": new_parent.id}
-    with moving(actor, bench.id, new_parent.id):
+    with moving(actor, bench.id, new_parent.id), receiving(new_parent.id):
         # Only now that the subtree is locked, and cannot grow.
         require_depth(len(tree.chain(new_parent.id)) + tree.height(bench.id))
         if not confirmed:

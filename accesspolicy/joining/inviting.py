@@ -15,6 +15,7 @@ from accesspolicy.joining.invites import revoke_replaced_invites
 from accesspolicy.models import Invite
 from tenancy import audit
 from tenancy.authz.access import Access
+from tenancy.caps import Cap, require_under_cap
 from tenancy.db import tree
 from tenancy.db.bulk import insert_all
 from tenancy.db.locks import lock_names
@@ -91,6 +92,7 @@ def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = Fa
             # Keeps a double click from leaving two. An import holds the whole tenant's lock.
             lock_names(f"invite {access.tenant_id} {addresses[0]}")
         revoke_replaced_invites(access, addresses, made_by=timezone.now())
+    require_under_cap(access.tenant_id, Cap.INVITES, len(invites))
     insert_all(invites)
     audit.record_many(
         access,

@@ -54,11 +54,6 @@ def count_benches(tenant_id: str) -> int:
     return tree.descendants(tenant_id).count()
 
 
-def _whose(link: Link, chain: Chain) -> str:
-    # Whoever is refused may have no right to see the ancestors.
-    return link.name if link is chain.links[0] else "a parent bench"
-
-
 def _take_seats(chain: Chain, links: Sequence[Link], user_ids: Collection[str] | QuerySet[Any, Any]) -> list[Gauge]:
     limited = [(link, link.limits.seats) for link in links if link.limits.seats is not None]
     if limited:
@@ -67,7 +62,7 @@ def _take_seats(chain: Chain, links: Sequence[Link], user_ids: Collection[str] |
     for link, most in limited:
         seated = _seated(link.id).filter(user_id__in=user_ids).values("user_id")
         if newcomers := User.objects.filter(id__in=user_ids).exclude(id__in=seated).count():
-            gauges.append(Gauge(link, SEATS, most, count_seats(link.id)).taking(newcomers, _whose(link, chain)))
+            gauges.append(Gauge(link, SEATS, most, count_seats(link.id)).taking(newcomers, chain.name_of(link)))
     return gauges
 
 
@@ -75,7 +70,7 @@ def _take_benches(chain: Chain, links: Sequence[Link], count: int) -> list[Gauge
     if any(link.limits.child_tenants is not None for link in links):
         lock_benches([link.id for link in chain if link.limits.child_tenants is not None][-1])
     return [
-        Gauge(link, CHILD_TENANTS, most, count_benches(link.id)).taking(count, _whose(link, chain))
+        Gauge(link, CHILD_TENANTS, most, count_benches(link.id)).taking(count, chain.name_of(link))
         for link in links
         if (most := link.limits.child_tenants) is not None
     ]
@@ -94,7 +89,7 @@ def foresee_seats(tenant_id: str, people: Set[str]) -> None:
         if link.limits.seats is not None:
             seated = set(_seated(link.id).values_list("user_id", flat=True))
             if newcomers := len(people - seated):
-                Gauge(link, SEATS, link.limits.seats, len(seated)).taking(newcomers, _whose(link, chain))
+                Gauge(link, SEATS, link.limits.seats, len(seated)).taking(newcomers, chain.name_of(link))
 
 
 def require_room_for_bench(parent_id: str) -> None:
@@ -110,7 +105,7 @@ def _require_no_escape(actor: Actor, escapes: bool) -> None:
 
 
 def require_room_stays_bound(actor: Actor, old_bench_id: str, new_bench_id: str) -> None:
-    """A workbench uses nothing that limits count, but could be carried from one trial to the next for ever."""
+    """A workbench could otherwise be carried from one trial to the next for ever."""
     new = read_chain(new_bench_id)
     left_behind = [link for link in read_chain(old_bench_id) if link.id not in new.ids]
     _require_no_escape(actor, any(link.expires_at or link.suspended for link in left_behind))

@@ -7,6 +7,7 @@ from django.db.models import FloatField, Sum
 from django.db.models.functions import Cast
 from typing_extensions import TypedDict
 
+from accesspolicy.usage.caps import cap_gauges
 from accesspolicy.usage.engine import clock
 from accesspolicy.usage.engine.chain import Chain, read_chain
 from accesspolicy.usage.engine.counting import settle_due
@@ -35,6 +36,10 @@ class LimitData(TypedDict):
     used: int
     max: int
     tenantId: str
+
+
+class CapsData(TypedDict):
+    caps: list[LimitData]
 
 
 class PeriodData(TypedDict):
@@ -83,10 +88,7 @@ def usage_of(access: Access) -> UsageData:
     platforms = [name for name in PLATFORMS if all(name in (link.limits.platforms or PLATFORMS) for link in chain)]
     return {
         "period": {"start": clock.moment(days.start * clock.DAY), "end": clock.moment(days.stop * clock.DAY)},
-        "limits": [
-            {"limit": gauge.path, "used": gauge.used, "max": gauge.max, "tenantId": gauge.link.id}
-            for gauge in tightest.values()
-        ],
+        "limits": [_limit_data(gauge) for gauge in tightest.values()],
         "used": running | {path: standing.used(tenant_id, path) for path in tallied} if sees_totals(access) else {},
         "features": chain.features,
         "enabledPlatforms": list(platforms),
@@ -94,6 +96,16 @@ def usage_of(access: Access) -> UsageData:
         "expiresAt": chain.expires_at,
         "suspended": chain.suspended is not None,
     }
+
+
+def caps_of(access: Access) -> CapsData:
+    """Apart from `usage_of`, since counting what a bench holds takes longer than reading its tallies."""
+    gauges = cap_gauges(access.tenant_id) if access.is_owner_or_admin or access.actor.kind == "tenant" else []
+    return {"caps": [_limit_data(gauge) for gauge in gauges]}
+
+
+def _limit_data(gauge: Gauge) -> LimitData:
+    return {"limit": gauge.path, "used": gauge.used, "max": gauge.max, "tenantId": gauge.link.id}
 
 
 def _gauges(chain: Chain, standing: Standing) -> list[Gauge]:

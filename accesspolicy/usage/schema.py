@@ -48,12 +48,22 @@ Name = Annotated[str, AfterValidator(_name)]
 
 
 class Entitlements(Message):
-    """Zero is none, and absent is no limit."""
+    """Zero is none. Absent is no limit or, for a cap, its default."""
 
     seats: Count | None = None
     child_tenants: Count | None = None
     features: list[Name] | None = None
     meters: Annotated[dict[Name, Count], BeforeValidator(_present)] = {}
+    storage_mb: Count | None = None
+    rooms: Count | None = None
+    agents: Count | None = None
+    tokens: Count | None = None
+    invites: Count | None = None
+    grants: Count | None = None
+    catalog_rows: Count | None = None
+    connections: Count | None = None
+    streams: Count | None = None
+    streams_per_caller: Count | None = None
 
     def text(self) -> str:
         return self.model_dump_json(exclude_defaults=True, by_alias=True)

@@ -9,6 +9,7 @@ tenant_routes = [
     path("leases/<lease_id>/renew", usage.LeaseRenewal.as_view()),
     path("meters/<name>", usage.Meter.as_view()),
     path("usage", usage.Usage.as_view()),
+    path("caps", usage.Caps.as_view()),
     path("policies", policies.Policies.as_view()),
     path("policies/usage", policies.UsagePolicy.as_view()),
     path("policies/entitlements", policies.Entitlements.as_view()),

@@ -6,6 +6,7 @@ from accesspolicy.actions.creation import create_room, require_may_create_under
 from accesspolicy.joining.admission import activate, admit
 from accesspolicy.joining.revocations import revoke_groups
 from accesspolicy.models import Invite
+from accesspolicy.usage.caps import receiving
 from accesspolicy.usage.quotas import require_room_stays_bound
 from sharing.actions.participants import active_member, seat_agent
 from sharing.actions.shares import end_shares
@@ -104,7 +105,8 @@ def move_workbench(room: Room, *, new_parent: str) -> Room:
     revoke_groups(room.access, Invite.objects.filter(tenant_id=room.id), reason="workbench_moved")
     staying = Membership.objects.active().filter(tenant_id=target.tenant_id, user__isnull=False).values("user_id")
     Membership.objects.active().filter(tenant_id=room.id).exclude(user__in=staying).delete()
-    Tenant.objects.filter(id=room.id).update(parent_id=target.tenant_id)
+    with receiving(target.tenant_id):
+        Tenant.objects.filter(id=room.id).update(parent_id=target.tenant_id)
     if default_visibility(target) == Visibility.MEMBERS:
         Workbench.objects.filter(pk=room.id).update(visibility=Visibility.MEMBERS)
     for side in (room.access, target):

@@ -9,9 +9,11 @@ from django.db.models import QuerySet
 from django.http import FileResponse
 from typing_extensions import TypedDict
 
+from accesspolicy.usage.holdings import LEAST_BYTES
 from sharing.chat.models import Blob
 from sharing.gate import Conversation
 from sharing.models import Workbench
+from tenancy.caps import Cap, require_under_cap
 from tenancy.errors import Invalid, NotFound, TooLarge, found
 
 MAX_BLOB_BYTES = 25 * 1024 * 1024
@@ -35,6 +37,10 @@ def blobs_of(conversation: Conversation) -> QuerySet[Blob]:
     return rows if conversation.owned else rows.exclude(use=Blob.Use.THREAD)
 
 
+def _require_space(conversation: Conversation, size: int) -> None:
+    require_under_cap(conversation.owner_id, Cap.STORAGE_MB, max(size, LEAST_BYTES))
+
+
 def upload(conversation: Conversation, file: "UploadedFile[Any]") -> Blob:
     conversation.require_write()
     if (file.size or 0) > MAX_BLOB_BYTES:
@@ -42,13 +48,18 @@ def upload(conversation: Conversation, file: "UploadedFile[Any]") -> Blob:
     content_type = (file.content_type or "").lower()[:255]
     if not (content_type and content_type.isprintable()):
         content_type = "application/octet-stream"
-    blob = Blob.objects.create(name=file.name or "file", content_type=content_type, size=file.size or 0)
+    size = file.size or 0
+    # Asked twice: so that a refused file is not stored first, and since others may be arriving too.
+    _require_space(conversation, size)
+    blob = Blob.objects.create(name=file.name or "file", content_type=content_type, size=size, use=Blob.Use.ARRIVING)
     try:
         # Outside any transaction, since the storage may be far away.
         default_storage.save(blob.path, file)
         with transaction.atomic():
             blob.workbench = found(Workbench.objects.select_for_update(no_key=True).filter(pk=conversation.id).first())
-            blob.save(update_fields=["workbench"])
+            _require_space(conversation, size)
+            blob.use = Blob.Use.UNPOSTED
+            blob.save(update_fields=["workbench", "use"])
     except Exception:
         discard(blob)
         raise

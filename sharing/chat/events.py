@@ -8,13 +8,19 @@ from django.db import connection, transaction
 from django.utils import timezone
 from typing_extensions import TypedDict
 
-from sharing.chat.models import Event, Typing
+from sharing.chat.models import Event, EventKind, Typing
 from sharing.gate import Conversation, Path, Room
+from tenancy.caps import Cap, require_under_cap
 from tenancy.db.sql import fetch_prepared
 from tenancy.errors import found
+from tenancy.text.json import dumps
 
 CHANNEL = "workbench_chat"
 TYPING_LIFETIME = timedelta(seconds=5)
+# An event's row and index entries, beside its data.
+_ROW_BYTES = 400
+# Adding up a bench's storage costs more than a message does, so a room asks only each time it has grown this much.
+_ASK_EVERY_BYTES = 64 * 1024
 
 # Called with a room's id, on the committing thread. Like NOTIFY, it only spares the wait for the next poll.
 wake_ups: list[Callable[[str], None]] = []
@@ -26,6 +32,9 @@ UPDATE sharing_workbench SET last_event = last_event + 1, message_count = messag
 WHERE tenant_id = %(room)s RETURNING last_event, message_count"""
 _NEXT_TYPING = """
 UPDATE sharing_workbench SET last_typing = last_typing + 1 WHERE tenant_id = %(room)s RETURNING last_typing"""
+_ADD_BYTES = """
+UPDATE sharing_workbench SET log_bytes = log_bytes + %(size)s WHERE tenant_id = %(room)s
+RETURNING log_bytes, (SELECT parent_id FROM tenancy_tenant WHERE id = %(room)s)"""
 _NAME = """
 SELECT COALESCE(u.name, m.agent_name) FROM tenancy_membership m LEFT JOIN tenancy_user u ON u.id = m.user_id
 WHERE m.id = %s"""
@@ -71,8 +80,17 @@ def next_event(room: Room, kind: str, *, counted: bool = False) -> Event:
     return Event(workbench_id=room.id, number=number, position=position, kind=kind, person=room.access.actor.id)
 
 
+def _count_bytes(event: Event) -> None:
+    size = _ROW_BYTES + len(dumps(event.data))
+    total, bench_id = _one(_ADD_BYTES, {"room": event.workbench_id, "size": size})
+    # A full bench can still change a room's settings, such as to make it private.
+    if total % _ASK_EVERY_BYTES < size and event.kind != EventKind.SETTINGS:
+        require_under_cap(bench_id, Cap.STORAGE_MB, 0)
+
+
 def publish(event: Event, data: Mapping[str, Any]) -> Event:
     event.data = data
+    _count_bytes(event)
     event.save(force_insert=True)
     _announce(event.workbench_id)
     return event

@@ -97,13 +97,14 @@ class DeletedAuthor(Record):
 
 class Blob(Record):
     class Use(models.TextChoices):
+        ARRIVING = "arriving"
         UNPOSTED = "unposted"
         THREAD = "thread"
         ROOM = "room"
 
     id = IdField("blb")
     # The row outlives its room, and comes before its file, so that pruning always finds a file that nothing needs.
-    workbench = models.ForeignKey(Workbench, models.SET_NULL, null=True, related_name="+")
+    workbench = models.ForeignKey(Workbench, models.SET_NULL, null=True, related_name="blobs")
     name = models.CharField(max_length=255)
     content_type = models.CharField(max_length=255)
     size = models.PositiveIntegerField()

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from sharing.chat.blobs import discard
@@ -15,6 +15,7 @@ from tenancy.models import Kind, Membership, Tenant, User
 # Time for an upload to reach the storage, and then to be posted.
 UPLOAD_GRACE = timedelta(hours=1)
 UNPOSTED_LIFETIME = timedelta(days=7)
+_FILES_A_RUN = 1000
 
 
 def prune() -> int:
@@ -35,7 +36,13 @@ def prune() -> int:
         )
     # Taken from its room first, so that nobody posts it while its file goes.
     Blob.objects.filter(use=Blob.Use.UNPOSTED, created_at__lt=now - UNPOSTED_LIFETIME).update(workbench=None)
-    for blob in Blob.objects.filter(workbench=None, created_at__lt=now - UPLOAD_GRACE):
+    return count + discard_orphaned_files()
+
+
+def discard_orphaned_files() -> int:
+    """Run often: these count against no bench's storage."""
+    arriving = Q(use=Blob.Use.ARRIVING, created_at__gte=timezone.now() - UPLOAD_GRACE)
+    blobs = list(Blob.objects.filter(~arriving, workbench=None)[:_FILES_A_RUN])
+    for blob in blobs:
         discard(blob)
-        count += 1
-    return count
+    return len(blobs)

@@ -4,6 +4,7 @@ from django.db.models import QuerySet
 
 from tenancy import audit
 from tenancy.authz.access import Access
+from tenancy.caps import Cap, require_under_cap
 from tenancy.db.bulk import insert_all
 from tenancy.errors import Forbidden
 from tenancy.models import Effect, Grant, Membership
@@ -20,6 +21,8 @@ def pass_on_denies(access: Access, agent: Membership) -> None:
         Grant(tenant_id=agent.tenant_id, principal=agent, effect=Effect.DENY, **terms)
         for terms in _denies(access).values("action", "resource", "expires_at")
     ]
+    if copies:
+        require_under_cap(agent.tenant_id, Cap.GRANTS, len(copies))
     insert_all(copies)
     audit.record_many(access, "grant.created", [(copy, grant_data(copy)) for copy in copies])
 

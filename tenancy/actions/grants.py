@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
+from tenancy.caps import Cap, require_under_cap
 from tenancy.errors import Conflict, Invalid, found
 from tenancy.models import Effect, Grant, Membership, Role, Status
 from tenancy.models.grant import MAX_PATTERN_LENGTH
@@ -60,6 +61,7 @@ def create_grant(
         raise Conflict(
             "too_many_grants", f"A role or member holds at most {MAX_GRANTS_PER_SUBJECT:,} grants. Use a `*` pattern."
         )
+    require_under_cap(access.tenant_id, Cap.GRANTS)
     grant = Grant.objects.create(
         **subject,
         resource=_clean_pattern(resource, field="resource"),

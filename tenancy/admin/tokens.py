@@ -26,7 +26,8 @@ class TokenAdmin(ListAdmin):
         return [Button("New token", "new/", primary=True)]
 
     def token(self, token: Token) -> str:
-        return two_lines(token.name, token.hint + (" · made by a partner" if token.issuer_id else ""))
+        notes = {"made by a partner": token.issuer_id, "paused by a suspension": token.paused}
+        return two_lines(token.name, " · ".join([token.hint, *(note for note, applies in notes.items() if applies)]))
 
     def created(self, token: Token) -> str:
         return when(token.created_at)

@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
+from tenancy.caps import Cap, require_under_cap
 from tenancy.catalog.cleaning import clean_base_url, clean_object, clean_row_name, clean_secret
 from tenancy.catalog.destinations import guarding_secrets
 from tenancy.catalog.inheritance import Row, from_above, in_force, visible_row
@@ -102,6 +103,7 @@ def create_row(access: Access, model: type[Row], /, *, name: str, **values: Unpa
             "name_taken", f"This bench already has a {row._meta.verbose_name} named “{row.name}”.", field="name"
         )
     with _writing(access, row, values):
+        require_under_cap(access.tenant_id, Cap.CATALOG_ROWS)
         row.save(force_insert=True)
     audit.record(access, _event(row, "created"), row, after=stated(row))
     return row

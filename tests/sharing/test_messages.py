@@ -17,6 +17,7 @@ from sharing.chat.parts import Draft
 from sharing.chat.pruning import prune
 from sharing.gate import open_conversation
 from tests.support.api import refusal
+from tests.support.cleanups import finish_cleanups
 from tests.support.racing import race
 from tests.support.rooms import POLL, QUESTION, text, texts, upload
 from tests.support.streams import parse
@@ -149,7 +150,8 @@ def test_pruning_deletes_the_files_that_nothing_needs(cast, launch, stored_files
     with time_machine.travel(timezone.now() + timedelta(days=8)):
         assert (prune(), [path.name for path in stored_files()]) == (1, [kept])
         cast.ada.api.delete("tenants/acme", 204)
-        assert (prune(), stored_files()) == (1, [])
+        finish_cleanups()
+    assert (prune(), stored_files()) == (1, [])
 
 
 def test_a_poll_counts_one_answer_a_person(cast, launch):

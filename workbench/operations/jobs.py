@@ -43,4 +43,5 @@ JOBS = [
     Job(import_results.prune, timedelta(minutes=5)),
     Job(uploads.prune, timedelta(minutes=5)),
     Job(chat_pruning.prune, HOURLY),
+    Job(chat_pruning.discard_orphaned_files, timedelta(seconds=10)),
 ]

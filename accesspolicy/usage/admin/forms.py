@@ -10,14 +10,17 @@ from django.core.validators import RegexValidator
 from django.forms import BoundField
 
 from accesspolicy.usage.document import Document
+from accesspolicy.usage.engine.limits import CHILD_TENANTS, DEFAULT_CAPS, SEATS
+from accesspolicy.usage.engine.limits import label as label_of
 from accesspolicy.usage.protojson import MAX_INT32, MAX_INT64
 from accesspolicy.usage.schema import NAME, NAME_RULE, PLATFORMS
 from accesspolicy.usage.usage_policy import Settings
+from tenancy.text.downloads import batches
 
 _AT_ONCE = {"maxInstanceCount": "Instances", "maxCpu": "CPUs", "maxMemoryMb": "Memory (MB)"}
 _IN_PERIOD = {"unitMinutes": "Unit minutes", "builds": "Builds", "wallSeconds": "Wall seconds"}
 _SHAPE = {"cpu": "CPUs", "memoryMb": "Memory (MB)"}
-_COUNTS = {"seats": "Seats", "childTenants": "Child benches"}
+_COUNTS = [SEATS, *map(str, DEFAULT_CAPS)]
 _valid_name = RegexValidator(rf"\A{NAME.pattern}\Z", f"{NAME_RULE.capitalize()}.")
 
 
@@ -38,8 +41,8 @@ def _limit(label: str, most: int = MAX_INT64) -> forms.IntegerField:
     )
 
 
-def _entitlement(label: str) -> forms.IntegerField:
-    widget = forms.TextInput({"inputmode": "numeric", "placeholder": "No limit"})
+def _entitlement(label: str, default: int | None = None) -> forms.IntegerField:
+    widget = forms.TextInput({"inputmode": "numeric", "placeholder": f"Default: {default}" if default else "No limit"})
     return forms.IntegerField(label=label, required=False, min_value=0, max_value=MAX_INT64, widget=widget)
 
 
@@ -71,7 +74,12 @@ class LimitsForm(forms.Form):
         }
         at_once = self._add("all", _AT_ONCE, usage.get("concurrencyLimits", {}))
         in_period = self._add("period", _IN_PERIOD, usage.get("usageLimits", {}))
-        counts = [self._field(key, _entitlement(label), entitlements.get(key)) for key, label in _COUNTS.items()]
+        counts = [
+            self._field(key, _entitlement(label_of(key), DEFAULT_CAPS.get(key)), entitlements.get(key))
+            for key in _COUNTS
+        ]
+        people = [field for field in counts if field.name in (SEATS, CHILD_TENANTS)]
+        caps = [field for field in counts if field.name not in (SEATS, CHILD_TENANTS)]
         meters = [
             [
                 self._field(f"{row}-name", forms.CharField(label="Meter", required=False), meter.get("name")),
@@ -84,7 +92,10 @@ class LimitsForm(forms.Form):
         self.sections = [
             Section("At once", "What runs at one time, here and in every bench below.", [at_once]),
             Section("Each month", "By the calendar month, in UTC.", [in_period]),
-            Section("People and benches", "Here 0 means none.", [counts]),
+            Section("People and benches", "Here 0 means none.", [people]),
+            Section(
+                "Caps", "What a bench can pile up. Empty keeps the default, and 0 means none.", list(batches(caps, 3))
+            ),
             Section("Features", "", [[self["features"]], [self["no_features"]]]),
             Section("Meters", "Your product's own counts, such as api_calls. Save to get another row.", meters),
             Section("Platforms", "", [[self["platforms"]]]),

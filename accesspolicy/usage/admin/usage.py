@@ -5,8 +5,15 @@ from typing import Any, NamedTuple
 
 from accesspolicy.usage.engine import clock
 from accesspolicy.usage.engine.chain import read_chain
-from accesspolicy.usage.engine.limits import METER_PREFIX, TALLIED_PER_SHOWN, UNIT_MINUTES, label
-from accesspolicy.usage.report import LimitData, daily_use, usage_of
+from accesspolicy.usage.engine.limits import (
+    CHILD_TENANTS,
+    DEFAULT_CAPS,
+    METER_PREFIX,
+    TALLIED_PER_SHOWN,
+    UNIT_MINUTES,
+    label,
+)
+from accesspolicy.usage.report import LimitData, caps_of, daily_use, usage_of
 from accesspolicy.usage.schema import PLATFORMS
 from tenancy import directory
 from tenancy.sites import Menu, bench_site
@@ -43,6 +50,8 @@ class Chart(NamedTuple):
 def _group(path: str) -> str:
     if path.startswith(("concurrencyLimits", "perPlatformLimits")):
         return "Running now"
+    if path in DEFAULT_CAPS and path != CHILD_TENANTS:
+        return "Stored"
     return "This month" if path.startswith(("usageLimits", METER_PREFIX)) else "People and benches"
 
 
@@ -76,17 +85,17 @@ class Usage(Page):
         return super().get_context_data(
             usage=usage,
             last_day=usage["period"]["end"] - timedelta(days=1),
-            groups=self.groups(usage["limits"], usage["used"]),
+            groups=self.groups(usage["limits"], usage["used"], caps_of(self.access)["caps"]),
             chart=shown and _chart(shown, use[shown], days),
             charts={path: label(path) for path in use},
             all_platforms=len(usage["enabledPlatforms"]) == len(PLATFORMS),
             suspended_here=read_chain(self.access.tenant_id).links[0].suspended,
         )
 
-    def groups(self, limits: list[LimitData], used: dict[str, int]) -> dict[str, list[Bar]]:
+    def groups(self, limits: list[LimitData], used: dict[str, int], caps: list[LimitData]) -> dict[str, list[Bar]]:
         names = {self.access.tenant_id: "", **{bench.id: bench.name for bench in directory.ancestors(self.access)}}
         bars = {}
-        for limit in limits:
+        for limit in [*limits, *caps]:
             set_by = names.get(limit["tenantId"], "a parent bench")
             bars[limit["limit"]] = Bar(label(limit["limit"]), limit["used"], limit["max"], set_by)
         bars |= {path: Bar(label(path), amount, None) for path, amount in used.items() if amount and path not in bars}

@@ -9,7 +9,7 @@ from accesspolicy.usage.engine.limits import Machine
 from accesspolicy.usage.models import MAX_KEY_LENGTH
 from accesspolicy.usage.presenters import LeaseData, lease_data
 from accesspolicy.usage.protojson import Count
-from accesspolicy.usage.report import UsageData, usage_of
+from accesspolicy.usage.report import CapsData, UsageData, caps_of, usage_of
 from accesspolicy.usage.schema import Platform
 from tenancy.rest.inputs import Body
 from tenancy.rest.views import TenantView, endpoint
@@ -86,3 +86,12 @@ class Usage(TenantView):
     def get(self) -> UsageData:
         """Read each limit that binds a bench, and how much of it is used."""
         return usage_of(self.access)
+
+
+class Caps(TenantView):
+    admits_tenant_tokens = True
+
+    @endpoint()
+    def get(self) -> CapsData:
+        """Read how much a bench holds, against each cap."""
+        return caps_of(self.access)

@@ -95,6 +95,10 @@ class Chain:
         listed = [link.limits.features for link in self.links if link.limits.features is not None]
         return sorted(frozenset.intersection(*listed)) if listed else []
 
+    def name_of(self, link: Link) -> str:
+        """For a refusal, whose reader may have no right to see the ancestors."""
+        return link.name if link is self.links[0] else "a parent bench"
+
     def require_in_service(self) -> None:
         if (expires_at := self.expires_at) and expires_at <= timezone.now():
             raise tenant_expired()

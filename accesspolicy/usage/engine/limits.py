@@ -9,13 +9,28 @@ from typing import Any, NamedTuple
 from accesspolicy.usage.engine.clock import SECOND
 from accesspolicy.usage.schema import Entitlements
 from accesspolicy.usage.usage_policy import Settings, usage_settings
+from tenancy.caps import Cap
 
 SEATS = "seats"
-CHILD_TENANTS = "childTenants"
+CHILD_TENANTS = Cap.CHILD_TENANTS.value
 BUILDS = "usageLimits.builds"
 WALL_SECONDS = "usageLimits.wallSeconds"
 UNIT_MINUTES = "usageLimits.unitMinutes"
 METER_PREFIX = "meters."
+
+DEFAULT_CAPS: dict[str, int] = {
+    Cap.STORAGE_MB: 5120,
+    Cap.CHILD_TENANTS: 5000,
+    Cap.ROOMS: 5000,
+    Cap.AGENTS: 500,
+    Cap.TOKENS: 1000,
+    Cap.INVITES: 200_000,
+    Cap.GRANTS: 100_000,
+    Cap.CATALOG_ROWS: 2000,
+    Cap.CONNECTIONS: 10_000,
+    Cap.STREAMS: 5000,
+    Cap.STREAMS_PER_CALLER: 100,
+}
 
 MB_PER_UNIT = 2048
 # Time is tallied in milliseconds, and units in 2,048ths, so that nothing is rounded until it is shown.
@@ -30,6 +45,16 @@ _LABELS = {
     UNIT_MINUTES: "Unit minutes",
     SEATS: "Seats",
     CHILD_TENANTS: "Child benches",
+    Cap.STORAGE_MB: "Storage (MB)",
+    Cap.ROOMS: "Workbenches",
+    Cap.AGENTS: "Agents",
+    Cap.TOKENS: "Agent tokens",
+    Cap.INVITES: "Open invites",
+    Cap.GRANTS: "Grants",
+    Cap.CATALOG_ROWS: "Catalog rows",
+    Cap.CONNECTIONS: "Trusts and shares",
+    Cap.STREAMS: "Open streams",
+    Cap.STREAMS_PER_CALLER: "Open streams of one caller",
     "cpu": "CPUs of the largest machine",
     "memoryMb": "MB of memory of the largest machine",
     "enabledPlatforms": "Platforms",
@@ -90,6 +115,8 @@ class Limits:
     seats: int | None
     child_tenants: int | None
     features: frozenset[str] | None
+    # Those that it sets, by name.
+    caps: dict[str, int]
 
     @property
     def counts_use(self) -> bool:
@@ -98,7 +125,7 @@ class Limits:
     @property
     def restricts(self) -> bool:
         entitled = (self.seats, self.child_tenants, self.features) != (None, None, None)
-        return self.counts_use or entitled or bool(self.largest or self.platforms)
+        return self.counts_use or entitled or bool(self.largest or self.platforms or self.caps)
 
 
 @lru_cache(maxsize=2048)
@@ -126,6 +153,11 @@ def limits_in(usage_text: str, entitlements_text: str) -> Limits:
         entitlements.seats,
         entitlements.child_tenants,
         None if entitlements.features is None else frozenset(entitlements.features),
+        {
+            name: most
+            for name, most in entitlements.model_dump(by_alias=True).items()
+            if name in DEFAULT_CAPS and most is not None
+        },
     )
 
 

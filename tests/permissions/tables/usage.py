@@ -43,6 +43,7 @@ API = {
     f"POST {T}/resume": Route(OPERATORS),
     f"POST {T}/plan": Route(OPERATORS, {"name": "<name>"}),
     f"GET {T}/usage": Route(READERS),
+    f"GET {T}/caps": Route(READERS),
     f"POST {T}/leases": Route(OPERATORS, {"platform": "linux/amd64", "cpu": 1, "memoryMb": 1}),
     f"POST {T}/leases/<lease_id>/renew": Route(OPERATORS),
     f"DELETE {T}/leases/<lease_id>": Route(OPERATORS),

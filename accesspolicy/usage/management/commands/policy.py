@@ -12,7 +12,7 @@ from accesspolicy.usage.commandline import PolicyFile, read_policy_file
 from accesspolicy.usage.document import Document
 from accesspolicy.usage.engine.limits import plain
 from accesspolicy.usage.presenters import policies_data, revision_data
-from accesspolicy.usage.report import usage_of
+from accesspolicy.usage.report import caps_of, usage_of
 from accesspolicy.usage.usage_policy import Settings
 from tenancy.commandline.base import Bench, Expiry, HubCommand, Json
 from tenancy.errors import Invalid
@@ -38,11 +38,13 @@ def _names(text: str) -> list[str] | None:
     return [name.strip() for name in text.split(",") if name.strip()] or None
 
 
-def _meter(text: str) -> tuple[str, str | None]:
-    name, equals, amount = text.partition("=")
-    if not equals:
-        raise Invalid("invalid", f"Write --meter {name}=1000, or --meter {name}= for no limit.")
-    return name, amount or None
+def _named_numbers(flag: str, given: list[str] | None) -> dict[str, str | None]:
+    numbers = {}
+    for name, equals, amount in (text.partition("=") for text in given or []):
+        if not equals:
+            raise Invalid("invalid", f"Write {flag} {name}=1000, or {flag} {name}= to remove it.")
+        numbers[name] = amount or None
+    return numbers
 
 
 class Command(HubCommand):
@@ -66,6 +68,11 @@ class Command(HubCommand):
         else:
             self.print_rows(usage["limits"], ["limit", "used", "max", "tenantId"], json)
 
+    @command()
+    def caps(self, bench: Bench, json: Json = False) -> None:
+        """Show how much a bench holds, against each cap."""
+        self.print_rows(caps_of(self.enter(bench))["caps"], ["limit", "used", "max", "tenantId"], json)
+
     @command("set")
     def set_(
         self,
@@ -86,6 +93,9 @@ class Command(HubCommand):
         child_tenants: Limit = None,
         features: Names = None,
         meter: Annotated[list[str] | None, Option(metavar="NAME=N", help="Repeat for more.")] = None,
+        cap: Annotated[
+            list[str] | None, Option(metavar="NAME=N", help="Such as storageMb=20480. Repeat for more.")
+        ] = None,
         revision: Revision = 0,
         json: Json = False,
     ) -> None:
@@ -102,7 +112,7 @@ class Command(HubCommand):
             usage["enabledPlatforms"] = _names(platforms)
         counts = {"seats": seats, "childTenants": child_tenants}
         entitlements: dict[str, Any] = {name: value or None for name, value in counts.items() if value is not None}
-        entitlements |= _under("meters", dict(map(_meter, meter or [])))
+        entitlements |= _under("meters", _named_numbers("--meter", meter)) | _named_numbers("--cap", cap)
         if features is not None:
             entitlements["features"] = _names(features)
         if not usage and not entitlements:

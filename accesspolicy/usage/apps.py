@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.utils.module_loading import import_string
+
+from tenancy.caps import Cap, adding
+
+
+def _require_room(sender: Cap, tenant_id: str, amount: int, **signal: Any) -> None:
+    # By name, since it loads the policies' schemas, which most commands have no use for.
+    import_string("accesspolicy.usage.caps.require_room")(tenant_id, sender, amount)
+
+
+class UsageConfig(AppConfig):
+    name = "accesspolicy.usage"
+
+    def ready(self) -> None:
+        adding.connect(_require_room)

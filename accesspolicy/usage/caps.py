@@ -1,0 +1,109 @@
+"""Caps: the limits that hold even when nobody has set them.
+
+They take no lock, so additions made at the same moment can pass one by a few.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from django.db import transaction
+
+from accesspolicy.usage.engine import clock
+from accesspolicy.usage.engine.chain import Chain, Link, read_chain
+from accesspolicy.usage.engine.gauges import Gauge, announce_thresholds
+from accesspolicy.usage.engine.limits import DEFAULT_CAPS
+from accesspolicy.usage.holdings import COUNTERS
+from tenancy.caps import Cap
+from tenancy.db import tree
+from tenancy.db.sql import fetch_prepared
+from tenancy.models import Kind, Tenant
+
+MB = 1024 * 1024
+
+_BENCHES = tree.SUBTREE_FROM.format(start="%s", through="t.kind = 'bench' AND (t.shares_caps OR %s)")
+_BENCHES += " SELECT id FROM subtree"
+
+# Counting a bench's invites costs far more than making one. So after a count, this process lets a small part of the
+# room that it found go uncounted for a moment: by tenant id, how many and until when.
+_uncounted_invites: dict[str, tuple[int, float]] = {}
+_UNCOUNTED_SHARE, _UNCOUNTED_SECONDS, _MOST_REMEMBERED = 100, 5, 10_000
+
+
+class Bound(NamedTuple):
+    """A cap on a bench and on benches under it: all of them if it was set, and by default those that share its caps."""
+
+    cap: Cap
+    link: Link
+    max: int
+    is_set: bool
+
+    def count(self) -> int:
+        return COUNTERS[self.cap]([id_ for (id_,) in fetch_prepared(_BENCHES, [self.link.id, self.is_set])])
+
+    def shown(self, count: int) -> int:
+        return -(-count // MB) if self.cap == Cap.STORAGE_MB else count
+
+    def gauge(self, count: int) -> Gauge:
+        return Gauge(self.link, self.cap.value, self.max, self.shown(count))
+
+    def taking(self, count: int, amount: int, chain: Chain) -> Gauge:
+        if self.shown(count + amount) > self.max:
+            raise self.gauge(count).exceeded(max(self.shown(amount), 1), chain.name_of(self.link))
+        return self.gauge(count + amount)
+
+
+def _bounds(chain: Chain, *caps: Cap) -> Iterator[Bound]:
+    own = set(Tenant.objects.filter(id__in=chain.ids, kind=Kind.BENCH, shares_caps=False).values_list("id", flat=True))
+    holder, root = next(link for link in chain if link.id in own), chain.links[-1]
+    for cap in caps:
+        setters = [link for link in chain if cap in link.limits.caps]
+        yield from (Bound(cap, link, link.limits.caps[cap], True) for link in setters)
+        # The root's setting is for the whole hub, and must not let one customer use all of it.
+        if not setters or (setters == [root] and holder is not root):
+            yield Bound(cap, holder, DEFAULT_CAPS[cap], False)
+
+
+def tightest_bounds(tenant_id: str, *caps: Cap) -> dict[Cap, Bound]:
+    """For what the caller counts itself, such as streams: count them by each bound's `link.id`, up to its `max`."""
+    bounds = sorted(_bounds(read_chain(tenant_id), *caps), key=lambda bound: -bound.max)
+    return {bound.cap: bound for bound in bounds}
+
+
+def require_room(tenant_id: str, cap: Cap, amount: int) -> None:
+    """Actions call it through `tenancy.caps.require_under_cap`."""
+    if cap == Cap.INVITES:
+        left, until = _uncounted_invites.get(tenant_id, (0, 0))
+        if amount <= left and time.monotonic() < until:
+            _uncounted_invites[tenant_id] = (left - amount, until)
+            return
+    chain = read_chain(tenant_id)
+    gauges = [bound.taking(bound.count(), amount, chain) for bound in _bounds(chain, cap)]
+    with transaction.atomic(savepoint=False):
+        announce_thresholds(gauges, clock.now())
+    if cap == Cap.INVITES:
+        if len(_uncounted_invites) >= _MOST_REMEMBERED:
+            _uncounted_invites.clear()
+        left = min(gauge.room for gauge in gauges) // _UNCOUNTED_SHARE
+        _uncounted_invites[tenant_id] = (left, time.monotonic() + _UNCOUNTED_SECONDS)
+
+
+@contextmanager
+def receiving(bench_id: str) -> Iterator[None]:
+    """Wraps a move into the bench, inside a transaction, and refuses it if what arrives passes a cap."""
+    chain = read_chain(bench_id)
+    before = [(bound, bound.count()) for bound in _bounds(chain, *COUNTERS)]
+    yield
+    for bound, count in before:
+        if (arrived := bound.count() - count) > 0:
+            bound.taking(count, arrived, chain)
+
+
+def cap_gauges(tenant_id: str) -> list[Gauge]:
+    """For each cap that the hub counts, the bound with the least room."""
+    tightest: dict[Cap, Gauge] = {}
+    for bound in _bounds(read_chain(tenant_id), *COUNTERS):
+        gauge = bound.gauge(bound.count())
+        tightest[bound.cap] = min(tightest.get(bound.cap, gauge), gauge, key=lambda each: each.room)
+    return list(tightest.values())
