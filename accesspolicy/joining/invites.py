@@ -30,9 +30,10 @@ from tenancy.text.downloads import batches
 
 _BATCH = 2000
 # One look-up an address. Given `email = ANY(…)`, PostgreSQL reads all the invites of a bench that it thinks small.
-_INVITED = """SELECT value FROM unnest(CAST(%(addresses)s AS text[])) value WHERE 1 = (
-    SELECT 1 FROM accesspolicy_invite WHERE tenant_id = %(tenant)s AND email = value AND revoked_at IS NULL LIMIT 1
-)"""
+_TO_ADDRESSES = """SELECT (
+    SELECT string_agg(id, ' ') FROM accesspolicy_invite
+    WHERE tenant_id = %(tenant)s AND email = value AND revoked_at IS NULL
+) FROM unnest(CAST(%(addresses)s AS text[])) value"""
 
 
 class InviteState(StrEnum):
@@ -159,18 +160,19 @@ def revoke_all_invites(by: Access | Actor, invites: QuerySet[Invite], *, reason:
     return len(rows)
 
 
-def invited_among(addresses: Iterable[str], tenant_id: str) -> list[str]:
-    """Those with an invite that is not marked revoked. Most have none, which this finds far faster than a queryset."""
-    return [address for (address,) in fetch_prepared(_INVITED, {"addresses": as_array(addresses), "tenant": tenant_id})]
+def invite_ids_to(access: Access, addresses: Iterable[str]) -> list[str]:
+    """Those that are not marked revoked. Most addresses have none, which this finds far faster than a queryset."""
+    access.require_see("invites")
+    rows = fetch_prepared(_TO_ADDRESSES, {"addresses": as_array(addresses), "tenant": access.tenant_id})
+    return [id_ for (ids,) in rows if ids for id_ in ids.split()]
 
 
 def revoke_replaced_invites(access: Access, addresses: Iterable[str], *, made_by: datetime) -> None:
     """Revokes the invites made to these addresses by that time, but none that the actor could not see or make."""
     if not access.can_see("invites"):
         return
-    if invited := invited_among(addresses, access.tenant_id):
-        earlier = invites_of(access).filter(email__in=among(invited), revoked_at=None, uses__lt=F("max_uses"))
-        replaced = earlier.filter(role__in=access.roles_to_give, created_at__lte=made_by)
+    if earlier := invite_ids_to(access, addresses):
+        replaced = Invite.objects.filter(id__in=among(earlier), role__in=access.roles_to_give, created_at__lte=made_by)
         revoke_all_invites(access, replaced, reason="replaced")
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from accesspolicy.joining.exclusions import excluded_among
-from accesspolicy.joining.invites import InviteJudge, InviteState, invited_among, invites_of
+from accesspolicy.joining.invites import InviteJudge, InviteState, invite_ids_to
 from accesspolicy.joining.inviting import require_mail_allowance
-from accesspolicy.joining.revocations import unspent
+from accesspolicy.models import Invite
 from accesspolicy.roster.reading.cells import is_guest_login
 from accesspolicy.roster.reading.people import Entry, People
 from accesspolicy.usage.quotas import foresee_seats
@@ -170,9 +170,9 @@ def settle(access: Access, rows: Sequence[RowResult], options: Options) -> None:
 
 def _reasons_to_skip(access: Access, addresses: list[str], options: Options) -> dict[str, str]:
     reasons = {}
-    if not options.include_invited and (invited := invited_among(addresses, access.tenant_id)):
+    if not options.include_invited and (invite_ids := invite_ids_to(access, addresses)):
         judge = InviteJudge()
-        for invite in unspent(invites_of(access)).filter(email__in=among(invited)):
+        for invite in Invite.objects.filter(id__in=among(invite_ids)):
             if judge.state(invite) == InviteState.PENDING:
                 reasons[invite.email] = "Already invited."
     # An old file must not undo a removal.

@@ -24,7 +24,7 @@ MAX_RUNNING = 5
 MAX_KEPT_MIB = 64
 
 # Sealed, as measured. The least that an import counts for also bounds how many there are.
-_LINK_BYTES = 60
+_LINK_BYTES = 64
 _LEAST_BYTES = 16 * 1024
 _cells = attrgetter("line", "email", "name", "role", "outcome", "message", "url")
 
