@@ -148,20 +148,9 @@ def revoke_own_token(actor: Actor, token_id: str) -> None:
 
 
 @transaction.atomic
-def revoke_partner_token(actor: Actor, token_id: str) -> None:
-    revoke_all(actor, _one(partner_tokens(actor), token_id))
-
-
-@transaction.atomic
 def revoke_bench_token(access: Access, token_id: str) -> None:
     access.require_change("tokens", reducing=True)
     token = _one(bench_tokens(access), token_id)
     if agent := token.get().agent:
         access.require_rank(agent.role)
     revoke_all(access, token)
-
-
-@transaction.atomic
-def revoke_any_token(actor: Actor, token_id: str) -> None:
-    actor.require_operator()
-    revoke_all(actor, _one(Token.objects.all(), token_id))
