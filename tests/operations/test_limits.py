@@ -94,7 +94,7 @@ def test_bodies(capped):
             capped.refuses(partner, request, "32 levels", content=b"[" * depth + b"]" * depth, headers=AS_JSON)
     for packed in (gzip.compress(b" " * (MIB + 1)), gzip.compress(b" " * MIB) * 900):
         capped.refuses(
-            partner, f"POST {CONNECT}", "1 MiB", content=packed, headers=AS_JSON | {"Content-Encoding": "gzip"}
+            partner, f"POST {CONNECT}", "1048576", content=packed, headers=AS_JSON | {"Content-Encoding": "gzip"}
         )
 
     blobs, roster = f"POST {capped.room}/blobs", f"POST {T}/members/import"
