@@ -49,13 +49,12 @@ def test_an_admins_invite_does_not_replace_one_for_an_owner(cast):
     assert accept(cast.nia, first).json()["role"] == "owner"
 
 
-def test_someone_who_may_not_revoke_invites_replaces_none(cast):
-    first = invite(cast.ada, email=cast.nia.email)
-    cast.ada.api.post(
-        "tenants/acme/grants", {"role": "admin", "effect": "deny", "action": "read", "resource": "invites"}, 201
-    )
-    invite(cast.ben, email=cast.nia.email)
-    assert accept(cast.nia, first).status_code == 200
+def test_a_member_who_may_invite_does_not_replace_an_invite_for_an_admin(cast):
+    first = invite(cast.ada, role="admin", email=cast.nia.email)
+    grant = {"role": "member", "effect": "allow", "action": "manage", "resource": "invites"}
+    cast.ada.api.post("tenants/acme/grants", grant, 201)
+    invite(cast.cy, email=cast.nia.email)
+    assert accept(cast.nia, first).json()["role"] == "admin"
 
 
 def test_revoking_the_last_of_several_stored_invites_leaves_none(cast):
