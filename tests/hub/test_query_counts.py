@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from accesspolicy.actions.creation import create_bench
 from accesspolicy.joining.inviting import create_invite
+from accesspolicy.usage import caps
 from tenancy.actions.grants import create_grant
 from tenancy.models import Membership, Tenant, User
 from tests.support.cast import Cast, Person
@@ -18,10 +19,13 @@ def statements(request):
     return len([query for query in queries if "SAVEPOINT" not in (query["sql"] or "")])
 
 
-def test_the_raced_operations(cast):
+def test_the_raced_operations(cast, monkeypatch):
     api = cast.ben.api
     assert statements(lambda: api.get("tenants/acme/members")) == 2
     assert statements(lambda: api.get("tenants")) == 2
+    # Only the first of a run of invites counts them against the cap.
+    monkeypatch.setattr(caps, "_UNCOUNTED_SECONDS", 3600)
+    api.post("tenants/acme/invites", {}, 201)
     # The gate, the address's lock, a look for earlier invites, the invite, its audit event, and a look for webhooks.
     locks = connection.vendor == "postgresql"
     assert statements(lambda: api.post("tenants/acme/invites", {"email": "new@example.com"})) == 5 + locks

@@ -22,7 +22,7 @@ from tenancy.cleanup.queue import work
 from tenancy.models import Cleanup
 from workbench.operations.jobs import CLEANUPS
 steps = itertools.count(1)
-def die(next=next, steps=steps, os=os, signal=signal, **details):
+def die(**details):
     if next(steps) == 2:
         os.kill(os.getpid(), signal.SIGKILL)
 pre_save.connect(die, sender=Cleanup)

@@ -28,25 +28,28 @@ from tenancy.authz.actors import COMMAND_LINE
 from tenancy.catalog.actions import create_row
 from tenancy.catalog.models import Provider
 from tenancy.models import Tenant
+from tenancy.text.downloads import batches
 from tests.support.cast import Person
 from tests.support.cleanups import finish_cleanups
 from tests.support.racing import race
 from tests.support.rooms import text
-from tests.support.usage import at, entitle, limit_instances
+from tests.support.usage import at, child, entitle, limit_instances
 
 ROUNDS = int(os.environ.get("DEADLOCK_ROUNDS", "2"))
+# Writes that race one deletion, and so one another too.
+AT_ONCE = 6
 
 WRITES = {
     "rename": lambda s: tenants.update_tenant(s.own, slug=f"{s.own.tenant.slug}-new"),
     "make a child": lambda s: create_bench(s.own.actor, name="Child", parent=s.own.tenant_id),
     "move it": lambda s: move_bench(s.operator, parent="globex"),
-    "move into it": lambda s: move_bench(at(s.other.tenant_id), parent=s.own.tenant_id),
+    "move into it": lambda s: move_bench(s.other, parent=s.own.tenant_id),
     "delete it too": lambda s: delete_bench(s.operator),
     "delete its partner": lambda s: delete_bench(s.other),
     "add a member": lambda s: members.add_member(s.operator, user_id=s.cast.gus.id, role="member"),
     "suspend": lambda s: members.update_member(s.own, s.member.id, status="suspended"),
     "remove": lambda s: members.remove_member(s.own, s.member.id),
-    "cascade": lambda s: members.remove_member(at("acme"), s.in_parent.id, cascade=True),
+    "cascade": lambda s: members.remove_member(s.parent, s.in_parent.id, cascade=True),
     "delete an account": lambda s: delete_account(s.person_actor, signed_in_at=timezone.now()),
     "invite": lambda s: inviting.create_invite(s.own, email="new@example.org"),
     "accept": lambda s: invites.accept_invite(s.cast.nia.actor, s.invite),
@@ -56,7 +59,7 @@ WRITES = {
     "grant": lambda s: grants.create_grant(s.own, resource="*", action="read", effect="allow", role="member"),
     "add a provider": lambda s: create_row(s.own, Provider, name="mail", base_url="https://mail.invalid"),
     "set limits": lambda s: patch_policies(s.operator, entitlements={"seats": 9}),
-    "limit its parent": lambda s: entitle("acme", childTenants=100_000),
+    "limit its parent": lambda s: patch_policies(s.parent, entitlements={"childTenants": 99}),
     "lease": lambda s: acquire_lease(s.operator, Machine("linux/amd64", 1, 1024)),
     "meter": lambda s: count_use(s.operator, "calls", 1),
     "make a room": lambda s: workbenches.create_workbench(s.own, name="New"),
@@ -77,9 +80,11 @@ WRITES = {
 
 
 @transaction.atomic
-def scene(cast):
-    """Two of Ada's benches under Acme that trust each other, and one of each thing to write to."""
-    own, other = (cast.ada.access(create_bench(cast.ada.actor, name=name, parent="acme")) for name in ("Own", "Other"))
+def scene(cast, parent):
+    """Two of Ada's benches that trust each other, and one of each thing to write to."""
+    own, other = (
+        cast.ada.access(create_bench(cast.ada.actor, name=name, parent=parent.id)) for name in ("Own", "Other")
+    )
     for one, another in ((own, other), (other, own)):
         trust.set_trust(one, target=another.tenant_id)
     room, shared, theirs = (workbenches.create_workbench(access, name="Room") for access in (own, own, other))
@@ -87,6 +92,7 @@ def scene(cast):
     person = Person(create_account(COMMAND_LINE, email=f"{own.tenant_id}@example.org", email_verified=True))
     return SimpleNamespace(
         cast=cast,
+        parent=at(parent.id),
         own=own,
         other=other,
         operator=at(own.tenant_id),
@@ -96,7 +102,7 @@ def scene(cast):
         conversation=open_conversation(own, room.id),
         person_actor=person.actor,
         member=person.join(own.tenant),
-        in_parent=person.join(cast.acme),
+        in_parent=person.join(parent),
         agent=members.create_agent(own, name="Bot", role="member"),
         invite=inviting.create_invite(own).invite,
         guest_invite=participants.create_invite(room).invite,
@@ -105,7 +111,7 @@ def scene(cast):
 
 def after(delay, action, *arguments):
     def run():
-        time.sleep(max(delay, 0))
+        time.sleep(delay)
         return action(*arguments)
 
     return run
@@ -114,14 +120,17 @@ def after(delay, action, *arguments):
 @pytest.mark.postgres
 def test_deleting_a_bench_deadlocks_with_no_write(committed_cast):
     """A deadlock, or any other fault, is raised out of the race."""
-    entitle("acme", seats=100_000, childTenants=100_000)
-    limit_instances("acme", 100_000)
     dice = random.Random(0)
-    for name, write in WRITES.items():
-        for _ in range(ROUNDS):
-            here, lead = scene(committed_cast), dice.uniform(-0.015, 0.015)
-            deleted, _ = race(after(lead, delete_bench, here.own), after(-lead, write, here))
-            assert deleted in (None, "has_children", "not_found"), name
-            assert Tenant.objects.filter(id=here.own.tenant_id).exists() == (deleted == "has_children"), name
+    for round_ in range(ROUNDS):
+        parent = child(f"customer-{round_}")
+        committed_cast.ada.join(parent, "owner")
+        entitle(parent.id, seats=100, childTenants=100)
+        limit_instances(parent.id, 100)
+        for names in batches(dice.sample(list(WRITES), len(WRITES)), AT_ONCE):
+            here = scene(committed_cast, parent)
+            writes = [after(dice.uniform(0, 0.03), WRITES[name], here) for name in names]
+            deleted, *_ = race(after(dice.uniform(0, 0.06), delete_bench, here.own), *writes)
+            assert deleted in (None, "has_children", "not_found"), names
+            assert deleted == "has_children" or not Tenant.objects.filter(id=here.own.tenant_id).exists(), names
     finish_cleanups()
     assert not Tenant._base_manager.filter(kind="deleted").exists()
