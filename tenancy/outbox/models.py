@@ -34,15 +34,14 @@ class Webhook(Record):
     objects = LiveManager["Webhook"]()
     tenant_columns = ("tenant_id",)
 
-    # Some delivery awaits a retry. `actions.webhooks` reads it with the row.
-    retrying = False
-
     def __str__(self) -> str:
         return self.name or self.host
 
     @property
     def status(self) -> Literal["active", "failing", "paused"]:
-        return "paused" if self.paused else "failing" if self.failing or self.retrying else "active"
+        # Whether some delivery awaits a retry. `actions.webhooks` reads it with the row.
+        retrying = getattr(self, "retrying", False)
+        return "paused" if self.paused else "failing" if self.failing or retrying else "active"
 
     @property
     def host(self) -> str:

@@ -10,10 +10,10 @@ import time
 from collections import Counter, deque
 from collections.abc import Sequence
 
-from django.db import DatabaseError, InterfaceError, connection, reset_queries, transaction
+from django.db import DatabaseError, InterfaceError, connection, reset_queries
 
 from tenancy.errors import Refusal
-from tenancy.outbox.actions.attempts import Attempt, Outcome, claim, due_receivers, settle
+from tenancy.outbox.actions.attempts import Attempt, Outcome, bookkeeping, claim, due_receivers, settle, with_webhooks
 from tenancy.outbox.actions.fan_out import fan_out
 from tenancy.outbox.events import wake_up
 from tenancy.outbox.models import Delivery
@@ -28,7 +28,7 @@ DRAIN_SECONDS = 5
 FAN_OUT_SECONDS = 0.05
 ATTEMPTS_PER_RECEIVER = 8
 # Shared out among the webhooks that have something due, though each gets at least one.
-ATTEMPTS_IN_ALL = 64
+ATTEMPTS_IN_ALL = 200
 
 
 class Worker:
@@ -97,13 +97,14 @@ class Worker:
         room = {receiver: (share if receiver else ATTEMPTS_PER_RECEIVER) - self.in_flight[receiver] for receiver in due}
         claimed: list[Delivery] = []
         if takers := [receiver for receiver in due if room[receiver] > 0]:
-            with transaction.atomic():
+            with bookkeeping():
                 for receiver in takers:
                     turn = claim(receiver, room[receiver], self.last_tenants.get(receiver, ""))
                     claimed += turn
                     # Sign-in mail is taken out of turn, so it does not move the turn on.
                     if tenants := [one.tenant_id for one in turn if receiver or one.tenant_id]:
                         self.last_tenants[receiver] = tenants[-1]
+                claimed = with_webhooks(claimed)
         return claimed
 
     def _attempt(self, delivery: Delivery) -> None:

@@ -1,7 +1,8 @@
 """Hands out attempts to workers, each to exactly one, and records how they went."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -60,6 +61,15 @@ class Attempt(NamedTuple):
     seconds: float
 
 
+@contextmanager
+def bookkeeping() -> Iterator[None]:
+    """A transaction whose commit does not wait for the disk. If a crash loses it, an attempt is only made again."""
+    with transaction.atomic():
+        if on_postgresql():
+            execute_prepared("SELECT set_config('synchronous_commit', 'off', true)", [])
+        yield
+
+
 def due_receivers() -> list[str | None]:
     """The ids of webhooks with something due, and None if mail is."""
     return [webhook_id for (webhook_id,) in fetch_prepared(_DUE, {"now": timezone.now()})]
@@ -73,14 +83,17 @@ def claim(webhook_id: str | None, limit: int, after: str = "") -> list[Delivery]
     for comparison in (">", "<="):
         if len(claimed) < limit:
             claimed += _claim(webhook_id, limit - len(claimed), comparison, after)
-    if claimed and webhook_id:
-        # It may have been deleted just now.
-        hook = next(iter(Webhook._base_manager.raw("SELECT * FROM outbox_webhook WHERE id = %s", [webhook_id])), None)
-        if hook is None:
-            return []
-        for delivery in claimed:
-            delivery.webhook = hook
     return claimed
+
+
+def with_webhooks(claimed: Sequence[Delivery]) -> list[Delivery]:
+    """Loads them in one statement, and drops any delivery whose webhook has just been deleted."""
+    ids = {delivery.webhook_id for delivery in claimed if delivery.webhook_id}
+    hooks = {hook.id: hook for hook in Webhook._base_manager.filter(id__in=ids)}
+    kept = [delivery for delivery in claimed if delivery.webhook_id is None or delivery.webhook_id in hooks]
+    for delivery in kept:
+        delivery.webhook = hooks.get(delivery.webhook_id or "")
+    return kept
 
 
 def _claim(webhook_id: str | None, limit: int, comparison: str, tenant_id: str) -> list[Delivery]:
@@ -109,7 +122,7 @@ def _claim(webhook_id: str | None, limit: int, comparison: str, tenant_id: str) 
 
 def settle(attempts: Sequence[Attempt]) -> None:
     now = timezone.now()
-    with transaction.atomic():
+    with bookkeeping():
         for attempt in attempts:
             execute_prepared(_SETTLE, _settled(attempt, now))
     # After the commit: deleting a webhook locks it first, and then its deliveries.

@@ -5,7 +5,7 @@ from django.db import migrations, models
 import tenancy.ids
 
 # Each stored delivery has a body of its own, with its own time, and keeps it byte for byte.
-MOVE_STORED = [
+MOVE_STORED = (
     """INSERT INTO outbox_payload (id, created_at, body)
     SELECT id, created_at, envelope FROM outbox_delivery WHERE webhook_id IS NOT NULL""",
     "UPDATE outbox_delivery SET event_id = id, envelope = '' WHERE webhook_id IS NOT NULL",
@@ -14,7 +14,7 @@ MOVE_STORED = [
         SELECT failed_at FROM outbox_delivery WHERE webhook_id = outbox_webhook.id AND attempts > 0
         ORDER BY created_at DESC LIMIT 1
     ) IS NOT NULL""",
-]
+)
 
 
 class Migration(migrations.Migration):
