@@ -46,6 +46,11 @@ COLUMNS = [
     ("expiration-timestamp", "2000000000", "1700000000"),
     ("accountExpires", "9223372036854775807", "133000000000000000"),
     ("Exit date", "50000", "45366"),
+    ("Left company", "", "yes"),
+    ("Removed from the org", "", "2024-01-31"),
+    ("Zoom account enabled", "yes", "no"),
+    ("Has access", "yes", "no"),
+    ("Account state", "Invited", "Closed"),
     ("userAccountControl", "66048", "514"),
 ]
 
@@ -72,6 +77,8 @@ def test_an_unknown_value_is_never_a_yes(heading, here, gone):
         ("Last active", ["2029-01-01", ""]),
         ("activated", ["2029-01-01T00:00:00Z", ""]),
         ("Enabled", ["", ""]),
+        ("Blocked users", ["0", "1"]),
+        ("Calendar enabled", ["yes", "no"]),
         ("userType", ["Member", "Guest"]),
     ],
 )

@@ -15,7 +15,7 @@ NOTHING = _words("null none nil n/a na never not-set 0000-00-00")
 
 # As a heading, each of these asks a question whose answer is yes for someone to import.
 ENABLED = _words(
-    """active enabled activated employed allowed can-sign-in can-log-in
+    """active enabled activated employed allowed has-access can-sign-in can-log-in
     aktiv aktiviert actif activé activo activa habilitado ativo ativa attivo attiva
     actief aktywny aktivní активен активный активна 有効 在職 启用 在职"""
 )
@@ -32,7 +32,7 @@ DISABLED = _words(
 )
 # What a status column says besides. Slack puts roles there, Okta steps of signing in, and HR tools kinds of contract.
 IN_USE = ENABLED | _words(
-    """current live ok invited invited-member provisioned recovery password-expired password-reset
+    """pending-user-action current live ok invited invited-member provisioned recovery password-expired password-reset
     member full-member regular-member admin owner primary-owner workspace-admin workspace-owner
     workspace-primary-owner org-admin org-owner org-primary-owner guest single-channel-guest multi-channel-guest
     employee full-time part-time permanent temporary contractor intern probation onboarding hired"""
@@ -46,6 +46,7 @@ OUT_OF_USE = DISABLED | _words(
 STATUS = _words(
     "status statut stato situação статус состояние ステータス 状態 状态 kontostatus benutzerstatus lifecycle"
 )
+STATUS |= _words("active-status active-inactive account-state user-state membership-state login-state")
 # These hold a status in some products, and a province or a department in others.
 MAYBE_STATUS = _words("state estado état zustand type kind")
 FILLER = _words(
@@ -53,6 +54,7 @@ FILLER = _words(
     required optional currently access org organization site workspace directory ad azure entra okta google slack github
     atlassian by admin konto benutzer compte utilisateur cuenta usuario conta du de del la da do"""
 )
+ACCOUNT = _words("account user login")
 # A heading with one of these is about something other than the account.
 OTHER_SUBJECTS = _words(
     """mfa 2fa 2sv 2 two factor otp totp sso saml password sync dirsync billing license licence manager supervisor

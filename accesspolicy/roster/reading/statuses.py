@@ -75,23 +75,30 @@ def _reader_for(heading: str, cells: Sequence[str]) -> Reader | None:
     names = {"".join(parts), "".join(meant), _PREFIX.sub("", "".join(meant))}
     if "useraccountcontrol" in names:
         return _account_control
-    if names & words.STATUS or names & {"activestatus", "activeinactive"}:
+    if names & words.STATUS:
         return _status
     if names & words.ENABLED:
         # Okta's “activated” is the day on which that happened.
         return None if all(map(_possible_days, cells)) else _enabled
-    if {
-        *names,
-        *(_SUFFIX.sub("", name) for name in names),
-        "".join(part for part in meant if part not in words.WHEN),
-    } & words.ENDED:
+    events = {*(_SUFFIX.sub("", name) for name in names), "".join(part for part in meant if part not in words.WHEN)}
+    if (names | events) & words.ENDED:
         return _not_ended
+    # A longer heading, such as “Left company” or “Zoom account enabled”, counts if its cells answer yes or no.
+    if words.DISABLED.intersection(parts) and any(_is_yes_or_no(cell) or _possible_days(cell) for cell in cells):
+        return _not_ended
+    if words.ENABLED.intersection(parts) and words.ACCOUNT.intersection(parts) and any(map(_is_yes_or_no, cells)):
+        return _enabled
     # Under an unknown heading, “enabled” and “disabled” alone are more likely about some feature.
     if mostly_statuses(cells) and not (meant and {*map(plain, cells)} <= {"enabled", "disabled"}):
         return _status
     if {*names, *parts} & (words.STATUS | words.MAYBE_STATUS):
         return _status if any(plain(cell) in words.ENABLED for cell in cells) else _unless_out_of_use
     return None
+
+
+def _is_yes_or_no(cell: str) -> bool:
+    """A number may be a count, as under “Blocked users”."""
+    return not cell.isdecimal() and (plain(cell) in words.YES or plain(cell) in words.NO)
 
 
 def _unless_out_of_use(cell: str) -> bool:
