@@ -39,7 +39,7 @@ class Bound(NamedTuple):
     max: int
     is_set: bool
 
-    def count(self) -> int:
+    def held(self) -> int:
         return COUNTERS[self.cap]([id_ for (id_,) in fetch_prepared(_BENCHES, [self.link.id, self.is_set])])
 
     def shown(self, count: int) -> int:
@@ -79,7 +79,7 @@ def require_room(tenant_id: str, cap: Cap, amount: int) -> None:
             _uncounted_invites[tenant_id] = (left - amount, until)
             return
     chain = read_chain(tenant_id)
-    gauges = [bound.taking(bound.count(), amount, chain) for bound in _bounds(chain, cap)]
+    gauges = [bound.taking(bound.held(), amount, chain) for bound in _bounds(chain, cap)]
     with transaction.atomic(savepoint=False):
         announce_thresholds(gauges, clock.now())
     if cap == Cap.INVITES:
@@ -93,10 +93,10 @@ def require_room(tenant_id: str, cap: Cap, amount: int) -> None:
 def receiving(bench_id: str) -> Iterator[None]:
     """Wraps a move into the bench, inside a transaction, and refuses it if what arrives passes a cap."""
     chain = read_chain(bench_id)
-    before = [(bound, bound.count()) for bound in _bounds(chain, *COUNTERS)]
+    before = [(bound, bound.held()) for bound in _bounds(chain, *COUNTERS)]
     yield
     for bound, count in before:
-        if (arrived := bound.count() - count) > 0:
+        if (arrived := bound.held() - count) > 0:
             bound.taking(count, arrived, chain)
 
 
@@ -104,6 +104,6 @@ def cap_gauges(tenant_id: str) -> list[Gauge]:
     """For each cap that the hub counts, the bound with the least room."""
     tightest: dict[Cap, Gauge] = {}
     for bound in _bounds(read_chain(tenant_id), *COUNTERS):
-        gauge = bound.gauge(bound.count())
+        gauge = bound.gauge(bound.held())
         tightest[bound.cap] = min(tightest.get(bound.cap, gauge), gauge, key=lambda each: each.room)
     return list(tightest.values())

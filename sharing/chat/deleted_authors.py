@@ -10,11 +10,12 @@ from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from sharing.chat.models import Answer, DeletedAuthor, Event, EventKind, Typing
+from tenancy.cleanup.queue import STEP_ROWS, State, Task
 from tenancy.db.sql import on_postgresql
 from tenancy.models import User
 
 DELETED_NAME = "Deleted account"
-BATCH = 2000
+BATCH = STEP_ROWS
 # Longer than any post can take that was under way as the account went.
 _SETTLED_AFTER = timedelta(minutes=10)
 
@@ -26,36 +27,41 @@ def without_name(column: str, *path: str) -> dict[str, RawSQL]:
     return {column: RawSQL(f"json_set({column}, %s, %s)", [".".join(["$", *path]), DELETED_NAME])}
 
 
-def _rename(rows: QuerySet[Any], change: dict[str, RawSQL], whole: bool) -> bool:
-    """Whether it came to the end. Unless told to do the `whole`, it stops after one batch."""
-    last = ""
-    while ids := list(rows.filter(id__gt=last).order_by("id").values_list("id", flat=True)[:BATCH]):
-        rows.filter(id__in=ids).update(**change)
-        if len(ids) == BATCH and not whole:
-            return False
-        last = ids[-1]
-    return True
+def _rename_some(rows: QuerySet[Any], change: dict[str, RawSQL], after: str | None) -> str | None:
+    """The id to go on from, or None at the end."""
+    if after is None:
+        return None
+    ids = list(rows.filter(id__gt=after).order_by("id").values_list("id", flat=True)[:BATCH])
+    rows.filter(id__in=ids).update(**change)
+    return str(ids[-1]) if len(ids) == BATCH else None
 
 
-def _erase_name(person: str, *, whole: bool) -> bool:
-    messages = Event.objects.filter(person=person, kind=EventKind.MESSAGE)
-    Typing.objects.filter(person=person).delete()
-    return _rename(messages, without_name("data", "sender", "name"), whole) & _rename(
-        Answer.objects.filter(person=person), without_name("sender", "name"), whole
+def _erase_some(state: State) -> State | None:
+    person = state["person"]
+    messages, answers = (
+        Event.objects.filter(person=person, kind=EventKind.MESSAGE),
+        Answer.objects.filter(person=person),
     )
+    Typing.objects.filter(person=person).delete()
+    left = {
+        "messages": _rename_some(messages, without_name("data", "sender", "name"), state.get("messages", "")),
+        "answers": _rename_some(answers, without_name("sender", "name"), state.get("answers", "")),
+    }
+    return {"person": person, **left} if any(left.values()) else None
+
+
+ERASE_AUTHOR = Task("erase_author", _erase_some)
 
 
 def on_account_deleted(instance: User, **signal: Any) -> None:
-    """The deletion holds locks, so a long history waits until it has committed."""
-    person = instance.id
     if instance.provisioned:
-        DeletedAuthor.objects.create(person=person)
-        if not _erase_name(person, whole=False):
-            transaction.on_commit(lambda: _erase_name(person, whole=True), robust=True)
+        DeletedAuthor.objects.create(person=instance.id)
+        ERASE_AUTHOR.start(instance.id, {"person": instance.id})
 
 
 def finish_erasing() -> None:
-    """Catches what a crash, or a post that raced the deletion, left behind."""
+    """Goes over it once more, for a post that raced the deletion."""
     for author in DeletedAuthor.objects.filter(created_at__lt=timezone.now() - _SETTLED_AFTER):
-        _erase_name(author.person, whole=True)
-        author.delete()
+        with transaction.atomic():
+            ERASE_AUTHOR.queue(author.person, {"person": author.person})
+            author.delete()

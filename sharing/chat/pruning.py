@@ -10,6 +10,7 @@ from sharing.chat.blobs import discard
 from sharing.chat.deleted_authors import finish_erasing
 from sharing.chat.events import TYPING_LIFETIME
 from sharing.chat.models import Blob, ReadState, Typing
+from tenancy.actions.deletion import mark_deleted
 from tenancy.models import Kind, Membership, Tenant, User
 
 # Time for an upload to reach the storage, and then to be posted.
@@ -29,11 +30,14 @@ def prune() -> int:
         count = sum(
             rows.delete()[0]
             for rows in (
-                Tenant.objects.filter(~Exists(people), kind=Kind.DM),
                 ReadState.objects.filter(~has_account, ~is_agent),
                 Typing.objects.filter(created_at__lt=now - TYPING_LIFETIME),
             )
         )
+    for dm_id in list(Tenant.objects.filter(~Exists(people), kind=Kind.DM).values_list("id", flat=True)):
+        with transaction.atomic():
+            mark_deleted(dm_id)
+        count += 1
     # Taken from its room first, so that nobody posts it while its file goes.
     Blob.objects.filter(use=Blob.Use.UNPOSTED, created_at__lt=now - UNPOSTED_LIFETIME).update(workbench=None)
     return count + discard_orphaned_files()

@@ -38,6 +38,8 @@ class Values(TypedDict, total=False):
 
 def _enter(access: Access, model: type[Inheritable]) -> Access:
     if model is not CatalogEntry:
+        # Asked before locking too, or any member of the root could hold up every tree.
+        access.require_change(model.resource, reducing=True)
         # Where a secret goes depends on rows in several benches, and on the shape of the tree.
         lock_trees(access.tenant_id)
     access = enter_locked(access)

@@ -44,7 +44,7 @@ def require_transaction() -> None:
         raise transaction.TransactionManagementError("A lock taken outside a transaction would be released at once.")
 
 
-def _take(sql: str, **params: object) -> None:
+def _take(sql: str, **params: list[str] | list[int]) -> None:
     require_transaction()
     if on_postgresql():
         with connection.cursor() as cursor:

@@ -1,7 +1,9 @@
 import signal
 
 import pytest
+from django.utils import timezone
 
+from accesspolicy.actions.account_deletion import delete_account
 from accesspolicy.actions.members import remove_member
 from accesspolicy.actions.restructuring import delete_bench
 from accesspolicy.models import Invite
@@ -79,6 +81,15 @@ def test_a_kill_while_announcing_a_cascade_queues_each_event_once(committed_cast
     remove_ben(cast, cascade=True)
     kill_then_finish()
     assert Delivery.objects.filter(webhook_id=hook["id"]).count() == 121
+
+
+def test_a_kill_while_erasing_a_deleted_authors_name(committed_cast, kill_then_finish):
+    launch, dee = Launch(committed_cast), committed_cast.dee
+    message = {"workbench_id": launch.id, "kind": "chat.message", "person": dee.id, "data": {"sender": {"name": "Dee"}}}
+    Event.objects.bulk_create(Event(number=number, **message) for number in range(100, 1800))
+    delete_account(dee.actor, signed_in_at=timezone.now())
+    kill_then_finish()
+    assert Event.objects.filter(data__sender__name="Deleted account").count() == 1700
 
 
 def countdown(log):

@@ -120,7 +120,7 @@ def after(delay, action, *arguments):
 @pytest.mark.postgres
 def test_deleting_a_bench_deadlocks_with_no_write(committed_cast):
     """A deadlock, or any other fault, is raised out of the race."""
-    dice = random.Random(0)
+    dice = random.Random(ROUNDS)
     for round_ in range(ROUNDS):
         parent = child(f"customer-{round_}")
         committed_cast.ada.join(parent, "owner")

@@ -16,7 +16,7 @@ from tests.support.rooms import Launch, upload
 from tests.support.usage import at, child, entitle, lease, used
 
 # These name things by text, in order to outlive them.
-RECORDS = {"auditevent", "delivery", "event_payload", "payload", "outboxevent"}
+RECORDS = {"auditevent", "delivery", "payload"}
 
 
 @pytest.fixture

@@ -7,10 +7,11 @@ from django.test import Client
 from django.utils import timezone
 
 from sharing.chat import deleted_authors
-from sharing.chat.models import DeletedAuthor
+from sharing.chat.models import DeletedAuthor, Event
 from sharing.chat.pruning import prune
 from tenancy.models import User
 from tests.support.api import Api
+from tests.support.cleanups import finish_cleanups
 from tests.support.rooms import QUESTION, text
 from tests.support.signup import sign_in
 
@@ -56,21 +57,22 @@ def test_the_stream_and_the_page_lose_it_too(cast, launch, question):
         assert ("Deleted account" in shown, "Hello" in shown, "Dee" in shown) == (True, True, False)
 
 
-def test_a_long_history_is_finished_after_the_commit(
-    cast, launch, question, monkeypatch, django_capture_on_commit_callbacks
-):
-    monkeypatch.setattr(deleted_authors, "BATCH", 1)
-    with django_capture_on_commit_callbacks(execute=True):
-        delete_dee(cast)
-    assert senders(cast, launch, question) == ERASED
-
-
-def test_the_worker_finishes_what_a_crash_left(cast, launch, question, monkeypatch, time_machine):
+def test_the_worker_finishes_a_long_history(cast, launch, question, monkeypatch):
     monkeypatch.setattr(deleted_authors, "BATCH", 1)
     delete_dee(cast)
     assert "Dee" in senders(cast, launch, question)
+    finish_cleanups()
+    assert senders(cast, launch, question) == ERASED
+
+
+def test_the_worker_catches_a_post_that_raced_the_deletion(cast, launch, question, time_machine):
+    post = Event.objects.filter(person=cast.dee.id, kind="chat.message").earliest("number")
+    delete_dee(cast)
+    post.save()
+    assert "Dee" in senders(cast, launch, question)
     time_machine.move_to(timezone.now() + timedelta(hours=1))
     prune()
+    finish_cleanups()
     assert senders(cast, launch, question) == ERASED
     assert not DeletedAuthor.objects.exists()
 

@@ -14,6 +14,7 @@ from accesspolicy.roster.importing import CONTINUE_IMPORT
 from accesspolicy.signin import second_factors
 from accesspolicy.usage import pruning as usage_pruning
 from sharing.chat import pruning as chat_pruning
+from sharing.chat.deleted_authors import ERASE_AUTHOR
 from tenancy.actions.deletion import PURGE_TENANT
 from tenancy.audit import ANNOUNCE_EVENTS
 from tenancy.cleanup import queue
@@ -29,7 +30,7 @@ class Job(NamedTuple):
     every: timedelta
 
 
-CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS, CONTINUE_IMPORT, MARK_REVOKED_INVITES]
+CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS, CONTINUE_IMPORT, MARK_REVOKED_INVITES, ERASE_AUTHOR]
 
 JOBS = [
     Job(partial(queue.work, CLEANUPS), timedelta(seconds=1)),
