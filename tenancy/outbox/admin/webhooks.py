@@ -26,8 +26,7 @@ def _events_help() -> str:
         for family, names in groupby(event_types(), family_of)
     )
     return format_html(
-        "Types between commas, such as member.joined or invite.*. * is all. "
-        "<details><summary>The types of event</summary><ul>{}</ul></details>",
+        "Types between commas, such as member.joined or invite.*, or * for all. The hub has these:<ul>{}</ul>",
         format_html_join("", "<li><code>{}.</code> {}</li>", rows),
     )
 
@@ -67,6 +66,7 @@ class WebhookAdmin(ListAdmin):
 
 
 class WebhookForm(forms.Form):
+    field_order = ["url", "name", "tenant_id", "paused", "events"]
     url = forms.CharField(label="URL", widget=forms.URLInput({"placeholder": "https://app.example.com/webhooks"}))
     name = forms.CharField(required=False)
     events = forms.CharField(initial="*", help_text=_events_help())
