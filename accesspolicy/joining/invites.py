@@ -70,7 +70,7 @@ class InviteJudge:
     """Tells the state of invites, asking the gate once for each maker."""
 
     def __init__(self) -> None:
-        self._makers: dict[tuple[str, str], _Maker] = {}
+        self._makers: dict[tuple[str | None, ...], _Maker] = {}
 
     def state(self, invite: Invite) -> InviteState:
         if invite.revoked_at:
@@ -79,7 +79,7 @@ class InviteJudge:
             return InviteState.USED_UP
         if invite.expires_at <= timezone.now():
             return InviteState.EXPIRED
-        key = (invite.maker_id, invite.tenant_id)
+        key = (invite.maker_id, invite.via_id, invite.tenant_id)
         if key not in self._makers:
             self._makers[key] = _maker_of(invite)
         maker = self._makers[key]
@@ -105,8 +105,9 @@ def _maker_of(invite: Invite) -> _Maker:
         highest = _highest_roles(credential, bench_id, [invite.tenant_id])(invite.tenant_id)
     suspended = Membership.objects.filter(Q(user=maker_id) | Q(id=maker_id), tenant=bench_id, status=Status.SUSPENDED)
     # Whoever holds a paused token may have made the invite with it.
-    paused_tokens = Token.objects.filter(Q(id=maker_id) | Q(agent=maker_id), paused=True)
-    paused = suspended.exists() if highest is None else kind != ActorKind.USER and paused_tokens.exists()
+    paused_tokens = Token.objects.filter(Q(id=invite.via_id or maker_id) | Q(agent=maker_id), paused=True)
+    by_token = kind != ActorKind.USER or bool(invite.via_id)
+    paused = suspended.exists() if highest is None else by_token and paused_tokens.exists()
     revocations = InviteRevocation.objects.filter(tenant_id=invite.tenant_id, maker_id=maker_id)
     return _Maker(highest, paused, dict(revocations.values_list("role", "made_until")))
 

@@ -33,8 +33,11 @@ def mark_deleted(tenant_id: str) -> None:
 
 def _purge(state: State) -> State | None:
     tenant_id, everything = state["tenantId"], Tenant._base_manager
-    deleted_some = purge_some(everything.filter(parent_id=tenant_id)) or purge_some(everything.filter(id=tenant_id))
-    return state if deleted_some else None
+    if purge_some(everything.filter(parent_id=tenant_id)) or purge_some(everything.filter(id=tenant_id)):
+        return state
+    # It is gone by now. If some row restricts that, this raises, so that the log says which.
+    everything.filter(id=tenant_id).delete()
+    return None
 
 
 PURGE_TENANT = Task("purge_tenant", _purge)

@@ -62,3 +62,12 @@ def test_a_suspended_operators_partner_token_pauses_with_those_it_issued(cast):
         cast.olga.api.patch(member, {"status": status}, 200)
         partner.get("tenants/acme", answer)
         delegated.get("tenants/acme", answer)
+
+
+def test_an_invite_made_through_a_paused_partner_token_is_paused(cast):
+    member = f"tenants/workbench/members/{cast.gus.join(cast.root, 'owner').id}"
+    partner = Api(cast.gus.session.post("partner-tokens", {"name": "Mine"}, 201)["token"])
+    as_ada = Api(partner.post(f"users/{cast.ada.id}/tokens", {"name": "For Ada"}, 201)["token"])
+    invites = [api.post("tenants/acme/invites", {}, 201) for api in (partner, as_ada)]
+    cast.olga.api.patch(member, {"status": "suspended"}, 200)
+    assert [refusal(accept(cast, invite)) for invite in invites] == [(409, "invite_paused")] * 2
