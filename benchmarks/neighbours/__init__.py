@@ -1,0 +1,1 @@
+"""What one customer can do to the others: each case runs beside a bystander in another bench."""

@@ -1,0 +1,69 @@
+"""python -m benchmarks.neighbours [postgresql | sqlite] [CASE…]. Exits non-zero if a limit is missed. Needs Linux."""
+
+import multiprocessing
+import os
+import re
+import socket
+import sys
+import tempfile
+from contextlib import ExitStack
+
+import django
+
+from benchmarks.dataset import create_database
+from tests.support.environment import without_hub_settings
+from tests.support.postgres import throwaway_cluster
+from tests.support.server import Deployment
+
+DATABASES = ("postgresql", "sqlite")
+_FAULT = re.compile(r"^Traceback.*\n(?: .*\n)+(.*)", re.MULTILINE)
+
+
+def run(database, names):
+    """In a process of its own, since it sets Django up on the hub's database to lay out each case."""
+    with ExitStack() as stack:
+        silent_provider = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        hub = Deployment(
+            stack.enter_context(tempfile.TemporaryDirectory()),
+            WORKBENCH_SIGNUP="open",
+            WORKBENCH_WEBHOOK_PRIVATE_HOSTS="127.0.0.1",
+            WORKBENCH_OIDC_SILENT_ISSUER=f"http://127.0.0.1:{silent_provider.getsockname()[1]}",
+            WORKBENCH_OIDC_SILENT_CLIENT_ID="hub",
+            WORKBENCH_OIDC_SILENT_CLIENT_SECRET="secret",
+        )
+        if database == "postgresql":
+            hub.settings["DATABASE_URL"] = create_database(stack.enter_context(throwaway_cluster()), "hub")
+        hub.run("setup", "--email", "operator@example.com")
+        environment = {**without_hub_settings(os.environ), **hub.settings}
+        os.environ.clear()
+        os.environ.update(environment, DJANGO_SETTINGS_MODULE="workbench.settings")
+        os.chdir(hub.directory)
+        django.setup()
+        from benchmarks.neighbours.cases import CASES
+        from benchmarks.neighbours.stage import Stage
+
+        if unknown := set(names) - set(CASES):
+            sys.exit(f"No case {', '.join(unknown)}. There are: {', '.join(CASES)}.")
+        stack.callback(hub.kill)
+        stage = Stage(hub.start(), database)
+        for name in names or CASES:
+            stage.play(name, CASES[name])
+        for fault in sorted(set(_FAULT.findall(hub.log))):
+            stage.misses.append(f"The server logged {fault}")
+        open(f"/tmp/wt/server-{database}.log","w").write(hub.log)
+    sys.exit("\n".join(["Missed:", *stage.misses]) if stage.misses else 0)
+
+
+def main(arguments):
+    failed = False
+    for database in [name for name in DATABASES if name in arguments] or DATABASES:
+        names = [name for name in arguments if name not in DATABASES]
+        process = multiprocessing.get_context("fork").Process(target=run, args=(database, names))
+        process.start()
+        process.join()
+        failed |= process.exitcode != 0
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

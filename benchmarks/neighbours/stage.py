@@ -1,0 +1,104 @@
+"""Plays a case beside the bystander, and holds the figures against the limits."""
+
+import itertools
+import time
+from typing import NamedTuple
+
+from django.db import connection
+from django.test import Client as Browser
+
+from accesspolicy.actions.creation import create_bench
+from benchmarks.neighbours.bystander import Bystander, memory_mb, observing
+from benchmarks.neighbours.client import Client
+from tenancy.actions.accounts import create_account
+from tenancy.authz.actors import COMMAND_LINE
+from tenancy.models import Tenant
+from tests.support.cast import PASSWORD, Person
+
+CHECK_SECONDS, SIGN_IN_SECONDS, SQLITE_WRITE_SECONDS, MEMORY_MB = 0.1, 1, 2, 600
+HEADINGS = "Case | Check p99, ms | Sign-in, s | Make a bench, s | Sign up, s | Peak MB | MB after | The stranger"
+
+
+class Customer(NamedTuple):
+    owner: Person
+    bench: Tenant
+
+    @property
+    def api(self):
+        return f"/api/tenants/{self.bench.slug}"
+
+
+class Stage:
+    def __init__(self, hub, database):
+        self.hub, self.database, self.misses, self.numbers = hub, database, [], itertools.count(2)
+        self.bystander = self.customer(Person.create("bystander"))
+        print(f"\n{database}\n\n| {HEADINGS} |\n{'|---' * 8}|", flush=True)
+
+    def person(self):
+        return Person(create_account(COMMAND_LINE, email=f"p{next(self.numbers)}@example.com", email_verified=True))
+
+    def customer(self, owner=None):
+        owner, bench = owner or self.person(), create_bench(COMMAND_LINE, name=f"Bench {next(self.numbers)}")
+        owner.join(bench, "owner")
+        return Customer(owner, bench)
+
+    def member(self, bench, role="member"):
+        person = self.person()
+        person.join(bench, role)
+        return person
+
+    def client(self, person=None, **options):
+        return Client(self.hub.port, person and person.token, **options)
+
+    def clients(self, count, person=None, **options):
+        return [self.client(person, **options) for _ in range(count)]
+
+    def cookie(self, person):
+        browser = Browser()
+        browser.force_login(person.user)
+        return f"sessionid={browser.session.session_key}"
+
+    def within(self, limit, seconds, what):
+        if seconds >= limit:
+            self.misses.append(f"{self.case}: {what} took {seconds:.2f} s, against {limit} s")
+        return f"{what} {seconds:.2f} s"
+
+    def require(self, holds, what):
+        if not holds:
+            self.misses.append(f"{self.case}: {what}")
+
+    def answers(self, statuses):
+        self.require(all(status < 500 for status in statuses), f"the stranger got {dict(statuses)}")
+        return ", ".join(f"{status} ({count:,})" for status, count in sorted(statuses.items()))
+
+    def play(self, name, case):
+        """A case lays out its data, yields, acts, and yields what became of the stranger."""
+        T0=time.time()
+        self.case, steps, (owner, bench) = name, case(self), self.bystander
+        next(steps)
+        T1=time.time()
+        if self.database == "postgresql":
+            connection.cursor().execute("ANALYZE")
+        # A new address each time, or the bystander would reach the limit on signups.
+        who = Bystander(
+            self.hub.port, f"127.0.1.{next(self.numbers) % 250}", owner.email, PASSWORD, owner.token, bench.id
+        )
+        with observing(who, self.hub.process.pid) as seen:
+            began = time.monotonic()
+            outcome = next(steps)
+            time.sleep(max(0, began + 1.5 - time.monotonic()))
+        steps.close()
+        print(f"| `{name}` | {self.judged(seen)} | {memory_mb(self.hub.process.pid):.0f} | {outcome} | {T1-T0:.1f} {time.time()-T1:.1f}", flush=True)
+
+    def judged(self, seen):
+        if "failure" in seen:
+            self.require(False, f"the bystander got {seen['failure']}")
+            return "failed | | | |"
+        self.within(CHECK_SECONDS, seen["check"], "the bystander's check")
+        if self.database == "postgresql":
+            self.within(SIGN_IN_SECONDS, seen["sign_in"], "the bystander's sign-in")
+        else:
+            self.within(SQLITE_WRITE_SECONDS, max(seen["sign_in"], seen["bench"], seen["sign_up"]), "a write")
+        self.require(seen["peak"] < MEMORY_MB, f"the server took {seen['peak']:.0f} MB")
+        errands = (f"{seen[errand]:.2f}" for errand in ("sign_in", "bench", "sign_up"))
+        return " | ".join([f"{seen['check'] * 1000:.0f}", *errands, f"{seen['peak']:.0f}"])
