@@ -118,15 +118,20 @@ def test_an_export_breaks_off_when_its_reader_loses_their_place(cast, long_log, 
             download.read()
 
 
-def test_a_caller_has_at_most_100_streams_and_a_closed_one_frees_its_place(cast, hub, send):
+def test_a_plan_caps_streams_and_a_closed_one_frees_its_place(cast, hub, send, command):
+    command("policy", "set", "acme", "--cap", "streamsPerCaller=2", "--cap", "streams=3")
     room = cast.ada.api.post("tenants/acme/workbenches", {"name": "Room"}, 201)["id"]
     path = f"/api/tenants/acme/workbenches/{room}/stream"
-    streams = []
-    for _ in range(100):
-        streams.append(send(cast.ada, f"GET {path}"))
-        assert status_of(streams[-1]) == 200
-    refusal = hub.client(cast.ada.token).get(path)
-    assert (refusal.status_code, refusal.json()["code"]) == (429, "too_many_streams")
+
+    def refusal_of(person):
+        refusal = hub.client(person.token).get(path)
+        assert (refusal.status_code, refusal.json()["code"]) == (429, "too_many_streams")
+        return refusal.json()["detail"]
+
+    streams = [send(cast.ada, f"GET {path}") for _ in range(2)]
+    assert list(map(status_of, streams)) == [200, 200]
+    assert refusal_of(cast.ada).startswith("You have 2 ")
     assert status_of(send(cast.ben, f"GET {path}")) == 200
+    assert refusal_of(cast.cy).startswith("This bench has 3 ")
     streams[0].close()
     eventually(lambda: status_of(send(cast.ada, f"GET {path}")) == 200)

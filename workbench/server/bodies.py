@@ -24,6 +24,17 @@ class TooSlow(Refusal):
     status = 408
 
 
+class Spool(SpooledTemporaryFile[bytes]):
+    def __exit__(self, *error: object) -> None:
+        """Closes it off the loop, as it was written."""
+        asyncio.get_running_loop().run_in_executor(None, self._close_quietly)
+
+    def _close_quietly(self) -> None:
+        # After a write that found the disk full, closing tries that write again.
+        with contextlib.suppress(OSError):
+            self.close()
+
+
 def has_body(environ: dict[str, Any]) -> bool:
     declared = environ.get("CONTENT_LENGTH", "") not in ("", "0")
     return declared or "HTTP_TRANSFER_ENCODING" in environ or environ["SERVER_PROTOCOL"] >= "HTTP/2"
@@ -38,9 +49,9 @@ async def read_body(environ: dict[str, Any], receive: Receive) -> IO[bytes] | No
     multipart = environ.get("CONTENT_TYPE", "").startswith("multipart/")
     limit = MAX_MULTIPART_BYTES if multipart else MAX_JSON_BYTES
     size, more = int(declared) if declared.isdigit() else 0, True
-    body = BytesIO() if 0 < size <= IN_MEMORY_BYTES else SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+    body = BytesIO() if 0 < size <= IN_MEMORY_BYTES else Spool(IN_MEMORY_BYTES)
     with contextlib.ExitStack() as on_failure:
-        on_failure.callback(body.close)
+        on_failure.enter_context(body)
         while more and size <= limit:
             try:
                 async with asyncio.timeout(IDLE_SECONDS):
@@ -50,7 +61,7 @@ async def read_body(environ: dict[str, Any], receive: Receive) -> IO[bytes] | No
             if message["type"] != "http.request":
                 return None
             try:
-                body.write(message.get("body", b""))
+                await _write(body, message.get("body", b""))
             except OSError:
                 raise DiskFull from None
             size, more = body.tell(), message.get("more_body", False)
@@ -62,6 +73,19 @@ async def read_body(environ: dict[str, Any], receive: Receive) -> IO[bytes] | No
     environ["CONTENT_LENGTH"] = str(size)
     body.seek(0)
     return body
+
+
+async def _write(body: IO[bytes], chunk: bytes) -> None:
+    if body.tell() + len(chunk) <= IN_MEMORY_BYTES:
+        body.write(chunk)
+        return
+
+    def write_through() -> None:
+        body.write(chunk)
+        body.flush()
+
+    # A busy disk can hold a write for seconds, and on the loop that would hold everyone.
+    await asyncio.to_thread(write_through)
 
 
 def _check_content_type(header: str) -> None:

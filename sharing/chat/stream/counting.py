@@ -23,7 +23,7 @@ def count_in(limits: list[Limit]) -> None:
     with _lock:
         for limit in limits:
             if _open[limit.key] >= limit.most:
-                detail = f"{limit.whose} already {limit.most:,} streams open, the most allowed. Close one first."
+                detail = f"{limit.whose} {limit.most:,} streams open, the most allowed. Close one first."
                 raise TooFast("too_many_streams", detail, retryAfter=RETRY_SECONDS)
         _open.update(limit.key for limit in limits)
 

@@ -8,11 +8,14 @@ from dataclasses import dataclass, field
 
 from django.http import HttpRequest, HttpResponse
 
+from accesspolicy.usage.caps import tightest_bounds
+from accesspolicy.usage.engine.limits import DEFAULT_CAPS
 from sharing.chat.messages import event_number
 from sharing.chat.stream.counting import Limit, count_in
 from sharing.chat.stream.reading import Position, Reader, collect
 from sharing.chat.stream.reauthorization import pass_of
 from sharing.gate import Conversation
+from tenancy.caps import Cap
 
 TICKET_HEADER = "x-stream-ticket"
 RETRY_MILLISECONDS = 1000
@@ -35,7 +38,14 @@ def _limits(request: HttpRequest, conversation: Conversation) -> list[Limit]:
     # A guest acts in the room itself.
     bench_id = conversation.owner_id if acting == conversation.id else acting
     caller = request.META.get(CALLER, conversation.person)
-    return [Limit(caller, 100, "You have"), Limit(bench_id, 5000, "This bench has")]
+    bounds = tightest_bounds(bench_id, Cap.STREAMS, Cap.STREAMS_PER_CALLER)
+    in_all, each = bounds[Cap.STREAMS], bounds[Cap.STREAMS_PER_CALLER]
+    return [
+        Limit(f"{caller} {each.link.id}", each.max, "You have"),
+        # Or ten benches would give one caller ten times as many.
+        Limit(caller, max(each.max, DEFAULT_CAPS[Cap.STREAMS_PER_CALLER]), "You have"),
+        Limit(in_all.link.id, in_all.max, "This bench has"),
+    ]
 
 
 def open_stream(request: HttpRequest, conversation: Conversation, last_event_id: str | None) -> HttpResponse:
