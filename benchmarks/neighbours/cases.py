@@ -151,7 +151,7 @@ def uploads(stage):
 def tokens(stage):
     """Makes agents, each with a token, on 12 connections."""
     customer = stage.customer()
-    clients, body = stage.clients(12, customer.owner), {"name": "Bot", "role": "member"}
+    clients, body = stage.clients(12, **stage.browser(customer.owner)), {"name": "Bot", "role": "member"}
     yield
     yield stage.answers(flood(clients, lambda client: client.call(f"POST {customer.api}/agents", body)))
 
@@ -181,8 +181,7 @@ def exports(stage):
 @case
 def silent_provider(stage):
     """Twelve people, from as many addresses, sign in through a provider that never answers."""
-    csrf = {"Cookie": f"csrftoken={'a' * 32}", "X-CSRFToken": "a" * 32}
-    clients = [stage.client(address=f"127.0.2.{n}", **csrf) for n in range(1, 13)]
+    clients = [stage.client(address=f"127.0.2.{n}", **stage.browser()) for n in range(1, 13)]
     yield
     for client in clients:
         client.begin("POST /accounts/oidc/silent/login/")
@@ -267,7 +266,7 @@ def many_benches(stage):
     benches = [Tenant(parent=parent, name=f"Team {n}", slug=f"{parent.slug}-{n}") for n in range(20_000)]
     insert(benches)
     insert([Membership(tenant_id=bench.id, user_id=person.id, role="member") for bench in benches])
-    clients = stage.clients(4, Cookie=stage.cookie(person))
+    clients = stage.clients(4, **stage.browser(person))
     size = len(clients[0].call("GET /account/").expect(200).body)
     yield
     yield f"{size / 1000:.0f} kB; {stage.answers(flood(clients, lambda client: client.call('GET /account/')))}"

@@ -5,7 +5,6 @@ import time
 from typing import NamedTuple
 
 from django.db import connection
-from django.test import Client as Browser
 
 from accesspolicy.actions.creation import create_bench
 from benchmarks.neighbours.bystander import Bystander, memory_mb, observing
@@ -53,10 +52,10 @@ class Stage:
     def clients(self, count, person=None, **options):
         return [self.client(person, **options) for _ in range(count)]
 
-    def cookie(self, person):
-        browser = Browser()
-        browser.force_login(person.user)
-        return f"sessionid={browser.session.session_key}"
+    def browser(self, person=None):
+        """The headers that a browser would send."""
+        csrf, session = "a" * 32, person.browser.session.session_key if person else ""
+        return {"Cookie": f"csrftoken={csrf}; sessionid={session}", "X-CSRFToken": csrf}
 
     def within(self, limit, seconds, what):
         if seconds >= limit:
@@ -73,10 +72,10 @@ class Stage:
 
     def play(self, name, case):
         """A case lays out its data, yields, acts, and yields what became of the stranger."""
-        T0=time.time()
+        T0 = time.time()
         self.case, steps, (owner, bench) = name, case(self), self.bystander
         next(steps)
-        T1=time.time()
+        T1 = time.time()
         if self.database == "postgresql":
             connection.cursor().execute("ANALYZE")
         # A new address each time, or the bystander would reach the limit on signups.
@@ -88,7 +87,10 @@ class Stage:
             outcome = next(steps)
             time.sleep(max(0, began + 1.5 - time.monotonic()))
         steps.close()
-        print(f"| `{name}` | {self.judged(seen)} | {memory_mb(self.hub.process.pid):.0f} | {outcome} | {T1-T0:.1f} {time.time()-T1:.1f}", flush=True)
+        print(
+            f"| `{name}` | {self.judged(seen)} | {memory_mb(self.hub.process.pid):.0f} | {outcome} | {T1 - T0:.1f} {time.time() - T1:.1f}",
+            flush=True,
+        )
 
     def judged(self, seen):
         if "failure" in seen:
