@@ -5,13 +5,23 @@ from functools import reduce
 from operator import add
 from typing import Any, TypeVar
 
-from django.db.models import BinaryField, Func, IntegerField, JSONField, Q, QuerySet, TextField, Value
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
+from django.db.models import BinaryField, F, Func, IntegerField, JSONField, Q, QuerySet, TextField
+from django.db.models.expressions import RawSQL
 
 Row = TypeVar("Row")
 
-PAGE_BYTES = 1024 * 1024
-CHUNK_BYTES = 256 * 1024
+# Parsed, JSON can take thirty times as much.
+PAGE_BYTES = CHUNK_BYTES = 256 * 1024
 CHUNK_ROWS = 500
+
+# The rows are chosen first and weighed one by one, so that the weighing stops where the budget does.
+_FIRST_BEYOND = """
+SELECT place FROM (
+    SELECT count(*) OVER so_far AS place, sum(({size})) OVER so_far AS total
+    FROM ({keys}) page WINDOW so_far AS (ROWS UNBOUNDED PRECEDING)) weighed
+WHERE total > %s LIMIT 1"""
 
 
 class Bytes(Func):
@@ -39,23 +49,21 @@ def _weight(rows: QuerySet[Any, Any]) -> Any:
     return reduce(add, map(Bytes, columns)) if columns else None
 
 
-def _within(weighed: list[tuple[Any, ...]], budget: int) -> int:
-    """How many of the rows fit, and never none. The last value of each is its size."""
-    for count, row in enumerate(weighed):
-        budget -= row[-1]
-        if budget < 0:
-            return max(count, 1)
-    return len(weighed)
-
-
 def fitting(rows: QuerySet[Any, Any], limit: int, budget: int = PAGE_BYTES) -> int:
-    """The limit, lowered if that many of these ordered rows would exceed the budget."""
+    """The limit, lowered if that many of these ordered rows would exceed the budget, but never to none."""
     weight = _weight(rows)
     if weight is None or limit == 1:
         return limit
-    weighed = list(rows.prefetch_related(None).values_list("pk", weight)[:limit])
-    count = _within(weighed, budget)
-    return count if count < len(weighed) else limit
+    try:
+        keys, key_params = rows.values(page_key=F("pk"))[:limit].query.sql_with_params()
+    except EmptyResultSet:
+        return limit
+    one = rows.model._base_manager.filter(pk=RawSQL("page.page_key", [])).order_by().values_list(weight)
+    size, size_params = one.query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(_FIRST_BEYOND.format(size=size, keys=keys), [*size_params, *key_params, budget])
+        beyond = cursor.fetchone()
+    return max(int(beyond[0]) - 1, 1) if beyond else limit
 
 
 def _beyond(order: tuple[str, ...], key: tuple[Any, ...], side: str, *, inclusive: bool = False) -> Q:
@@ -74,11 +82,13 @@ def in_chunks(rows: QuerySet[Any, Row], *order: str) -> Iterator[Row]:
     """
     order = order or ("created_at", "pk")
     remaining = ordered = rows.order_by(*order)
-    weight, limit = _weight(rows) or Value(0), CHUNK_ROWS
-    while weighed := list(remaining.prefetch_related(None).values_list(*order, weight)[:limit]):
-        count = _within(weighed, CHUNK_BYTES)
-        last = weighed[count - 1][:-1]
-        yield from remaining.filter(_beyond(order, last, "lt", inclusive=True))
-        if count == len(weighed) < limit:
+    while True:
+        count = fitting(remaining, CHUNK_ROWS, CHUNK_BYTES)
+        keys = list(remaining.prefetch_related(None).values_list(*order)[: count + 1])
+        if not keys:
             return
-        remaining, limit = ordered.filter(_beyond(order, last, "gt")), min(2 * count, CHUNK_ROWS)
+        last = keys[:count][-1]
+        yield from remaining.filter(_beyond(order, last, "lt", inclusive=True))
+        if len(keys) <= count:
+            return
+        remaining = ordered.filter(_beyond(order, last, "gt"))

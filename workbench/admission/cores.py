@@ -36,8 +36,10 @@ def core_claimer(workers: int) -> Callable[[], None] | None:
     return claim
 
 
-def use_any_core() -> None:
-    """For a thread whose work, such as hashing a password, runs beside the others'."""
+def step_aside() -> None:
+    """For a thread whose work, such as hashing a password, runs beside the others': on any core, and after them."""
     if _CORES:
         with suppress(OSError):
             os.sched_setaffinity(0, _CORES)
+            # On Linux, of this thread alone, and of the eight that it starts to hash a password.
+            os.nice(5)

@@ -8,7 +8,7 @@ from threading import Thread
 
 from django.db import connection
 
-from workbench.admission.cores import use_any_core
+from workbench.admission.cores import step_aside
 
 # A connection that sat idle this long is tested first: the database may have restarted since.
 IDLE_SECONDS = 1
@@ -32,7 +32,7 @@ class Threads:
 
     def _work(self) -> None:
         if self.standby:
-            use_any_core()
+            step_aside()
         while True:
             waiting_since = time.monotonic()
             job = self._next()
