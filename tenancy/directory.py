@@ -1,6 +1,6 @@
 """Which tenants and members an actor may see."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -11,7 +11,7 @@ from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.db import tree
 from tenancy.db.compiled import Listing
-from tenancy.db.rows import MemberRow
+from tenancy.db.rows import GroupLines, MemberRow
 from tenancy.db.sql import among
 from tenancy.errors import Invalid, found
 from tenancy.models import Hub, Kind, Membership, Role, Status, Tenant, User
@@ -124,9 +124,50 @@ def members_see_one_another(access: Access) -> bool:
     return not access.is_root or Hub.objects.filter(root_members_see_one_another=True).exists()
 
 
+def _among_strangers(access: Access) -> bool:
+    """The actor is a customer in the root."""
+    return access.is_root and not (
+        access.is_owner_or_admin or sees_addresses(access) or members_see_one_another(access)
+    )
+
+
+def sees_others_groups(access: Access) -> bool:
+    return access.can_see("groups") and not _among_strangers(access)
+
+
+def with_groups(members: MembershipQuerySet) -> MembershipQuerySet:
+    """Spares `groups_reader` a statement for each."""
+    return members.annotate(group_lines=GroupLines("id"))
+
+
+def groups_reader(access: Access) -> Callable[[Membership | MemberRow], list[tuple[str, str]]]:
+    """Gives the ids and names of a member's groups, by name, if the actor may see them."""
+    sees_all, own_id = sees_others_groups(access), access.principal_id
+
+    def groups_of(member: Membership | MemberRow) -> list[tuple[str, str]]:
+        if not (sees_all or member.id == own_id):
+            return []
+        if hasattr(member, "group_lines"):
+            lines = member.group_lines
+        else:
+            lines = Membership.objects.filter(id=member.id).values_list(GroupLines("id"), flat=True).first()
+        if not lines:
+            return []
+        groups = [(id_, name) for id_, _, name in (line.partition(" ") for line in lines.split("\n"))]
+        return sorted(groups, key=lambda group: (group[1].casefold(), group[0]))
+
+    return groups_of
+
+
+def knows_all(access: Access, principal_ids: Iterable[str]) -> bool:
+    """Whether the actor may name these members of the bench."""
+    known = _known_ids(access)
+    return known is None or set(principal_ids) <= set(known)
+
+
 def _known_ids(access: Access) -> list[str] | None:
     """The members whom a customer in the root may know of. None for an actor who may know of them all."""
-    if not access.is_root or access.is_owner_or_admin or sees_addresses(access) or members_see_one_another(access):
+    if not _among_strangers(access):
         return None
     # Read beforehand: left as subqueries, these make PostgreSQL scan the whole of a large root.
     here = Membership.objects.active().filter(tenant_id=access.tenant_id).values_list("id", flat=True)

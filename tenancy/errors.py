@@ -1,5 +1,6 @@
 """Refusals: what an action raises, and what every page, API route and command turns into its own kind of answer."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
 T = TypeVar("T")
@@ -53,6 +54,19 @@ class Unconfirmed(Conflict):
         how = "To go ahead, repeat it with `?confirm=true`, or with `--yes` on the command line."
         super().__init__("confirmation_required", f"{warning} {how}", **facts)
         self.warning = warning
+
+
+def confirm_together(*steps: Callable[[], None]) -> None:
+    """Takes each step, and joins their warnings, since one confirmation answers them all."""
+    unconfirmed = []
+    for step in steps:
+        try:
+            step()
+        except Unconfirmed as each:
+            unconfirmed.append(each)
+    if unconfirmed:
+        facts = {name: value for each in unconfirmed for name, value in each.facts.items()}
+        raise Unconfirmed(" ".join(each.warning for each in unconfirmed), **facts)
 
 
 class TooLarge(Refusal):

@@ -3,6 +3,12 @@ from tenancy.audit.catalogue import EventType
 EVENT_TYPES = [
     EventType("grant.created"),
     EventType("grant.deleted"),
+    EventType("group.created"),
+    EventType("group.deleted"),
+    EventType("group.member_added"),
+    EventType("group.member_removed"),
+    EventType("group.updated"),
+    EventType("group.withdrawn"),
     EventType("tenant.icon_changed"),
     EventType("tenant.updated"),
     EventType("token.created"),

@@ -11,7 +11,7 @@ from tenancy.authz.access import Access
 from tenancy.authz.evaluator import Decision, Reason
 from tenancy.authz.rules import Rule
 from tenancy.db.rows import MemberRow, TenantRow
-from tenancy.models import AuditEvent, Grant, Membership, Tenant, Token, User
+from tenancy.models import AuditEvent, Grant, Group, Membership, Tenant, TenantModel, Token, User
 from tenancy.text.icons import Icon, icon_for
 
 
@@ -69,6 +69,38 @@ def membership_data(member: Membership) -> MembershipData:
     return {**principal_data(member), "id": member.id, "status": member.status}
 
 
+class Origin(TypedDict):
+    tenantId: str
+    direct: bool
+
+
+def origin(row: TenantModel, seen_from: str) -> Origin:
+    return {"tenantId": row.tenant_id, "direct": row.tenant_id == seen_from}
+
+
+class GroupName(TypedDict):
+    id: str
+    name: str
+
+
+class GroupData(GroupName):
+    description: str
+    inherit: bool
+    origin: Origin
+    createdAt: datetime
+
+
+def group_data(group: Group, seen_from: str) -> GroupData:
+    return {
+        "id": group.id,
+        "name": group.name,
+        "description": group.description,
+        "inherit": group.inherit,
+        "origin": origin(group, seen_from),
+        "createdAt": group.created_at,
+    }
+
+
 class MemberData(TypedDict):
     id: str
     kind: Literal["user", "agent"]
@@ -77,11 +109,12 @@ class MemberData(TypedDict):
     email: str | None
     role: str
     status: str
+    groups: list[GroupName]
     createdAt: datetime
 
 
 def member_presenter(access: Access) -> Callable[[Membership | MemberRow], MemberData]:
-    address_of = directory.address_reader(access)
+    address_of, groups_of = directory.address_reader(access), directory.groups_reader(access)
     return lambda member: {
         "id": member.id,
         "kind": "user" if member.user_id else "agent",
@@ -90,6 +123,7 @@ def member_presenter(access: Access) -> Callable[[Membership | MemberRow], Membe
         "email": address_of(member),
         "role": member.role,
         "status": member.status,
+        "groups": [{"id": id_, "name": name} for id_, name in groups_of(member)],
         "createdAt": member.created_at,
     }
 
@@ -147,6 +181,7 @@ class GrantData(TypedDict):
     id: str
     role: str | None
     principalId: str | None
+    groupId: str | None
     resource: str
     action: str
     effect: str
@@ -159,6 +194,7 @@ def grant_data(grant: Grant) -> GrantData:
         "id": grant.id,
         "role": grant.role or None,
         "principalId": grant.principal_id,
+        "groupId": grant.group_id,
         "resource": grant.resource,
         "action": grant.action,
         "effect": grant.effect,

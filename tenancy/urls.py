@@ -1,6 +1,6 @@
 from django.urls import path
 
-from tenancy.api import audit_log, permissions, tokens, tree
+from tenancy.api import audit_log, groups, permissions, tokens, tree
 
 # Under /api/tenants/<tenant>/
 tenant_routes = [
@@ -8,6 +8,10 @@ tenant_routes = [
     path("check/batch", permissions.CheckBatch.as_view()),
     path("grants", permissions.Grants.as_view()),
     path("grants/<grant_id>", permissions.OneGrant.as_view()),
+    path("groups", groups.Groups.as_view()),
+    path("groups/<group_id>", groups.OneGroup.as_view()),
+    path("groups/<group_id>/members", groups.GroupMembers.as_view()),
+    path("groups/<group_id>/members/<principal_id>", groups.GroupMember.as_view()),
     path("icon", tree.TenantIcon.as_view()),
     path("children", tree.Children.as_view()),
     path("descendants", tree.Descendants.as_view()),

@@ -8,13 +8,14 @@ from accesspolicy.usage.caps import receiving
 from accesspolicy.usage.models import ExternalAccount, Policy
 from accesspolicy.usage.quotas import end_leases, moving
 from tenancy import audit
+from tenancy.actions import groups
 from tenancy.actions.deletion import lock_workbenches, mark_deleted
 from tenancy.authz.access import Access
 from tenancy.authz.gate import access_to, enter_locked
 from tenancy.catalog.destinations import require_move_redirects_no_secret
 from tenancy.db import tree
 from tenancy.db.locks import lock_person, lock_trees
-from tenancy.errors import Conflict, Forbidden
+from tenancy.errors import Conflict, Forbidden, confirm_together
 from tenancy.models import Tenant
 
 
@@ -56,8 +57,10 @@ def move_bench(access: Access, *, parent: str, confirmed: bool = False) -> Tenan
     with moving(actor, bench.id, new_parent.id), receiving(new_parent.id):
         # Only now that the subtree is locked, and cannot grow.
         require_depth(len(tree.chain(new_parent.id)) + tree.height(bench.id))
-        if not confirmed:
-            require_move_redirects_no_secret(access, new_parent.id)
+        confirm_together(
+            lambda: None if confirmed else require_move_redirects_no_secret(access, new_parent.id),
+            lambda: groups.withdraw(access, groups.left_behind(bench.id, new_parent.id), confirmed=confirmed),
+        )
         bench.shares_caps &= new_parent.parent_id is not None
         bench.parent, bench.landed_by_id = new_parent, bench.landed_by_id or lander(actor, new_parent)
         bench.save(update_fields=["parent", "landed_by", "shares_caps"])

@@ -7,12 +7,11 @@ from accesspolicy.actions.creation import create_bench
 from accesspolicy.actions.restructuring import delete_bench, move_bench
 from tenancy import directory
 from tenancy.actions.tenants import update_tenant
-from tenancy.catalog.api import Confirmation
 from tenancy.db.compiled import Listing
 from tenancy.db.rows import TenantRow
 from tenancy.models.tenant import TenantQuerySet
 from tenancy.presenters import TenantData, tenant_data
-from tenancy.rest.inputs import Body
+from tenancy.rest.inputs import Body, Confirmation
 from tenancy.rest.paging import Page, PageQuery, light_page
 from tenancy.rest.views import HubView, TenantView, endpoint
 
@@ -78,7 +77,8 @@ class OneTenant(TenantView):
     def patch(self, body: TenantChanges, query: Confirmation) -> TenantData:
         """Rename a bench, or move it with its subtree.
 
-        A move that changes where stored secrets are sent is refused, naming them, until `confirm` is true.
+        A move that changes where stored secrets are sent, or ends memberships of inherited groups, is refused with
+        a warning until `confirm` is true.
         """
         if body.parent_id is None or body.name is not None or body.slug is not None:
             tenant = update_tenant(self.access, name=body.name, slug=body.slug)

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from tenancy import audit
+from tenancy.actions import groups
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
 from tenancy.caps import Cap, require_under_cap
@@ -28,9 +29,11 @@ def _clean_pattern(text: str, *, field: str) -> str:
     return pattern
 
 
-def grants_of(access: Access) -> QuerySet[Grant]:
+def grants_of(access: Access, group_id: str | None = None) -> QuerySet[Grant]:
+    """Those that the bench wrote, or those of one group, which a bench above may have written."""
     access.require_see("grants")
-    return Grant.objects.filter(tenant_id=access.tenant_id).select_related("principal__user")
+    whose = {"tenant_id": access.tenant_id} if group_id is None else {"group": groups.group(access, group_id)}
+    return Grant.objects.filter(**whose).select_related("principal__user", "group")
 
 
 @transaction.atomic
@@ -42,13 +45,19 @@ def create_grant(
     effect: str,
     role: str | None = None,
     principal_id: str | None = None,
+    group_id: str | None = None,
     expires_at: datetime | None = None,
 ) -> Grant:
     access = enter_locked(access)
     access.require_owner()
     access.require_change("grants", reducing=effect == Effect.DENY)
-    if (role is None) == (principal_id is None):
-        raise Invalid("invalid_subject", "A grant is for one role or one member. Give exactly one of the two.")
+    if [role, principal_id, group_id].count(None) != 2:
+        raise Invalid("invalid_subject", "A grant is for one role, one group or one member. Give exactly one of these.")
+    if group_id is not None:
+        group = groups.groups_of(access).filter(id=group_id).first()
+        if group is None:
+            raise Invalid("unknown_group", "That is not a group of this bench.", field="groupId")
+        groups.require_defined_here(access, group)
     members = Membership.objects.filter(tenant_id=access.tenant_id).exclude(status=Status.REMOVED)
     if principal_id is not None and not members.filter(id=principal_id).exists():
         raise Invalid("unknown_principal", "That is not a member of this bench.", field="principalId")
@@ -56,10 +65,12 @@ def create_grant(
         "tenant_id": access.tenant_id,
         "role": "" if role is None else clean_choice(role, Role.values, field="role"),
         "principal_id": principal_id,
+        "group_id": group_id,
     }
     if Grant.objects.filter(**subject).count() >= MAX_GRANTS_PER_SUBJECT:
         raise Conflict(
-            "too_many_grants", f"A role or member holds at most {MAX_GRANTS_PER_SUBJECT:,} grants. Use a `*` pattern."
+            "too_many_grants",
+            f"A role, group or member holds at most {MAX_GRANTS_PER_SUBJECT:,} grants. Use a `*` pattern.",
         )
     require_under_cap(access.tenant_id, Cap.GRANTS)
     grant = Grant.objects.create(

@@ -22,7 +22,14 @@ class NewGrant(Body):
     effect: Literal["allow", "deny"]
     role: RoleName | None = None
     principal_id: str | None = None
+    group_id: str | None = None
     expires_at: Time | None = None
+
+
+class GrantQuery(PageQuery):
+    exact = ("groupId",)
+
+    group_id: str | None = None
 
 
 class Question(Body):
@@ -63,13 +70,13 @@ class CheckBatch(TenantView):
 
 class Grants(TenantView):
     @endpoint()
-    def get(self, query: PageQuery) -> Page[GrantData]:
-        """List grants."""
-        return page(grants.grants_of(self.access), query, grant_data)
+    def get(self, query: GrantQuery) -> Page[GrantData]:
+        """List the bench's grants, or those of one group, which may be inherited."""
+        return page(grants.grants_of(self.access, query.group_id), query, grant_data)
 
     @endpoint(status=201)
     def post(self, body: NewGrant) -> GrantData:
-        """Allow or deny something, for one role or one member."""
+        """Allow or deny something, for one role, one group or one member."""
         return grant_data(grants.create_grant(self.access, **dict(body)))
 
 

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 MAX_BEATEN = 20
 # Stands for any id that no grant names, since no pattern can hold it.
-_UNNAMED = "\0"
+UNNAMED = "\0"
 
 Reason = Literal[
     "owner",
@@ -113,7 +113,7 @@ class Permissions:
                     named.add(rule.resource.text)
                 elif not rule.resource.matches_all_with(prefix):
                     return None
-        allowed = self.decide(action, prefix + _UNNAMED).allowed
+        allowed = self.decide(action, prefix + UNNAMED).allowed
         return Filter(allowed, sorted(name for name in named if self.decide(action, name).allowed != allowed))
 
 

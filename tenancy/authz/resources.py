@@ -14,6 +14,7 @@ class HubResource(NamedTuple):
 HUB_RESOURCES = {
     "settings": HubResource("Name, icon and who can join"),
     "members": HubResource("Members and agents"),
+    "groups": HubResource("Groups, and who is in them"),
     "invites": HubResource("Invites", sensitive=True),
     "tokens": HubResource("Agents' tokens", sensitive=True),
     "audit": HubResource("The audit log", sensitive=True),

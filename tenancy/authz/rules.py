@@ -41,6 +41,14 @@ class Pattern:
             start += len(piece)
         return True
 
+    def overlaps(self, other: "Pattern") -> bool:
+        """Whether some text matches both."""
+        if self.exact or other.exact:
+            return other.matches(self.text) if self.exact else self.matches(other.text)
+        start, longer_start = sorted((self.pieces[0], other.pieces[0]), key=len)
+        end, longer_end = sorted((self.pieces[-1], other.pieces[-1]), key=len)
+        return longer_start.startswith(start) and longer_end.endswith(end)
+
     def matches_all_with(self, prefix: str) -> bool:
         return self.text.endswith("*") and self.matches(prefix)
 

@@ -8,7 +8,7 @@ from tenancy.catalog.inheritance import visible_row, visible_rows
 from tenancy.catalog.models import CatalogEntry, Credential, Inheritable, Provider
 from tenancy.catalog.presenters import CatalogEntryData, CredentialData, Origin, ProviderData, origin, row_data
 from tenancy.catalog.resolving import resolve_credential
-from tenancy.rest.inputs import Body, Query, Time
+from tenancy.rest.inputs import Body, Confirmation, Query, Time
 from tenancy.rest.paging import Page, PageQuery, page
 from tenancy.rest.views import TenantView, endpoint
 
@@ -21,10 +21,6 @@ class RowQuery(Query):
 
 class RowsQuery(RowQuery, PageQuery):
     pass
-
-
-class Confirmation(Query):
-    confirm: bool = False
 
 
 class RowChange(Body):

@@ -6,11 +6,7 @@ from typing import Any, cast
 from typing_extensions import TypedDict
 
 from tenancy.catalog.models import CatalogEntry, Credential, Inheritable, Provider
-
-
-class Origin(TypedDict):
-    tenantId: str
-    direct: bool
+from tenancy.presenters import Origin, origin
 
 
 class RowData(TypedDict):
@@ -35,10 +31,6 @@ class CredentialData(RowData):
 class CatalogEntryData(RowData):
     provider: str | None
     data: dict[str, Any] | None
-
-
-def origin(row: Inheritable, seen_from: str) -> Origin:
-    return {"tenantId": row.tenant_id, "direct": row.tenant_id == seen_from}
 
 
 def stated(row: Inheritable) -> dict[str, Any]:

@@ -3,7 +3,22 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django.db.models import Func, TextField
 from django.db.models.functions import Coalesce
+
+
+class GroupLines(Func):
+    """The groups of the member with this id, a line each: its id, a space and its name. Null if there are none."""
+
+    # A subquery for the name, since for a join PostgreSQL may hash every group on the hub.
+    template = """(
+        SELECT %(function)s(gm.group_id || ' ' || (SELECT g.name FROM tenancy_group g WHERE g.id = gm.group_id), '\n')
+        FROM tenancy_groupmember gm WHERE gm.principal_id = %(expressions)s)"""
+    function = "string_agg"
+    output_field = TextField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, function="group_concat")
 
 
 class MemberRow(NamedTuple):
@@ -14,10 +29,12 @@ class MemberRow(NamedTuple):
     role: str
     status: str
     created_at: datetime
+    group_lines: str | None
 
     @staticmethod
     def columns() -> list[Any]:
-        return ["id", "user_id", Coalesce("user__name", "agent_name"), "user__email", "role", "status", "created_at"]
+        name = Coalesce("user__name", "agent_name")
+        return ["id", "user_id", name, "user__email", "role", "status", "created_at", GroupLines("id")]
 
 
 class TenantRow(NamedTuple):

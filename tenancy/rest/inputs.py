@@ -56,6 +56,10 @@ class Query(BaseModel):
         return [field.alias or name for name, field in cls.model_fields.items()]
 
 
+class Confirmation(Query):
+    confirm: bool = False
+
+
 def require_known_parameters(request: HttpRequest, single: Collection[str], repeatable: Collection[str] = ()) -> None:
     """A filter that was ignored would answer with everything."""
     known = sorted({*single, *repeatable})

@@ -51,14 +51,22 @@ def _position(cursor: str | None) -> tuple[datetime | None, str]:
             return datetime.fromisoformat(moment).astimezone(UTC), key
     except (ValueError, OverflowError):
         pass
-    raise Invalid("invalid_cursor", "Send the cursor that the page before gave, unchanged.", field="cursor")
+    raise _invalid_cursor()
+
+
+def _invalid_cursor() -> Invalid:
+    return Invalid("invalid_cursor", "Send the cursor that the page before gave, unchanged.", field="cursor")
 
 
 def _following(rows: QuerySet[Any], after: Any, key: Any, newest_first: bool) -> QuerySet[Any]:
     beyond, sign = ("lt", "-") if newest_first else ("gt", "")
     if after:
         later = Q(**{f"created_at__{beyond}": after}) | Q(**{f"pk__{beyond}": key})
-        rows = rows.filter(later, **{f"created_at__{beyond}e": after})
+        try:
+            rows = rows.filter(later, **{f"created_at__{beyond}e": after})
+        except ValueError:
+            # These rows are numbered, and the cursor's key is no number.
+            raise _invalid_cursor() from None
     return rows.order_by(f"{sign}created_at", f"{sign}pk")
 
 

@@ -18,6 +18,7 @@ T = "tenants/acme"
 READS = {
     "settings": "access-policy",
     "members": "members",
+    "groups": "groups",
     "invites": "invites",
     "tokens": "tokens",
     "audit": "audit-events",
