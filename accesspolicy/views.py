@@ -9,6 +9,7 @@ from django.views.decorators.http import require_http_methods
 from accesspolicy.joining import invites
 from accesspolicy.joining.admission import join, joinable_bench, require_not_put_out
 from accesspolicy.joining.policy import verdict_on
+from accesspolicy.signin import destinations
 from accesspolicy.signin.signup import Arrival, form_is_open, is_setup_token, provision
 from accesspolicy.signin.visitors import remember
 from tenancy.authz.actors import acting_as
@@ -29,7 +30,8 @@ def invite(request: HttpRequest, token: str) -> HttpResponse:
     invite, user = found(invites.invite_by_token(token)), request.user
     try:
         if isinstance(user, User) and request.method == "POST":
-            return redirect(invites.accept_invite(acting_as(user), invite).tenant)
+            member = invites.accept_invite(acting_as(user), invite)
+            return redirect(destinations.take_url(request, user) or member.tenant)
         if isinstance(user, User) and invites.has_accepted(user, invite):
             require_not_put_out(user, invite.tenant_id)
             return redirect(invite.tenant)

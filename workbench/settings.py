@@ -33,6 +33,7 @@ HUB_APPS = [
     "tenancy.outbox",
     "accesspolicy.signin",
     "accesspolicy.roster",
+    "accesspolicy.oidc",
     *HUB.extra_apps,
 ]
 
@@ -67,6 +68,7 @@ HUB_MIDDLEWARE = (
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "accesspolicy.oidc.cors.CorsMiddleware",
     "workbench.http.admission.TokenRateMiddleware",
     "workbench.http.bearer.BearerMiddleware",
     # An API call with a bearer token skips the rest.
@@ -173,6 +175,8 @@ ACCOUNT_RATE_LIMITS = {
 }
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Workbench] "
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if HUB.https else "http"
+
+USERSESSIONS_ADAPTER = "accesspolicy.oidc.receivers.SessionsAdapter"
 
 MFA_ADAPTER = "accesspolicy.signin.adapters.MfaAdapter"
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]

@@ -55,6 +55,8 @@ class AuthConfig(PublicView):
 
 
 class Me(HubView):
+    apps_may_read = True
+
     def _describe(self, user: User) -> MeData:
         return {**user_data(user), "operator": self.actor.operator, "notAdmitted": why_not_admitted(user)}
 
@@ -78,6 +80,8 @@ class Me(HubView):
 
 
 class MyPrincipals(HubView):
+    apps_may_read = True
+
     @endpoint()
     def get(self, query: PrincipalQuery) -> Page[PrincipalData]:
         """List your active memberships."""

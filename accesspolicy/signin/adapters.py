@@ -13,7 +13,7 @@ from django.db import transaction
 from django.http import HttpRequest, JsonResponse
 from django.shortcuts import redirect
 
-from accesspolicy.signin import failures, first_link, passwords, verification
+from accesspolicy.signin import destinations, failures, first_link, passwords, verification
 from accesspolicy.signin.answers import is_headless, refusal_answer
 from accesspolicy.signin.signup import form_is_open, provision, sign_up
 from accesspolicy.signin.unverified_signups import keep_arrival, unverified_signup
@@ -54,8 +54,11 @@ class ArrivalStage(LoginStage):
     def handle(self) -> tuple[None, bool]:
         arrival, user = arrival_of(self.request), self.login.user
         remember(self.request, arrival)
+        address = user.email if user else self.login.email
         if (arrival.invite or arrival.setup_link) and not (user and user.email_verified):
-            keep_arrival(arrival, user.email if user else self.login.email, owner=user)
+            keep_arrival(arrival, address, owner=user)
+        if destinations.destination_of(self.request) and (newcomer := user or unverified_signup(address)):
+            destinations.keep_for(newcomer, self.request)
         return None, True
 
 
@@ -137,16 +140,18 @@ class AccountAdapter(DefaultAccountAdapter):
 
     def login(self, request: HttpRequest, user: User) -> None:
         arrival = arrival_of(request)
+        destination = destinations.take_url(request, user)
         super().login(request, user)
         note_sign_in(request)
         outcome = provision(user, arrival)
         if isinstance(outcome, Membership):
-            request.just_joined = outcome.tenant.get_absolute_url()  # type: ignore[attr-defined]
+            destination = destination or outcome.tenant.get_absolute_url()
         elif outcome is not None and not is_headless(request):
             messages.error(request, outcome.detail)
+        request.after_sign_in = destination  # type: ignore[attr-defined]
 
     def get_login_redirect_url(self, request: HttpRequest) -> str:
-        return getattr(request, "just_joined", "/")
+        return getattr(request, "after_sign_in", None) or "/"
 
     get_signup_redirect_url = get_login_redirect_url
 

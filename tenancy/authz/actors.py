@@ -84,7 +84,7 @@ class Actor:
 
     def require_unconfined(self) -> None:
         """For what lies outside any one bench, such as the account itself."""
-        if self.credential.reach is not None:
+        if self.credential.confined:
             raise Forbidden("out_of_reach", "This sign-in is for one bench only. Sign in to your own account.")
 
 

@@ -1,5 +1,6 @@
 """What a caller presents to the gate, and how it came to be."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -19,6 +20,8 @@ class CredentialKind(StrEnum):
     SESSION = "session"
     # A bearer token. The key is its digest.
     TOKEN = "token"
+    # An access token of one of the operator's apps. The key is the id of the person's sign-in to that app.
+    APP = "app"
     # The hub itself names an account, or an agent's membership, to ask about it or to record what it did.
     USER = "user"
     AGENT = "agent"
@@ -43,6 +46,16 @@ class Credential(NamedTuple):
     sign_in: SignIn = SignIn()
     # The id of the bench to which it is confined, along with all under it. None reaches every bench.
     reach: str | None = None
+    # The id of the one bench that it is for, without those under it.
+    only_bench: str | None = None
+
+    @property
+    def confined(self) -> bool:
+        return self.reach is not None or self.only_bench is not None
+
+
+# Bearer tokens that are not rows of `Token`, by their first three characters. A reader may use the database.
+BEARER_READERS: dict[str, Callable[[str], Credential]] = {}
 
 
 def bearer_credential(authorization: str) -> Credential:
@@ -50,7 +63,10 @@ def bearer_credential(authorization: str) -> Credential:
     scheme, _, secret = authorization.partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated
-    return Credential(CredentialKind.TOKEN, digest_of(secret.strip()))
+    secret = secret.strip()
+    if read := BEARER_READERS.get(secret[:3]):
+        return read(secret)
+    return Credential(CredentialKind.TOKEN, digest_of(secret))
 
 
 def session_credential(request: HttpRequest, user: object) -> Credential:

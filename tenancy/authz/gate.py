@@ -37,6 +37,8 @@ def _asked(credential: Credential, tenant: str | None) -> Asked:
             return Asked(None, credential.key, None, tenant, credential.reach)
         case CredentialKind.AGENT:
             return Asked(None, None, credential.key, tenant, credential.reach)
+        case CredentialKind.APP:
+            return Asked(tenant=tenant, reach=credential.reach, app_sign_in=credential.key)
     return Asked(tenant=tenant)
 
 
@@ -44,6 +46,8 @@ def _actor(credential: Credential, facts: Facts) -> Actor | None:
     token_id, label = facts.token_id, facts.token_name or ""
     if credential.kind == CredentialKind.COMMAND_LINE:
         return COMMAND_LINE
+    if credential.kind == CredentialKind.APP:
+        token_id = credential.key
     if facts.user_id and facts.token_kind in (None, TokenKind.USER):
         operator = bool(facts.owns_root) and _carries_operators_power(credential, facts)
         return Actor(
@@ -69,7 +73,7 @@ def _actor(credential: Credential, facts: Facts) -> Actor | None:
 
 
 def _carries_operators_power(credential: Credential, facts: Facts) -> bool:
-    return facts.issuer_id is None and credential.reach is None
+    return facts.issuer_id is None and not credential.confined
 
 
 def _parsed(grants: Grants) -> Tiers:
@@ -86,6 +90,8 @@ def _access(actor: Actor, facts: Facts, grants: Grants, kinds: Collection[str]) 
     ):
         return None
     if actor.credential.reach is not None and not facts.inherited & IN_REACH:
+        return None
+    if actor.credential.only_bench not in (None, facts.tenant_id):
         return None
     role = facts.role
     if role == Role.OWNER and facts.parent_id is None and not _carries_operators_power(actor.credential, facts):

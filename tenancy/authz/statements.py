@@ -15,13 +15,14 @@ MAX_GRANTS_READ = 15_000
 
 
 class Asked(NamedTuple):
-    """The row `a`. One of the first three names the caller."""
+    """The row `a`. `digest`, `user_id`, `agent_id` or `app_sign_in` names the caller."""
 
     digest: str | None = None
     user_id: str | None = None
     agent_id: str | None = None
     tenant: str | None = None
     reach: str | None = None
+    app_sign_in: str | None = None
 
 
 class Facts(NamedTuple):
@@ -63,7 +64,9 @@ _CALLER_COLUMNS = f"""
         AS operators_need_mfa"""
 _CALLER_JOINS = """
 LEFT JOIN tenancy_token k ON k.digest = a.digest AND NOT k.paused AND (k.expires_at IS NULL OR k.expires_at > %(now)s)
-LEFT JOIN tenancy_user u ON u.id = COALESCE(k.user_id, a.user_id)"""
+LEFT JOIN tenancy_user u ON u.id = COALESCE(k.user_id, a.user_id, (
+    SELECT user_id FROM tenancy_membership
+    WHERE id = (SELECT principal_id FROM oidc_appsignin WHERE id = a.app_sign_in) AND status = 'active'))"""
 
 _FLAGS = f"""CASE WHEN {{0}}.expires_at <= %(now)s THEN {EXPIRED} ELSE 0 END
     + CASE WHEN {{0}}.requires_mfa THEN {REQUIRES_MFA} ELSE 0 END

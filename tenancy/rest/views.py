@@ -105,6 +105,8 @@ class HubView(StrictView):
     actor: Actor
     tenant_kinds: Collection[str] = ("bench",)
     admits_tenant_tokens = False
+    # An app's access token is for one bench, but may read these routes about its person.
+    apps_may_read = False
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
@@ -117,7 +119,9 @@ class HubView(StrictView):
 
     def admit(self, request: Request) -> None:
         """Refuses a caller who has no business here."""
-        self.actor.require_unconfined()
+        reading = self.apps_may_read and request.method in ("GET", "HEAD")
+        if not (reading and self.actor.credential.reach is None):
+            self.actor.require_unconfined()
 
 
 class TenantView(HubView):

@@ -29,7 +29,7 @@ from workbench.server.bodies import discard, has_body, read_body
 from workbench.server.lifespan import lifespan
 from workbench.server.protocol import CHUNK_BYTES, Receive, Scope, Send, departure, send_in_chunks
 from workbench.server.sockets import HangUps, bound_unread_answers
-from workbench.server.workloads import provider_of, work_of
+from workbench.server.workloads import CHEAP_PREFIXES, provider_of, work_of
 
 T = TypeVar("T")
 
@@ -85,7 +85,7 @@ class Bridge:
 
     async def _place(self, call: Call, environ: dict[str, Any]) -> Place:
         path, work = environ["PATH_INFO"], work_of(environ)
-        if path.startswith("/static/"):
+        if path.startswith(CHEAP_PREFIXES):
             return self.admission.cheap_place(call)
         caller = anonymous(call) if work is Work.PROBE else await self.admission.identify(call)
         environ[CALLER] = caller.key

@@ -7,6 +7,8 @@ from workbench.admission.entry import Work
 
 # A batch of about 200 checks.
 BIG_BATCH_BYTES = 16 * 1024
+# Cheap work that comes in bursts from one address: an office's browsers, or a product's backend.
+CHEAP_PREFIXES = ("/static/", "/oauth/token", "/oauth/revoke")
 
 _OUTBOUND = re.compile(r"/accounts/oidc/([^/]+)/|/api/auth/\w+/v1/auth/provider/")
 _SIGN_IN_PREFIXES = ("/accounts/", "/api/auth/")

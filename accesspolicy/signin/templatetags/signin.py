@@ -4,6 +4,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_ipv46_address
 from django.http import HttpRequest
 
+from accesspolicy.signin.destinations import destination_of
 from accesspolicy.signin.passwords import personal_tokens
 from tenancy.models import User
 
@@ -28,6 +29,16 @@ def reworded(form: forms.Form) -> forms.Form:
         field.help_text = _HELP.get(field.name, field.help_text)
         field.field.widget.attrs.pop("placeholder", None)
     return form
+
+
+@register.filter
+def with_address(form: forms.Form, request: HttpRequest) -> forms.Form:
+    """Fills in the sign-in form with an app's `login_hint`, as allauth does for signup."""
+    form.initial["login"] = request.GET.get("email", "")
+    return form
+
+
+register.filter("destination", destination_of)
 
 
 @register.filter

@@ -1,0 +1,1 @@
+"""The hub as an OpenID Connect provider for the operator's own products."""
