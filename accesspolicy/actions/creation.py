@@ -51,6 +51,7 @@ def found_hub(by: Actor, owner: User, *, name: str | None = None, slug: str | No
 
 
 def _require_landing_zone(actor: Actor, root: Tenant) -> None:
+    actor.require_unconfined()
     refusal = Forbidden("signup_not_allowed", "You cannot make a bench on this hub. Ask its operator.")
     user, policy, access = actor.person(), policy_of(root.id), access_to(actor, root.id)
     try:

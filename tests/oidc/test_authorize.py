@@ -243,6 +243,7 @@ def test_a_first_factor_ends_the_sign_ins_that_never_passed_one(cast, product, t
     browser = Client()
     browser.post("/accounts/login/", {"login": cast.ada.email, "password": PASSWORD})
     page = browser.get("/accounts/2fa/totp/activate/")
+    assert page.status_code == 200, page
     browser.post("/accounts/2fa/totp/activate/", {"code": mfa.code(page.context["form"].secret)})
     with pytest.raises(OAuthError, match="invalid_grant"):
         product.refresh(tokens)

@@ -68,6 +68,14 @@ def test_it_has_no_operators_power_even_in_the_root(cast, product):
     api.post(f"tenants/{cast.root.id}/invites", {"role": "owner", "email": "heir@example.com"}, 403)
 
 
+def test_it_moves_its_bench_nowhere_else(cast, product, configure):
+    configure(signup_open=True)
+    cast.partner.patch("tenants/acme", {"parentId": cast.globex.id}, 200)
+    response = api_with(product.sign_in(cast.ada)).patch("tenants/acme", {"parentId": cast.root.id})
+    assert response.status_code == 403
+    assert cast.partner.get("tenants/acme", 200)["parentId"] == cast.globex.id
+
+
 def test_it_makes_no_token(api):
     assert refusal(api.post("tenants/acme/agents", {"name": "Helper"})) == (403, "session_required")
 
@@ -100,7 +108,7 @@ def test_only_the_hubs_own_signature_counts(product, tokens):
         f"{_encoded(header | {'alg': 'none'})}.{_encoded(claims)}.",
         f"{_encoded(header | {'alg': 'RS256', 'kid': []})}.{_encoded(claims)}.{signature}",
         f"{head}.{_encoded(claims | {'exp': 2**33})}.{signature}",
-        jwt.encode(header | {"alg": "HS256"}, claims, OctKey.import_key(key.public_key)),
+        jwt.encode(header | {"alg": "HS256"}, claims, OctKey.import_key(key.public_key[5:])),
         jwt.encode(header | {"alg": "RS256"}, claims, RSAKey.generate_key(2048)),
         "eyJ",
         "eyJé.é.é",

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from django.contrib.sessions.backends.db import SessionStore
 
 from accesspolicy.joining.revocations import MARK_REVOKED_INVITES
+from accesspolicy.oidc import keys as signing_keys
+from accesspolicy.oidc import sign_ins as app_sign_ins
 from accesspolicy.roster import results as import_results
 from accesspolicy.roster import uploads
 from accesspolicy.roster.importing import CONTINUE_IMPORT
@@ -39,6 +41,8 @@ JOBS = [
     Job(outbox_pruning.prune, HOURLY),
     Job(SessionStore.clear_expired, HOURLY),
     Job(second_factors.prune, HOURLY),
+    Job(app_sign_ins.prune, HOURLY),
+    Job(signing_keys.prune, HOURLY),
     Job(pruning.prune, HOURLY),
     Job(usage_pruning.prune, timedelta(minutes=5)),
     Job(import_results.prune, timedelta(minutes=5)),

@@ -9,8 +9,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_POST
 
-from accesspolicy.actions.creation import create_bench
-from accesspolicy.oidc.protocol.choosing import may_name_one, no_access, own_benches, settled_bench
+from accesspolicy.actions.creation import create_bench, may_create_bench
+from accesspolicy.oidc.protocol.choosing import no_access, own_benches, settled_bench
 from accesspolicy.oidc.protocol.errors import OAuthError
 from accesspolicy.oidc.protocol.grants import issue_code
 from accesspolicy.oidc.protocol.requests import AuthorizationRequest
@@ -119,7 +119,7 @@ def _chooser(request: HttpRequest, asked: AuthorizationRequest, actor: Actor, fo
         "searchable": bool(search) or len(listed) > CHOOSER_LENGTH,
         "kept_parameters": [(name, asked.get(name)) for name in asked.query if name not in ("q", "max_age")],
         "root_url": root and asked.continued(tenant=root.id),
-        "form": form if may_name_one(actor) else None,
+        "form": form if may_create_bench(actor) else None,
         "form_url": asked.continued("oidc_new_organization"),
         "cancel_url": asked.refuse(OAuthError("access_denied", "The person chose no organization."))["Location"],
     }

@@ -20,10 +20,6 @@ def own_benches(actor: Actor) -> TenantQuerySet:
     return benches if reach is None else benches.filter(id__in=subtree_ids(reach))
 
 
-def may_name_one(actor: Actor) -> bool:
-    return actor.credential.reach is None and may_create_bench(actor)
-
-
 def settled_bench(asked: AuthorizationRequest, actor: Actor) -> str | None:
     """Its id or slug, or None if the person has to be shown the chooser."""
     if "select_account" in asked.prompts:
@@ -38,7 +34,7 @@ def settled_bench(asked: AuthorizationRequest, actor: Actor) -> str | None:
             root = benches.first()
             if silent and root is None:
                 raise no_access()
-            return root if silent or not may_name_one(actor) else None
+            return root if silent or not may_create_bench(actor) else None
     if not silent:
         return None
     last_choice = LastChoice.objects.filter(user_id=actor.id, app=asked.app).values("tenant_id")
