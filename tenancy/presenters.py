@@ -137,10 +137,17 @@ class UserData(TypedDict):
     email: str
     name: str
     emailVerified: bool
+    externalId: str | None
 
 
 def user_data(user: User) -> UserData:
-    return {"id": user.id, "email": user.email, "name": user.name, "emailVerified": user.email_verified}
+    return {
+        "id": user.id,
+        "email": user.email,
+        "name": user.name,
+        "emailVerified": user.email_verified,
+        "externalId": user.external_id,
+    }
 
 
 class TokenData(TypedDict):

@@ -34,6 +34,7 @@ class NewUser(Body):
     email: str
     name: str = ""
     email_verified: bool = False
+    external_id: str | None = None
 
 
 class PrincipalQuery(PageQuery):
@@ -41,9 +42,10 @@ class PrincipalQuery(PageQuery):
 
 
 class UserQuery(PageQuery):
-    exact = ("email",)
+    exact = ("email", "externalId")
 
     email: str | None = None
+    external_id: str | None = None
     q: str = ""
 
 
@@ -92,9 +94,9 @@ class MyPrincipals(HubView):
 class Users(HubView):
     @endpoint()
     def get(self, query: UserQuery) -> Page[UserData]:
-        """List accounts, search them, or find one by address."""
-        rows = directory.matching_accounts(accounts.accounts(self.actor, email=query.email), query.q)
-        return page(rows, query, user_data)
+        """List accounts, search them, or find one by address or external id."""
+        rows = accounts.accounts(self.actor, email=query.email, external_id=query.external_id)
+        return page(directory.matching_accounts(rows, query.q), query, user_data)
 
     @endpoint(status=201)
     def post(self, body: NewUser) -> UserData:

@@ -1,7 +1,8 @@
 """Finds, makes and renames accounts."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from allauth.account.models import EmailAddress
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
@@ -12,17 +13,19 @@ from tenancy import audit
 from tenancy.actions.tenants import require_root
 from tenancy.authz.actors import Actor
 from tenancy.db.bulk import insert_all
-from tenancy.db.locks import lock_addresses
+from tenancy.db.locks import lock_addresses, lock_names
 from tenancy.errors import Conflict, Invalid
 from tenancy.models import User
-from tenancy.models.user import address_is_verified
+from tenancy.models.user import MAX_EXTERNAL_ID_LENGTH, address_is_verified
 from tenancy.text.addresses import clean_address
-from tenancy.text.cleaning import clean_person_name
+from tenancy.text.cleaning import clean_line, clean_person_name
 
 
-def accounts(actor: Actor, *, email: str | None = None) -> QuerySet[User]:
+def accounts(actor: Actor, *, email: str | None = None, external_id: str | None = None) -> QuerySet[User]:
     actor.require_operator()
     users = User.objects.known().annotate(verified=address_is_verified())
+    if external_id is not None:
+        users = users.filter(external_id=clean_external_id(external_id) or "")
     return users if email is None else users.filter(email=clean_address(email))
 
 
@@ -45,31 +48,80 @@ def drop_pending_changes(*addresses: str, keep: User | None = None) -> None:
     EmailAddress.objects.filter(email__in=addresses, verified=False, primary=False).exclude(user=keep).delete()
 
 
+def clean_external_id(text: str | None) -> str | None:
+    """Kept as it is written, since the product compares it. Blank means none."""
+    try:
+        return clean_line(text or "", field="external id", max_length=MAX_EXTERNAL_ID_LENGTH, required=False) or None
+    except Invalid as refusal:
+        raise Invalid("invalid_external_id", refusal.detail, field="externalId") from None
+
+
+def _reserve_external_ids(*external_ids: str) -> None:
+    if not external_ids:
+        return
+    lock_names(*(f"user external id {each}" for each in external_ids))
+    if holder := User.objects.filter(external_id__in=external_ids).first():
+        detail = f"{holder.email} already has the external id {holder.external_id}."
+        raise Conflict("external_id_taken", detail, field="externalId")
+
+
+class NewAccount(NamedTuple):
+    email: str
+    name: str = ""
+    email_verified: bool = False
+    external_id: str | None = None
+
+    def cleaned(self) -> "NewAccount":
+        return self._replace(
+            email=clean_address(self.email),
+            name=clean_person_name(self.name),
+            external_id=clean_external_id(self.external_id),
+        )
+
+
 @transaction.atomic
-def create_accounts(
-    actor: Actor, names_by_email: Mapping[str, str], *, email_verified: bool = False, joining: bool = False
-) -> list[User]:
+def add_accounts(actor: Actor, wanted: Iterable[NewAccount], *, joining: bool = False) -> list[User]:
     """Accounts with no password, which their people set by resetting it. `joining` says that the caller admits them."""
     actor.require_operator()
     require_root(actor)
-    names = {clean_address(email): clean_person_name(name) for email, name in names_by_email.items()}
-    lock_addresses(*names)
-    evict_unproven_claims(*names)
-    if taken := User.objects.filter(email__in=names).values_list("email", flat=True)[:1]:
+    by_email = {new.email: new for new in map(NewAccount.cleaned, wanted)}
+    lock_addresses(*by_email)
+    evict_unproven_claims(*by_email)
+    if taken := User.objects.filter(email__in=by_email).values_list("email", flat=True)[:1]:
         raise Conflict("email_taken", f"{taken[0]} already has an account.", field="email")
-    provisioned = joining or actor.kind == "partner"
+    _reserve_external_ids(*(new.external_id for new in by_email.values() if new.external_id))
     users = [
-        User(email=address, name=name, password=_no_password(), vouched_for=True, provisioned=provisioned)
-        for address, name in names.items()
+        User(
+            email=new.email,
+            name=new.name,
+            external_id=new.external_id,
+            password=_no_password(),
+            vouched_for=True,
+            provisioned=joining or actor.kind == "partner",
+        )
+        for new in by_email.values()
     ]
     insert_all(users)
     insert_all(
-        [EmailAddress(user_id=user.id, email=user.email, primary=True, verified=email_verified) for user in users]
+        [
+            EmailAddress(user_id=user.id, email=user.email, primary=True, verified=by_email[user.email].email_verified)
+            for user in users
+        ]
     )
-    audit.record_many(
-        actor, "user.created", [(user, {"name": user.name, "emailVerified": email_verified}) for user in users]
-    )
+    audit.record_many(actor, "user.created", [(user, _stated(by_email[user.email])) for user in users])
     return users
+
+
+def _stated(new: NewAccount) -> dict[str, Any]:
+    external = {"externalId": new.external_id} if new.external_id else {}
+    return {"name": new.name, "emailVerified": new.email_verified, **external}
+
+
+def create_accounts(
+    actor: Actor, names_by_email: Mapping[str, str], *, email_verified: bool = False, joining: bool = False
+) -> list[User]:
+    wanted = (NewAccount(email, name, email_verified) for email, name in names_by_email.items())
+    return add_accounts(actor, wanted, joining=joining)
 
 
 def _no_password() -> str:
@@ -77,8 +129,23 @@ def _no_password() -> str:
     return UNUSABLE_PASSWORD_PREFIX + secrets.token_hex(20)
 
 
-def create_account(actor: Actor, *, email: str, name: str = "", email_verified: bool = False) -> User:
-    return create_accounts(actor, {email: name}, email_verified=email_verified)[0]
+def create_account(
+    actor: Actor, *, email: str, name: str = "", email_verified: bool = False, external_id: str | None = None
+) -> User:
+    return add_accounts(actor, [NewAccount(email, name, email_verified, external_id)])[0]
+
+
+@transaction.atomic
+def set_external_id(actor: Actor, user: User, external_id: str | None) -> None:
+    actor.require_operator()
+    before, after = user.external_id, clean_external_id(external_id)
+    if after == before:
+        return
+    if after:
+        _reserve_external_ids(after)
+    user.external_id = after
+    user.save(update_fields=["external_id"])
+    audit.record_change(actor, "user.updated", user, {"externalId": before}, {"externalId": after})
 
 
 @transaction.atomic

@@ -75,6 +75,7 @@ class AccountForm(forms.Form):
     email = forms.CharField(widget=forms.EmailInput)
     name = forms.CharField(required=False)
     email_verified = forms.BooleanField(label="I know that this address is theirs", required=False)
+    external_id = forms.CharField(required=False, help_text="What your own product calls this person.")
 
 
 @operator_site.page

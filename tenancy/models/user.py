@@ -14,6 +14,8 @@ from tenancy.text.cleaning import MAX_NAME_LENGTH
 from tenancy.text.icons import Icon, icon_for
 from tenancy.text.search import FoldedField
 
+MAX_EXTERNAL_ID_LENGTH = 255
+
 
 def address_is_verified() -> Coalesce:
     # Not `Exists`: beside an OR, PostgreSQL would answer that by hashing every address on the hub.
@@ -37,6 +39,8 @@ class User(Record, AbstractBaseUser):
     email = models.EmailField(max_length=MAX_ADDRESS_LENGTH, unique=True)
     name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     folded_name = FoldedField("name")
+    # What the operator's own product calls this person.
+    external_id = models.CharField(max_length=MAX_EXTERNAL_ID_LENGTH, unique=True, null=True, blank=True)
     # An operator or partner made the account.
     vouched_for = models.BooleanField(default=False)
     # Has had a membership, or a partner manages them: signing in never adds them to the root.

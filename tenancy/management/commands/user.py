@@ -21,17 +21,20 @@ class Command(HubCommand):
         email: Email,
         name: str = "",
         verified: Annotated[bool, Option(help="Whether the address counts as verified.")] = True,
+        external_id: Annotated[str | None, Option(help="What your own product calls this person.")] = None,
         json: Json = False,
     ) -> None:
         """Make an account, and print the link that sets its password."""
-        user = accounts.create_account(COMMAND_LINE, email=email, name=name, email_verified=verified)
+        user = accounts.create_account(
+            COMMAND_LINE, email=email, name=name, email_verified=verified, external_id=external_id
+        )
         self.print_one({**user_data(user), "passwordLink": recovery.password_link(COMMAND_LINE, user)}, json)
 
     @command("list")
     def list_(self, search: str = "", json: Json = False) -> None:
         """List accounts."""
         users = directory.matching_accounts(accounts.accounts(COMMAND_LINE), search).order_by("created_at")
-        self.print_rows(map(user_data, users), ["id", "email", "name", "emailVerified"], json)
+        self.print_rows(map(user_data, users), ["id", "email", "name", "emailVerified", "externalId"], json)
 
     @command("reset-password")
     def reset_password(self, email: Email, json: Json = False) -> None:
