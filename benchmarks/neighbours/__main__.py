@@ -50,7 +50,6 @@ def run(database, names):
             stage.play(name, CASES[name])
         for fault in sorted(set(_FAULT.findall(hub.log))):
             stage.misses.append(f"The server logged {fault}")
-        open(f"/tmp/wt/server-{database}.log", "w").write(hub.log)
     sys.exit("\n".join(["Missed:", *stage.misses]) if stage.misses else 0)
 
 

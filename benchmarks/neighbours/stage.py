@@ -72,10 +72,8 @@ class Stage:
 
     def play(self, name, case):
         """A case lays out its data, yields, acts, and yields what became of the stranger."""
-        T0 = time.time()
         self.case, steps, (owner, bench) = name, case(self), self.bystander
         next(steps)
-        T1 = time.time()
         if self.database == "postgresql":
             connection.cursor().execute("ANALYZE")
         # A new address each time, or the bystander would reach the limit on signups.
@@ -88,7 +86,7 @@ class Stage:
             time.sleep(max(0, began + 1.5 - time.monotonic()))
         steps.close()
         print(
-            f"| `{name}` | {self.judged(seen)} | {memory_mb(self.hub.process.pid):.0f} | {outcome} | {T1 - T0:.1f} {time.time() - T1:.1f}",
+            f"| `{name}` | {self.judged(seen)} | {memory_mb(self.hub.process.pid):.0f} | {outcome} |",
             flush=True,
         )
 
