@@ -34,6 +34,7 @@ HUB_APPS = [
     "accesspolicy.signin",
     "accesspolicy.roster",
     "accesspolicy.oidc",
+    "accesspolicy.sso",
     *HUB.extra_apps,
 ]
 

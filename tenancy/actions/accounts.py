@@ -84,6 +84,11 @@ def add_accounts(actor: Actor, wanted: Iterable[NewAccount], *, joining: bool = 
     """Accounts with no password, which their people set by resetting it. `joining` says that the caller admits them."""
     actor.require_operator()
     require_root(actor)
+    return insert_accounts(actor, wanted, vouched_for=True, provisioned=joining or actor.kind == "partner")
+
+
+def insert_accounts(actor: Actor, wanted: Iterable[NewAccount], *, vouched_for: bool, provisioned: bool) -> list[User]:
+    """The caller has decided that the actor may, and holds a transaction."""
     by_email = {new.email: new for new in map(NewAccount.cleaned, wanted)}
     lock_addresses(*by_email)
     evict_unproven_claims(*by_email)
@@ -96,8 +101,8 @@ def add_accounts(actor: Actor, wanted: Iterable[NewAccount], *, joining: bool = 
             name=new.name,
             external_id=new.external_id,
             password=_no_password(),
-            vouched_for=True,
-            provisioned=joining or actor.kind == "partner",
+            vouched_for=vouched_for,
+            provisioned=provisioned,
         )
         for new in by_email.values()
     ]

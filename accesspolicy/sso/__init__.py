@@ -1,0 +1,1 @@
+"""A customer's own domains and single sign-on."""
