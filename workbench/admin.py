@@ -15,6 +15,7 @@ from sharing.gate import Conversation, conversations, guest_room_ids, guest_room
 from tenancy import audit, directory
 from tenancy.actions.accounts import accounts
 from tenancy.actions.tokens import partner_tokens
+from tenancy.branding.sections import Section, is_shown
 from tenancy.models import Membership, Tenant
 from tenancy.sites import Menu, account_site, bench_site, operator_site
 from tenancy.sites.pages import Page
@@ -46,7 +47,7 @@ class Overview(Page):
         access = self.access
         events = audit.events_of(access).order_by("-created_at")[:6] if access.can_see("audit") else []
         steps = self.steps() if access.is_owner_or_admin and not access.expired else []
-        rooms = conversations(access)
+        rooms = conversations(access) if self.shows_section(Section.WORKBENCHES) else []
         return super().get_context_data(
             ancestors=directory.ancestors(access)[::-1],
             figures=self.figures(rooms),
@@ -55,21 +56,28 @@ class Overview(Page):
             rooms=[] if events else liveliest(rooms, 0, 6),
         )
 
+    def shows_section(self, section: Section) -> bool:
+        return is_shown(self.actor, section)
+
     def figures(self, rooms: list[Conversation]) -> list[Figure]:
         access = self.access
-        figures = [Figure("Workbenches", sum(not room.dm for room in rooms), bench_site.url("workbenches"))]
+        figures = []
+        if self.shows_section(Section.WORKBENCHES):
+            figures.append(Figure("Workbenches", sum(not room.dm for room in rooms), bench_site.url("workbenches")))
         if access.can_see("members"):
             count = directory.members(access, status="active").count()
             figures.append(Figure("Members", count, bench_site.url("tenancy_membership_changelist")))
         if access.can_see("invites"):
             count = unspent(invites_of(access)).count()
             figures.append(Figure("Open invites", count, bench_site.url("accesspolicy_invite_changelist")))
-        return [*figures, Figure("Child benches", directory.children(access).count(), bench_site.url("tenants"))]
+        if self.shows_section(Section.CHILDREN):
+            figures.append(Figure("Child benches", directory.children(access).count(), bench_site.url("tenants")))
+        return figures
 
     def steps(self) -> list[Step]:
         bench = self.access.tenant
         members = Membership.objects.filter(tenant=bench)
-        return [
+        steps = [
             Step(
                 "Give it a name and an icon",
                 "So that people spot it in the switcher.",
@@ -88,13 +96,11 @@ class Overview(Page):
                 bench_site.url("who_can_join"),
                 bool(policy_of(bench.id).self_signup),
             ),
-            Step(
-                "Connect a program",
-                "An agent gets a token for this bench's API.",
-                bench_site.url("new_agent"),
-                members.filter(user=None).exists(),
-            ),
         ]
+        if self.shows_section(Section.TOKENS):
+            detail, done = "An agent gets a token for this bench's API.", members.filter(user=None).exists()
+            steps.append(Step("Connect a program", detail, bench_site.url("new_agent"), done))
+        return steps
 
 
 @operator_site.page

@@ -16,6 +16,7 @@ from tenancy.actions.denies import pass_on_denies
 from tenancy.actions.tokens import NewToken, create_agent_token
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
+from tenancy.branding.sections import Section, require_feature
 from tenancy.caps import Cap, require_under_cap
 from tenancy.db.locks import lock_person
 from tenancy.errors import Conflict, Forbidden, Invalid, NotFound
@@ -65,6 +66,7 @@ def create_agent(access: Access, *, name: str, role: str) -> NewAgent:
     access = enter_locked(access)
     access.require_change("members")
     role = _role_to_give(access, role, agent=True)
+    require_feature(access, Section.TOKENS)
     require_under_cap(access.tenant_id, Cap.AGENTS)
     agent = Membership.objects.create(tenant_id=access.tenant_id, agent_name=clean_name(name), role=role)
     audit.record(access, "agent.created", agent, after={"role": role})

@@ -12,6 +12,7 @@ from tenancy.actions import groups
 from tenancy.actions.deletion import lock_workbenches, mark_deleted
 from tenancy.authz.access import Access
 from tenancy.authz.gate import access_to, enter_locked
+from tenancy.branding.sections import Section, require_feature
 from tenancy.catalog.destinations import require_move_redirects_no_secret
 from tenancy.db import tree
 from tenancy.db.locks import lock_person, lock_trees
@@ -34,6 +35,7 @@ def _destination(access: Access, parent: str) -> Tenant | None:
     if wanted is not None and wanted.id == access.parent_id:
         return None
     new_parent = guarded_parent(actor, parent, moving=True)
+    require_feature(new_parent, Section.CHILDREN)
     if not actor.operator:
         access.require_unexpired()
     return new_parent

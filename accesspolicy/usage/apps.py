@@ -11,8 +11,15 @@ def _require_room(sender: Cap, tenant_id: str, amount: int, **signal: Any) -> No
     import_string("accesspolicy.usage.caps.require_room")(tenant_id, sender, amount)
 
 
+def _features(tenant_id: str, **signal: Any) -> Any:
+    return import_string("accesspolicy.usage.engine.chain.read_chain")(tenant_id).features
+
+
 class UsageConfig(AppConfig):
     name = "accesspolicy.usage"
 
     def ready(self) -> None:
+        from tenancy.branding.sections import features_wanted
+
         adding.connect(_require_room)
+        features_wanted.connect(_features)

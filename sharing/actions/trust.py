@@ -10,6 +10,7 @@ from sharing.models import Direction, Share, Trust
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
+from tenancy.branding.sections import Section, require_feature
 from tenancy.caps import Cap, require_under_cap
 from tenancy.errors import Invalid, found
 from tenancy.models import Tenant
@@ -54,6 +55,7 @@ def set_trust(
     before = trust.direction if trust else None
     access.require_change("federation", reducing=before == Direction.BILATERAL)
     if trust is None:
+        require_feature(access, Section.CONNECTIONS)
         require_under_cap(access.tenant_id, Cap.CONNECTIONS)
     trust = trust or Trust(tenant_id=access.tenant_id, target=bench)
     trust.direction = direction

@@ -9,6 +9,7 @@ from django.db.models.expressions import RawSQL
 from tenancy import audit, directory
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
+from tenancy.branding.sections import Section, require_feature
 from tenancy.db import tree
 from tenancy.db.locks import lock_trees
 from tenancy.errors import Conflict, Forbidden, Invalid, Unconfirmed, found
@@ -109,6 +110,7 @@ def create_group(access: Access, *, name: str, description: str = "", inherit: b
     access.require_change("groups")
     if inherit:
         _require_may_set_inherit(access)
+    require_feature(access, Section.GROUPS)
     if Group.objects.filter(tenant_id=access.tenant_id).count() >= MAX_GROUPS_IN_BENCH:
         raise Conflict("too_many_groups", f"A bench has at most {MAX_GROUPS_IN_BENCH:,} groups. Delete one first.")
     made = Group.objects.create(

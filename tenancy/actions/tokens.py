@@ -14,6 +14,7 @@ from tenancy.actions.tenants import require_root
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.authz.gate import enter_locked
+from tenancy.branding.sections import Section, require_feature
 from tenancy.caps import Cap, require_under_cap
 from tenancy.db.sql import among
 from tenancy.errors import Conflict, Forbidden, Invalid, Unauthenticated, found
@@ -97,6 +98,7 @@ def create_agent_token(access: Access, agent: Membership, *, name: str, expires_
     require_same_denies(access, agent)
     if agent.status != Status.ACTIVE:
         raise Conflict("member_inactive", f"That agent is {agent.status}.", field="principalId")
+    require_feature(access, Section.TOKENS)
     require_under_cap(access.tenant_id, Cap.TOKENS)
     return issue(access, TokenKind.AGENT, name, expires_at, agent=agent, tenant_id=access.tenant_id)
 

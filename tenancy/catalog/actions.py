@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter_locked
+from tenancy.branding.sections import Section, require_feature
 from tenancy.caps import Cap, require_under_cap
 from tenancy.catalog.cleaning import clean_base_url, clean_object, clean_row_name, clean_secret
 from tenancy.catalog.destinations import guarding_secrets
@@ -99,6 +100,7 @@ def _event(row: Inheritable, happened: str) -> str:
 def create_row(access: Access, model: type[Row], /, *, name: str, **values: Unpack[Values]) -> Row:
     """Under an inherited row's name, this overrides it."""
     access = _enter(access, model)
+    require_feature(access, Section.CATALOG)
     row = model(tenant_id=access.tenant_id, name=clean_row_name(name))
     if model._default_manager.filter(tenant_id=row.tenant_id, name=row.name).exists():
         raise Conflict(

@@ -17,6 +17,7 @@ from django.urls import get_script_prefix, set_script_prefix
 from tenancy.authz.credentials import session_credential
 from tenancy.authz.gate import look_up
 from tenancy.authz.requirements import SignInRequired
+from tenancy.sites.sections import is_hidden
 
 # Only ever a hint for where `/` leads.
 LAST_BENCH_COOKIE = "last_bench"
@@ -51,7 +52,7 @@ class BenchMiddleware:
             request.access = look_up(session_credential(request, request.user), slug)[1]
         except SignInRequired as refusal:
             return _ask_to_sign_in(request, refusal)
-        if request.access is None:
+        if request.access is None or is_hidden(request.access, rest[1:]):
             raise Http404
         request.path_info, request.urlconf = rest, settings.BENCH_URLCONF
         prefix = get_script_prefix()

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from django.urls import reverse
+from django.urls import get_script_prefix, reverse
 
+from tenancy.sites.sections import is_hidden
 from tenancy.sites.site import Menu, SiteRequest
 
 
@@ -24,6 +25,8 @@ class Navigation:
 
 def navigation(request: SiteRequest) -> Navigation:
     links = [Link(entry.menu, reverse(entry.url_name)) for entry in request.site.entries() if entry.visible(request)]
+    if hasattr(request, "access"):
+        links = [link for link in links if not is_hidden(request.access, link.url.removeprefix(get_script_prefix()))]
     path = getattr(request, "menu_path", request.path)
     current = max((link for link in links if path.startswith(link.url)), key=lambda link: len(link.url), default=None)
     groups: dict[tuple[str, str], list[Link]] = {}

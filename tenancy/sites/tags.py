@@ -15,9 +15,12 @@ from django.utils.text import capfirst
 
 from tenancy import directory
 from tenancy.authz.actors import Actor
+from tenancy.branding.current import current_branding
+from tenancy.branding.sections import OFF, Section, is_shown, missing_feature, setting_of
 from tenancy.models import Tenant
 from tenancy.sites.navigation import Navigation, navigation
-from tenancy.sites.site import account_site
+from tenancy.sites.sections import sections_at
+from tenancy.sites.site import SiteRequest, account_site
 from tenancy.text.icons import Icon
 from tenancy.text.links import hub_path
 
@@ -45,6 +48,21 @@ def site_navigation(context: RequestContext) -> Navigation:
         request.site = account_site
         account_site.admit(request)
     return navigation(request)
+
+
+@register.filter
+def shows_section(request: SiteRequest, section: str) -> bool:
+    return is_shown(request.actor, Section(section))
+
+
+@register.inclusion_tag("site/section_notices.html")
+def section_notices(request: SiteRequest) -> dict[str, Any]:
+    sections = sections_at(request.path_info[1:])
+    return {
+        "off": any(setting_of(section) == OFF for section in sections),
+        "feature": next(filter(None, (missing_feature(request.access, section) for section in sections)), None),
+        "support_url": current_branding().support_url,
+    }
 
 
 @register.inclusion_tag("site/switcher_results.html")

@@ -1,0 +1,1 @@
+"""Makes pages and mail look like the operator's product."""
