@@ -73,6 +73,7 @@ HUB_MIDDLEWARE = (
     "workbench.http.admission.TokenRateMiddleware",
     "workbench.http.bearer.BearerMiddleware",
     # An API call with a bearer token skips the rest.
+    "tenancy.sites.repeats.ActOnceMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
@@ -17,6 +17,9 @@ _NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-]?[0-9]{1,2})?")
 
 class Message(Body):
     """Keys are camelCase or snake_case, and null is the same as absent."""
+
+    # These are documents that someone wrote, in which a path is the way to find the mistake.
+    errors_give_path: ClassVar[bool] = True
 
     model_config = ConfigDict(validate_by_name=True)
 

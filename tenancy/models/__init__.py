@@ -3,6 +3,7 @@ from tenancy.models.base import Record
 from tenancy.models.cleanup import Cleanup
 from tenancy.models.grant import Effect, Grant
 from tenancy.models.group import Group, GroupMember
+from tenancy.models.kept_result import KeptResult
 from tenancy.models.lock import NameLock
 from tenancy.models.membership import Membership, Privilege, Role, Status
 from tenancy.models.tenant import Hub, Kind, Tenant, TenantModel
@@ -17,6 +18,7 @@ __all__ = [
     "Group",
     "GroupMember",
     "Hub",
+    "KeptResult",
     "Kind",
     "Membership",
     "NameLock",

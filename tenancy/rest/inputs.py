@@ -19,6 +19,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema
 
 from tenancy.errors import Invalid
+from tenancy.rest.wording import advice_on, name_of
 
 _LONGEST_KEY_SHOWN = 100
 _MOST_KEYS_SHOWN = 10
@@ -97,7 +98,7 @@ def validated(model: type[Model], data: Any) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as failure:
-        errors = failure.errors(include_url=False, include_context=False, include_input=False)
+        errors = failure.errors(include_url=False, include_input=False)
     # A misspelt key explains a missing one, so it is the one to report.
     error = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
     steps = (f"[{part}]" if isinstance(part, int) else f".{part[:_LONGEST_KEY_SHOWN]}" for part in error["loc"])
@@ -106,4 +107,5 @@ def validated(model: type[Model], data: Any) -> Model:
         raise Invalid("invalid", "The body must be a JSON object.")
     if error["type"] == "extra_forbidden":
         raise Invalid("unknown_field", f"{field} is not a field of this request.", field=field)
-    raise Invalid("invalid", f"{field}: {error['msg'].removeprefix('Value error, ')}.", field=field)
+    place = field if getattr(model, "errors_give_path", False) else name_of(error["loc"])
+    raise Invalid("invalid", f"{place}: {advice_on(error)}.", field=field)

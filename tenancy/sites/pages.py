@@ -10,15 +10,17 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.utils.text import camel_case_to_spaces
 from django.views.generic import TemplateView
 from django.views.generic.edit import FormMixin
 
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.errors import Forbidden, NotFound, Refusal, Unconfirmed
+from tenancy.sites.consequences import TellsConsequences
 from tenancy.sites.navigation import navigation
+from tenancy.sites.refusals import add_refusal, showing_every_error, validate
 from tenancy.sites.site import Menu, SiteRequest
+from tenancy.sites.stale import remember_stored_values
 
 PAGE_LENGTH = 100
 
@@ -81,9 +83,10 @@ class Page(TemplateView):
         return super().get_context_data(**{**self.request.site.each_context(self.request), **page, **kwargs})
 
 
-class FormPage(FormMixin[Any], Page):
+class FormPage(TellsConsequences, FormMixin[Any], Page):
     """A form in front of one action. A refusal comes back as an error on the form."""
 
+    request: SiteRequest
     template_name = "site/form.html"
     form_class: Any = forms.Form
     submit = "Save"
@@ -91,6 +94,8 @@ class FormPage(FormMixin[Any], Page):
     read_only = False
     # Marks a form that an expired bench would refuse whatever it says, so that nobody fills it in for nothing.
     closes_on_expiry = False
+    # `get_initial` gives stored values, which others may change meanwhile. False if it only suggests some.
+    edits_initial = True
     # What the person must confirm before the form acts.
     warning = ""
     # Called with the form's cleaned data as keywords.
@@ -102,8 +107,11 @@ class FormPage(FormMixin[Any], Page):
         return super().get(request, *args, **kwargs)
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        form = self.get_form()
-        if form.is_valid():
+        form = self.submitted = self.get_form()
+        validate(form, merge=self.edits_initial)
+        if hasattr(request, "refusal"):
+            add_refusal(form, request.refusal)
+        elif form.is_valid() and self.was_told(form.cleaned_data):
             try:
                 return self.perform(**form.cleaned_data)
             except NotFound:
@@ -111,9 +119,21 @@ class FormPage(FormMixin[Any], Page):
             except Unconfirmed as refusal:
                 self.warning = refusal.warning
             except Refusal as refusal:
-                field = camel_case_to_spaces(refusal.field or "").replace(" ", "_")
-                form.add_error(field if field in form.fields else None, refusal.detail)
+                add_refusal(form, refusal)
         return self.form_invalid(form)
+
+    def form_invalid(self, form: Any) -> HttpResponse:
+        return showing_every_error(self.request, form, super().form_invalid(form))
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        context = super().get_context_data(**kwargs)
+        if self.edits_initial:
+            remember_stored_values(context["form"])
+        return context
+
+    def only_changed(self, **values: Any) -> dict[str, Any]:
+        """Those whose field the person changed. The others then keep even a change that is made at this instant."""
+        return {name: value for name, value in values.items() if name in self.submitted.changed_data}
 
     @property
     def confirmation(self) -> str:
@@ -132,7 +152,7 @@ class FormPage(FormMixin[Any], Page):
         return redirect(url or (current.url if current else "/"))
 
     def reveal(self, *, title: str, label: str, secret: str, note: str) -> HttpResponse:
-        """Shows a secret in this one response, so that it is never stored in a session or a cookie."""
+        """Shows a secret in this response and its repeats, so that it is never stored in a session or a cookie."""
         context = {**self.request.site.each_context(self.request), "title": title, "label": label, "note": note}
         return TemplateResponse(self.request, "site/secret.html", {**context, "secret": secret})
 

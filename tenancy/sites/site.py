@@ -17,6 +17,9 @@ from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.authz.credentials import session_credential
 from tenancy.authz.gate import identify
+from tenancy.authz.requirements import SignInRequired
+from tenancy.errors import NotFound, Refusal, Unauthenticated
+from tenancy.sites.refusals import refusal_page
 
 PageClass = TypeVar("PageClass", bound=type)
 
@@ -28,6 +31,8 @@ class SiteRequest(HttpRequest):
     access: Access
     # Where the page stands in the menu, if not at its own path.
     menu_path: str
+    # If set, the form that was posted must not act, and comes back with this.
+    refusal: Refusal
 
 
 @dataclass(frozen=True)
@@ -104,7 +109,12 @@ class HubSite(UnfoldAdminSite):
             request = cast(SiteRequest, request)
             request.site, request.current_app = self, self.name
             self.admit(request)
-            return view(request, *args, **kwargs)
+            try:
+                return view(request, *args, **kwargs)
+            except (NotFound, Unauthenticated, SignInRequired):
+                raise
+            except Refusal as refusal:
+                return refusal_page(request, refusal, view)
 
         return csrf_protect(guarded if cacheable else never_cache(guarded))
 

@@ -14,13 +14,15 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.utils.html import format_html
-from django.utils.text import camel_case_to_spaces, capfirst, get_text_list, slugify
+from django.utils.text import capfirst, get_text_list, slugify
 
 from tenancy.authz.access import Access
-from tenancy.errors import Forbidden, Refusal
+from tenancy.errors import Conflict, Forbidden, Invalid, Refusal
 from tenancy.extensions import links, scope, writes
 from tenancy.sites.lists import Button, Choice, ListAdmin
+from tenancy.sites.refusals import add_refusal, showing_every_error, validate
 from tenancy.sites.site import Menu, SiteRequest
+from tenancy.sites.stale import remember_stored_values
 from tenancy.sites.tags import shown_value
 
 # The browser's own pickers. The first match counts, and a date-time field is also a date field.
@@ -41,6 +43,7 @@ class ScopedForm(forms.ModelForm):  # type: ignore[type-arg]
     """Goes in front of the team's form, so that it has the last word on what each select offers and accepts."""
 
     access: ClassVar[Access]
+    refusal: ClassVar[Refusal | None]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -52,14 +55,19 @@ class ScopedForm(forms.ModelForm):  # type: ignore[type-arg]
                 if field.empty_label is not None:
                     field.empty_label = "Choose…" if field.required else "None"
 
+    def is_valid(self) -> bool:
+        validate(self, merge=not self.instance._state.adding)
+        if self.refusal:
+            add_refusal(self, self.refusal)
+        return super().is_valid()
+
     def validate_unique(self) -> None:
         if self.errors:
             return
         try:
             writes.validate_row(self.instance)
         except Refusal as refusal:
-            field = camel_case_to_spaces(refusal.field or "").replace(" ", "_")
-            self.add_error(field if field in self.fields else None, refusal.detail)
+            add_refusal(self, refusal)
 
 
 class TenantAdmin(ListAdmin):
@@ -179,13 +187,21 @@ class TenantAdmin(ListAdmin):
 
     def get_form(self, request: SiteRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, change, **kwargs)
-        scoped = type(form.__name__, (ScopedForm, form), {"access": request.access, "Meta": form.Meta})
+        own = {"access": request.access, "refusal": getattr(request, "refusal", None), "Meta": form.Meta}
+        scoped = type(form.__name__, (ScopedForm, form), own)
         scoped.base_fields = form.base_fields  # type: ignore[attr-defined]
         return scoped
 
     def changeform_view(self, request: SiteRequest, object_id: str | None = None, *args: Any, **kwargs: Any) -> Any:
         if request.method != "POST":
             return super().changeform_view(request, object_id, *args, **kwargs)
+        try:
+            return self._save_or_redraw(request, object_id, *args, **kwargs)
+        except (Conflict, Invalid) as refusal:
+            request.refusal = refusal
+            return self._save_or_redraw(request, object_id, *args, **kwargs)
+
+    def _save_or_redraw(self, request: SiteRequest, object_id: str | None, *args: Any, **kwargs: Any) -> Any:
         with writes.writing(request.access) as request.access:
             key = None if object_id is None else self.get_object(request, unquote(object_id)).pk
             scope.require(request.access, "create" if key is None else "write", self.model, "*" if key is None else key)
@@ -214,6 +230,8 @@ class TenantAdmin(ListAdmin):
     def render_change_form(self, request: SiteRequest, context: Any, obj: Any = None, **kwargs: Any) -> HttpResponse:
         form, fieldsets = context["adminform"].form, self.get_fieldsets(request, obj)
         read_only = obj is not None and not self.has_change_permission(request, obj)
+        if obj is not None and not read_only:
+            remember_stored_values(form)
         obj = obj and links.as_shown(request.access, [obj])[0]
         editable = set() if read_only else {field.name for field in form.visible_fields()}
 
@@ -232,7 +250,8 @@ class TenantAdmin(ListAdmin):
             "view": {"submit": "Save" if obj else "Add", "read_only": read_only},
             "delete_url": self.has_delete_permission(request, obj) and self.url("delete", obj),
         }
-        return TemplateResponse(request, "site/row.html", {**self.admin_site.each_context(request), **page})
+        response = TemplateResponse(request, "site/row.html", {**self.admin_site.each_context(request), **page})
+        return showing_every_error(request, form, response) if form.errors else response
 
     def delete_model(self, request: SiteRequest, obj: Any) -> None:
         writes.delete_row(request.access, obj)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pytest
 from bs4 import BeautifulSoup
 from django.utils import timezone
 from playwright.sync_api import expect
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 from accesspolicy.usage.actions.policies import policies_of, set_expiry
 from accesspolicy.usage.document import Document
 from accesspolicy.usage.schema import ENTITLEMENTS
+from tests.support.forms import form_in, open_form
 from tests.support.usage import at, child, expiry_entry, lease, limit, limit_instances, usage_entry
 
 FORM = "/t/acme/usage/limits/"
@@ -80,7 +82,7 @@ BOTH_SHAPES = {f"perPlatformLimits.linux/amd64.perShapeLimits.{cpu}x1024.maxInst
 
 def test_two_operators_each_add_a_shape(cast):
     data = filled_in(cast.olga.browser.get(FORM))
-    cast.olga.browser.post(FORM, add_shape(data, 2))
+    cast.olga.browser.post(FORM, add_shape(filled_in(cast.olga.browser.get(FORM)), 2))
     conflict = cast.olga.browser.post(FORM, add_shape(data, 4))
     assert cast.olga.browser.post(FORM, filled_in(conflict)).status_code == 302
     assert settings_of("acme") == BOTH_SHAPES
@@ -88,7 +90,7 @@ def test_two_operators_each_add_a_shape(cast):
 
 def test_two_operators_each_add_a_feature_without_a_clash(cast):
     data = filled_in(cast.olga.browser.get(FORM))
-    cast.olga.browser.post(FORM, data | {"features": "sso"})
+    cast.olga.browser.post(FORM, filled_in(cast.olga.browser.get(FORM)) | {"features": "sso"})
     conflict = cast.olga.browser.post(FORM, data | {"features": "scim"})
     assert (filled_in(conflict)["features"], text(conflict, "tbody")) == (["sso, scim"], "Features not set sso scim")
 
@@ -97,10 +99,48 @@ def test_two_operators_each_change_a_plan(cast):
     cast.partner.post("plans", {"name": "team", "policies": []}, 201)
     form = "/admin/plans/team/edit/"
     data = filled_in(cast.olga.browser.get(form))
-    cast.olga.browser.post(form, add_shape(data, 2) | {"trial_days": 7})
+    cast.olga.browser.post(form, add_shape(filled_in(cast.olga.browser.get(form)), 2) | {"trial_days": 7})
     cast.olga.browser.post(form, add_shape(data, 4))
     plan = cast.partner.get("plans/team", 200)
     assert (Document(plan["policies"]).flat(), plan["trialDays"]) == (BOTH_SHAPES, 7)
+
+
+def test_a_plan_says_when_both_changed_its_seats_and_keeps_what_was_typed(cast):
+    cast.partner.post("plans", {"name": "team", "policies": []}, 201)
+    form, browser = "/admin/plans/team/edit/", cast.olga.browser
+    left_open = filled_in(browser.get(form))
+    browser.post(form, filled_in(browser.get(form)) | {"seats": "5", "default": "on"})
+    clash = browser.post(form, left_open | {"seats": "9", "trial_days": "3"})
+    assert "Seats: Someone changed this to “5”" in text(clash)
+    assert browser.post(form, filled_in(clash)).status_code == 302
+    plan = cast.partner.get("plans/team", 200)
+    assert (Document(plan["policies"]).flat(), plan["trialDays"], plan["default"]) == ({"seats": 9}, 3, True)
+
+
+def test_roll_back_works_after_its_notice(cast):
+    limit("acme", concurrencyLimits={"maxCpu": 8})
+    limit("acme", concurrencyLimits={"maxCpu": 12})
+    browser = cast.olga.browser
+    left_open = open_form(browser, "/t/acme/usage/history/2/")
+    limit("acme", concurrencyLimits={"maxCpu": 16})
+    notice = left_open.submit()
+    assert "CPUs: 16 → 8" in text(notice)
+    assert form_in(browser, notice).submit().status_code == 302
+    assert settings_of("acme") == {"concurrencyLimits.maxCpu": 8}
+
+
+@pytest.mark.parametrize("typed", ["1,000", "1 000", "1\N{NO-BREAK SPACE}000", " 1000 "])
+def test_a_number_can_be_typed_in_groups(cast, typed):
+    open_form(cast.olga.browser, FORM).submit({"meter-0-name": "calls", "meter-0-max": typed})
+    assert settings_of("acme") == {"meters.calls": 1000}
+
+
+@pytest.mark.parametrize(("typed", "advice"), [("", "Give a number"), ("1.000", "such as 1000"), ("1,5", "whole")])
+def test_a_meter_with_no_clear_number_comes_back_as_typed(cast, typed, advice):
+    refused = open_form(cast.olga.browser, FORM).submit({"meter-0-name": "calls", "meter-0-max": typed})
+    assert advice in text(refused, "#id_meter-0-max_error")
+    assert [filled_in(refused)[f"meter-0-{part}"] for part in ("name", "max")] == [["calls"], [typed]]
+    assert settings_of("acme") == {}
 
 
 def test_the_usage_page_has_bars_and_a_chart(cast, clock):

@@ -17,6 +17,7 @@ from accesspolicy.signin import second_factors
 from accesspolicy.usage import pruning as usage_pruning
 from sharing.chat import pruning as chat_pruning
 from sharing.chat.deleted_authors import ERASE_AUTHOR
+from tenancy import idempotency
 from tenancy.actions.deletion import PURGE_TENANT
 from tenancy.audit import ANNOUNCE_EVENTS
 from tenancy.cleanup import queue
@@ -44,6 +45,7 @@ JOBS = [
     Job(app_sign_ins.prune, HOURLY),
     Job(signing_keys.prune, HOURLY),
     Job(pruning.prune, HOURLY),
+    Job(idempotency.prune, timedelta(minutes=1)),
     Job(usage_pruning.prune, timedelta(minutes=5)),
     Job(import_results.prune, timedelta(minutes=5)),
     Job(uploads.prune, timedelta(minutes=5)),

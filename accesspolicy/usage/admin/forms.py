@@ -167,6 +167,8 @@ class LimitsForm(forms.Form):
         for row, _ in self._rows("meter", "name", []):
             name, most = self.cleaned_data[f"{row}-name"], self.cleaned_data[f"{row}-max"]
             if most is None:
+                if name:
+                    self.add_error(f"{row}-max", "Give a number. To remove this meter, empty its name too.")
                 continue
             if not NAME.fullmatch(name) or name in meters:
                 self.add_error(f"{row}-name", "It is listed already." if name in meters else str(_valid_name.message))

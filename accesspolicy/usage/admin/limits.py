@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils.html import format_html, format_html_join
@@ -68,6 +68,8 @@ class Limits(OperatorsPage):
     intro = "Only operators see this form. Lowering a limit stops growth, and ends nothing that is running."
     template_name = "usage/limits.html"
     form_class = BenchLimitsForm
+    # It merges by revision, since its rows come and go.
+    edits_initial = False
 
     def prepare(self) -> None:
         self.present = policies.policies_of(self.access)
@@ -225,5 +227,13 @@ class Rollback(OperatorsPage):
         self.effect = in_words(Document(self.target.entries).changes_from(present.document))
 
     def perform(self, revision: int) -> HttpResponse:
-        saved = policies.roll_back(self.access, self.target.number, revision=revision)
+        try:
+            saved = policies.roll_back(self.access, self.target.number, revision=revision)
+        except Conflict as conflict:
+            if conflict.code != "stale_revision":
+                raise
+            self.prepare()
+            notice = "Nothing was rolled back: someone has just changed the limits. This is what it would do now."
+            messages.error(self.request, notice)
+            return self.render_to_response(self.get_context_data(form=RollbackForm(initial=self.initial)), status=409)
         return self.done(f"Rolled back, as revision {saved.revision}.")

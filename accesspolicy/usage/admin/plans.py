@@ -1,7 +1,7 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils.html import format_html
@@ -15,6 +15,7 @@ from tenancy.sites import Menu, operator_site
 from tenancy.sites.lists import Button, ListAdmin, row_link
 from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
+from tenancy.sites.stale import clash_notice
 from tenancy.sites.tags import badge
 
 
@@ -88,6 +89,8 @@ class EditPlan(NewPlan):
     intro = "Benches that were given this plan keep their limits."
     form_class = EditPlanForm
     submit = "Save"
+    # It merges whole documents, since its rows come and go.
+    edits_initial = False
 
     def prepare(self) -> None:
         plan = plans.plan_named(self.actor, self.kwargs["name"])
@@ -100,7 +103,28 @@ class EditPlan(NewPlan):
         opened_with = values.pop("opened_with")
         base = Document().with_usage(opened_with.get("usage")).with_entitlements(opened_with.get("entitlements"))
         changes: Any = {key: value for key, value in values.items() if value != opened_with.get(key)}
+        merged = changes["document"].rebased(base, self.document)
+        was, theirs, mine = base.flat(), self.document.flat(), changes["document"].flat()
+        clashes = {
+            label(path): theirs.get(path)
+            for path in was | theirs
+            if was.get(path) != theirs.get(path) != mine.get(path) != was.get(path)
+            and merged.flat().get(path) == mine.get(path)
+        } | {
+            self.submitted[key].label: self.initial[key]
+            for key in changes.keys() & self.initial.keys()
+            if opened_with.get(key) != self.initial[key] != changes[key]
+        }
+        if clashes:
+            return self.show_clashes(clashes, merged, changes)
         return self.done(f"Saved {plans.merge_into_plan(self.actor, self.kwargs['name'], base, **changes)}.")
+
+    def show_clashes(self, clashes: dict[str, Any], merged: Document, changes: dict[str, Any]) -> HttpResponse:
+        """Saves nothing. The form comes back with both sets of changes, ready to save over the present plan."""
+        for setting, theirs in clashes.items():
+            messages.error(self.request, f"{setting}: {clash_notice(f'“{plain(theirs)}”')}")
+        form = EditPlanForm(document=merged, initial=self.initial | changes)
+        return self.render_to_response(self.get_context_data(form=form), status=409)
 
 
 @operator_site.page

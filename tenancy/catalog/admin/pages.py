@@ -75,6 +75,7 @@ class NewRow(RowFormPage):
 
 class OverrideRow(NewRow):
     submit = "Override here"
+    edits_initial = False
 
     def prepare(self) -> None:
         self.load_row()

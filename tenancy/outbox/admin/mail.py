@@ -20,6 +20,7 @@ class SendTestMail(FormPage):
     title = "Send a test mail"
     form_class = AddressForm
     submit = "Send test mail"
+    edits_initial = False
 
     def prepare(self) -> None:
         self.intro = (

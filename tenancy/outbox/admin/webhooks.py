@@ -120,8 +120,9 @@ class EditWebhook(WebhookPage):
         hook = self.hook
         return {"url": hook.url, "name": hook.name, "events": ", ".join(hook.events.split()), "paused": hook.paused}
 
-    def perform(self, events: str, **changes: Any) -> HttpResponse:
-        return self.done(f"Saved “{webhooks.update_webhook(self.actor, self.hook.id, events=[events], **changes)}”.")
+    def perform(self, events: str, **values: Any) -> HttpResponse:
+        changes = self.only_changed(events=[events], **values)
+        return self.done(f"Saved “{webhooks.update_webhook(self.actor, self.hook.id, **changes)}”.")
 
 
 @operator_site.page

@@ -21,7 +21,8 @@ function expand(button) {
 function showDependentFields() {
   for (const input of document.querySelectorAll("[data-when]")) {
     const [name, value] = input.dataset.when.split("=");
-    input.closest(".wb-field").hidden = input.form.elements[name].value !== value;
+    const field = input.closest(".wb-field");
+    field.hidden = input.form.elements[name].value !== value && !field.querySelector(".wb-error");
   }
 }
 
@@ -57,7 +58,35 @@ document.addEventListener("input", ({ target }) => {
 const switcher = document.getElementById("switcher");
 switcher?.addEventListener("toggle", () => switcher.open && switcher.querySelector("input").focus());
 
-// Reloading the page that shows a new secret must not post the form again and make another.
-if (document.querySelector("[data-shown-once]")) history.replaceState(null, "", location.href);
+// The server acts once however often a form is sent, so after a long wait the button may be tried again.
+const BUSY_MILLISECONDS = 15000;
+
+function setBusy(button, busy) {
+  // `disabled` would take away the focus, and leave the button's own value out of the form.
+  button.ariaBusy = button.ariaDisabled = busy ? "true" : null;
+}
+
+// On the window, so that a page's own script has had its turn.
+window.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  if (form.querySelector("[aria-busy=true]")) return event.preventDefault();
+  const button = event.submitter ?? form.querySelector("button");
+  if (!button) return;
+  setBusy(button, true);
+  setTimeout(() => setBusy(button, false), BUSY_MILLISECONDS);
+});
+
+// Back can bring a page from the browser's memory, as it was left.
+window.addEventListener("pageshow", () => {
+  for (const button of document.querySelectorAll("button[aria-busy=true]")) setBusy(button, false);
+});
 
 showDependentFields();
+
+// A form that comes back starts at its first mistake, which on a phone may be far down.
+const mistake = document.querySelector("form [aria-invalid=true]");
+if (mistake) {
+  for (let details = mistake.closest("details"); details; details = details.parentElement.closest("details")) details.open = true;
+  mistake.focus();
+}
