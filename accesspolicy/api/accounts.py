@@ -13,7 +13,7 @@ from tenancy.models import Tenant, User
 from tenancy.presenters import PrincipalData, UserData, principal_data, user_data
 from tenancy.rest.inputs import Body
 from tenancy.rest.paging import Page, PageQuery, page
-from tenancy.rest.views import HubView, PublicView, endpoint
+from tenancy.rest.views import HubView, PublicView, Shortcut, endpoint
 
 
 class AuthConfigData(TypedDict):
@@ -83,6 +83,7 @@ class Me(HubView):
 
 class MyPrincipals(HubView):
     apps_may_read = True
+    shortcuts = {"GET": Shortcut.ON_THREAD}
 
     @endpoint()
     def get(self, query: PrincipalQuery) -> Page[PrincipalData]:

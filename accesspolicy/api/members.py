@@ -7,7 +7,7 @@ from tenancy.db.rows import MemberRow
 from tenancy.presenters import MemberData, PrincipalData, member_data, member_presenter, principal_data
 from tenancy.rest.inputs import Body, Query
 from tenancy.rest.paging import Page, PageQuery, light_page, page
-from tenancy.rest.views import TenantView, endpoint
+from tenancy.rest.views import Shortcut, TenantView, endpoint
 
 StatusName = Literal["active", "suspended", "removed"]
 
@@ -50,6 +50,8 @@ class NewAgentData(MemberData):
 
 
 class Members(TenantView):
+    shortcuts = {"GET": Shortcut.ON_THREAD}
+
     @endpoint()
     def get(self, query: MemberQuery) -> Page[MemberData]:
         """List members.

@@ -13,7 +13,7 @@ from tenancy.models.tenant import TenantQuerySet
 from tenancy.presenters import TenantData, tenant_data
 from tenancy.rest.inputs import Body, Confirmation
 from tenancy.rest.paging import Page, PageQuery, light_page
-from tenancy.rest.views import HubView, TenantView, endpoint
+from tenancy.rest.views import HubView, Shortcut, TenantView, endpoint
 
 
 class NewChildTenant(Body):
@@ -43,6 +43,8 @@ def _known_as(inner: Callable[..., TenantQuerySet], external_id: str, **argument
 
 
 class Tenants(HubView):
+    shortcuts = {"GET": Shortcut.ON_THREAD}
+
     @endpoint()
     def get(self, query: TenantQuery) -> Page[TenantData]:
         """List your benches; all of them for an operator or partner."""

@@ -1,6 +1,7 @@
 """Lets pages at an app's own origin call the token endpoints and the API. Never with cookies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -15,6 +16,11 @@ _PREFLIGHT = {
     "Access-Control-Allow-Headers": "Authorization, Content-Type, If-Match, If-None-Match, X-Request-ID",
     "Access-Control-Max-Age": "600",
 }
+
+
+def is_cross_origin(environ: Mapping[str, Any]) -> bool:
+    own = f"{environ.get('wsgi.url_scheme')}://{environ.get('HTTP_HOST')}"
+    return environ.get("HTTP_ORIGIN") not in (None, settings.HUB.base_url, own)
 
 
 def _is_preflight(request: HttpRequest) -> bool:
@@ -37,8 +43,8 @@ class CorsMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        origin = request.META.get("HTTP_ORIGIN")
-        if origin in (None, settings.HUB.base_url) or not (_is_open_to_apps(request) and _is_registered(origin)):
+        origin = request.META.get("HTTP_ORIGIN", "")
+        if not (is_cross_origin(request.META) and _is_open_to_apps(request) and _is_registered(origin)):
             return self.get_response(request)
         if _is_preflight(request):
             response: HttpResponseBase = HttpResponse(status=204, headers=_PREFLIGHT)

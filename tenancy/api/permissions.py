@@ -10,7 +10,7 @@ from tenancy.models.grant import MAX_PATTERN_LENGTH
 from tenancy.presenters import DecisionData, GrantData, explained, grant_data
 from tenancy.rest.inputs import Body, Time
 from tenancy.rest.paging import Page, PageQuery, page
-from tenancy.rest.views import TenantView, endpoint
+from tenancy.rest.views import Shortcut, TenantView, endpoint
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_PATTERN_LENGTH)]
 RoleName = Literal["owner", "admin", "member"]
@@ -55,6 +55,8 @@ def _answers(access: Access, questions: list[Question]) -> list[DecisionData]:
 
 
 class Check(TenantView):
+    shortcuts = {"POST": Shortcut.ON_LOOP}
+
     @endpoint()
     def post(self, body: Question) -> DecisionData:
         """Ask whether the caller, or `userId`, may do something."""

@@ -7,8 +7,6 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from django.utils import timezone
-
 from tenancy.authz import statements
 from tenancy.authz.access import Access
 from tenancy.authz.actors import COMMAND_LINE, Actor, ActorKind
@@ -16,9 +14,10 @@ from tenancy.authz.credentials import Credential, CredentialKind
 from tenancy.authz.evaluator import Permissions
 from tenancy.authz.requirements import SignInRequired, unmet_as_operator, unmet_in_tenant
 from tenancy.authz.rules import Tiers, parse_rules
-from tenancy.authz.statements import EXPIRED, IN_REACH, MAX_GRANTS_READ, REQUIRES_MFA, Asked, Facts
+from tenancy.authz.statements import EXPIRED, IN_REACH, MAX_GRANTS_ON_LOOP, MAX_GRANTS_READ, REQUIRES_MFA, Asked, Facts
 from tenancy.db.locks import lock_tenants
-from tenancy.db.sql import fetch_for_rows, fetch_prepared
+from tenancy.db.lookups import NeedsThread, on_event_loop
+from tenancy.db.sql import fetch_for_rows
 from tenancy.errors import NotFound, TooCostly, Unauthenticated, found
 from tenancy.models import Kind, Role, TokenKind
 
@@ -110,17 +109,21 @@ def _access(actor: Actor, facts: Facts, grants: Grants, kinds: Collection[str]) 
     )
 
 
-def read_row(row: Sequence[Any]) -> tuple[Facts, Grants]:
+def _read_row(row: Sequence[Any]) -> tuple[Facts, Grants]:
     """A row of a statement that ends with one caller's grants."""
     return Facts(*row[:-3]), tuple((text,) if text else () for text in row[-3:])
 
 
 def _facts_of(credential: Credential, tenant: str | None) -> tuple[Facts, Grants]:
-    params = _asked(credential, tenant)._asdict()
-    params["now"] = timezone.now()
+    asked = _asked(credential, tenant)
     if tenant is None:
-        return Facts(*fetch_prepared(statements.CALLER, params)[0]), ()
-    return read_row(fetch_prepared(statements.caller_in_tenant(), params)[0])
+        return Facts(*statements.caller().fetch(asked)), ()
+    if not on_event_loop():
+        return _read_row(statements.caller_in_tenant(MAX_GRANTS_READ).fetch(asked))
+    row = statements.caller_in_tenant(MAX_GRANTS_ON_LOOP).fetch(asked)
+    if any(lines and lines.count("\n") >= MAX_GRANTS_ON_LOOP for lines in row[-3:]):
+        raise NeedsThread
+    return _read_row(row)
 
 
 def facts_of_many(visits: Sequence[Visit], *, only_grant_ids: bool = False) -> list[tuple[Facts, Grants]]:

@@ -6,12 +6,15 @@ It is written once, for a row `a` that says who asks about which tenant, and ser
 from functools import cache
 from typing import NamedTuple
 
-from tenancy.db.sql import for_each_row, on_postgresql, one_row
+from tenancy.db.lookups import Lookup
+from tenancy.db.sql import for_each_row, on_postgresql
 
 # What holds for a tenant because of it or an ancestor, as the sum of these flags, so that one walk finds them all.
 EXPIRED, REQUIRES_MFA, IN_REACH = 1, 2, 4
 # The most that one statement reads: through one member's groups, or for all of many callers.
 MAX_GRANTS_READ = 15_000
+# Of each tier, on the event loop, where one caller's reading and parsing delays all the others.
+MAX_GRANTS_ON_LOOP = 300
 
 
 class Asked(NamedTuple):
@@ -142,14 +145,15 @@ def _with_grants(facts: str, most: int) -> str:
     return f"SELECT one.*, {', '.join(grants)} FROM ({facts}) one"
 
 
-_ONE_ROW = one_row(Asked._fields)
-CALLER = f"SELECT {_CALLER_COLUMNS} FROM ({_ONE_ROW}) a {_CALLER_JOINS}"
+@cache
+def caller() -> Lookup:
+    return Lookup(Asked._fields, lambda asked: f"SELECT {_CALLER_COLUMNS} FROM ({asked}) a {_CALLER_JOINS}")
 
 
 @cache
-def caller_in_tenant() -> str:
+def caller_in_tenant(most_grants: int) -> Lookup:
     """`Facts`, then the grants of the member, of their groups and of their role."""
-    return _with_grants(_facts(_ONE_ROW), MAX_GRANTS_READ)
+    return Lookup(Asked._fields, lambda asked: _with_grants(_facts(asked), most_grants))
 
 
 @cache

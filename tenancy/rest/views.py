@@ -8,8 +8,9 @@
 `body` and `query` are validated against their annotations; other parameters come from the URL.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import wraps
 from typing import Any, cast, get_type_hints
 
@@ -51,24 +52,24 @@ def endpoint(
         success = 204 if not returns and status == 200 else status
         signature = Signature(hints.get("body"), hints.get("query"), returns, success, or_found, media_type)
 
-        @wraps(handler)
-        def respond(view: APIView, request: Request, **arguments: Any) -> HttpResponseBase:
+        def result_of(view: APIView, request: Request, **arguments: Any) -> Any:
             arguments.pop("tenant", None)
             if signature.body:
                 arguments["body"] = validated(signature.body, request.data if request.stream else {})
             if signature.query:
-                given = {
-                    name: value
-                    for name, value in request._request.GET.items()
-                    if value or name in signature.query.exact
-                }
+                sent = request._request.GET.items() if request.META.get("QUERY_STRING") else ()
+                given = {name: value for name, value in sent if value or name in signature.query.exact}
                 arguments["query"] = validated(signature.query, given)
-            result = handler(view, **arguments)
+            return handler(view, **arguments)
+
+        @wraps(handler)
+        def respond(view: APIView, request: Request, **arguments: Any) -> HttpResponseBase:
+            result = result_of(view, request, **arguments)
             if isinstance(result, HttpResponseBase):
                 return result
             return json_response(result, status) if returns else HttpResponse(status=signature.status)
 
-        respond.signature = signature  # type: ignore[attr-defined]
+        vars(respond).update(signature=signature, result=result_of)
         return respond
 
     return decorate
@@ -99,6 +100,14 @@ class PublicView(StrictView):
         self.check_query(request)
 
 
+class Shortcut(Enum):
+    """How the server may call a handler that only reads and returns plain data, past the middleware and dispatch."""
+
+    ON_THREAD = auto()
+    # For one that needs nothing from the database but what the gate finds.
+    ON_LOOP = auto()
+
+
 class HubView(StrictView):
     """Needs a credential."""
 
@@ -107,9 +116,14 @@ class HubView(StrictView):
     admits_tenant_tokens = False
     # An app's access token is for one bench, but may read these routes about its person.
     apps_may_read = False
+    # By method. Such a view overrides `admit` or `check_caller`, never `initial`.
+    shortcuts: Mapping[str, Shortcut] = {}
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
+        self.check_caller(request)
+
+    def check_caller(self, request: Request) -> None:
         self.actor = cast(Actor, request.user)
         self.admit(request)
         reads = self.admits_tenant_tokens and request.method in ("GET", "HEAD")

@@ -18,5 +18,5 @@ def crawl(client, start, within):
             queue.append(response["Location"])
         if response["Content-Type"].startswith("text/html"):
             for tag in BeautifulSoup(body, "html.parser").select("a[href], [hx-get]"):
-                queue.append(urldefrag(urljoin(path, tag.get("href") or tag["hx-get"])).url)
+                queue.append(urldefrag(urljoin(path, tag.get("href") or tag.get("hx-get", ""))).url)
     return pages

@@ -7,15 +7,12 @@ meets the gate itself, so a stale answer lets nobody in.
 import contextlib
 import ipaddress
 import time
-from importlib import import_module
 from typing import NamedTuple
-
-from django.conf import settings
-from django.contrib.auth import SESSION_KEY
 
 from tenancy.authz.actors import Actor
 from tenancy.authz.credentials import Credential, bearer_credential, naming
 from tenancy.authz.gate import look_up
+from tenancy.authz.sessions import stored_credential
 from tenancy.errors import Refusal
 from tenancy.models import Token
 from workbench.admission.calls import Call
@@ -88,8 +85,8 @@ def _fingerprint(call: Call) -> int:
 def _credential(call: Call) -> Credential | None:
     if call.authorization is not None:
         return bearer_credential(call.authorization)
-    user_id = import_module(settings.SESSION_ENGINE).SessionStore(call.session_key).get(SESSION_KEY)
-    return naming(user_id) if user_id else None
+    signed_in = stored_credential(call.session_key)
+    return signed_in and naming(signed_in.key)
 
 
 def _key(actor: Actor, bench_id: str | None) -> str:

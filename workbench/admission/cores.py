@@ -36,10 +36,16 @@ def core_claimer(workers: int) -> Callable[[], None] | None:
     return claim
 
 
-def step_aside() -> None:
-    """For a thread whose work, such as hashing a password, runs beside the others': on any core, and after them."""
+def use_any_core() -> None:
     if _CORES:
         with suppress(OSError):
             os.sched_setaffinity(0, _CORES)
-            # On Linux, of this thread alone, and of the eight that it starts to hash a password.
+
+
+def step_aside() -> None:
+    """For a thread whose work, such as hashing a password, runs beside the others': on any core, and after them."""
+    use_any_core()
+    if sys.platform == "linux":
+        # There, of this thread alone, and of the eight that it starts to hash a password.
+        with suppress(OSError):
             os.nice(5)

@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Callable
 from enum import Enum, auto
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 from django.db import close_old_connections
 
 from tenancy.errors import Refusal
 from workbench.admission import callers
+from workbench.admission.batching import Batcher, can_batch
 from workbench.admission.callers import Caller
 from workbench.admission.calls import Call
 from workbench.admission.pools import Place, Pool
@@ -52,10 +53,25 @@ class Admission:
             return caller
         with self.cheap_place(call) as place:
             try:
-                return await place.submit(partial(tidily, partial(callers.identify, call))).result
+                return await self.read(place, partial(callers.identify, call))
             except Exception:
                 # The call itself will meet the same fault, such as a database that is away, and answer for it.
                 return callers.anonymous(call)
+
+    async def read(self, place: Place, work: Callable[[], T]) -> T:
+        """For work that changes nothing: on the event loop if it can be done there, or else on a thread."""
+        if self.batcher:
+            try:
+                return await self.batcher.run(work, place.shares[-1])
+            except Refusal:
+                raise
+            except Exception:
+                pass
+        return await place.submit(partial(tidily, work)).result
+
+    @cached_property
+    def batcher(self) -> Batcher | None:
+        return Batcher() if can_batch() else None
 
     def cheap_place(self, call: Call) -> Place:
         """Apart from the address's own share, which its pages may have used up."""

@@ -30,6 +30,8 @@ class Share:
     running: int = 0
     # Calls that have arrived and are not yet answered in full.
     open: int = 0
+    # Until this time on the monotonic clock, none of its work runs on the event loop.
+    off_loop_until: float = 0
 
 
 @dataclass(eq=False, slots=True)
@@ -113,7 +115,7 @@ class Pool:
             self._start(job)
         else:
             self.waiting.setdefault(shares[-1], {}).setdefault(shares[0], deque()).append(job)
-            job.result.add_done_callback(lambda _: job.started or self._withdraw(job))
+            job.result.add_done_callback(lambda _: None if job.started else self._withdraw(job))
 
     def release(self, place: Place, *, heavy: bool) -> None:
         self.free += 1

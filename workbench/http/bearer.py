@@ -12,11 +12,15 @@ from tenancy.rest.views import HubView
 from workbench.http.error_pages import answer_to
 
 
+def stack_is_ours() -> bool:
+    """A team's own middleware may guard views, so beside any, as with atomic requests, nothing is skipped."""
+    atomic = settings.DATABASES["default"].get("ATOMIC_REQUESTS")
+    return not atomic and tuple(settings.MIDDLEWARE) == settings.HUB_MIDDLEWARE
+
+
 class BearerMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
-        # A team's own middleware may guard views, so beside any, as with atomic requests, nothing is skipped.
-        atomic = settings.DATABASES["default"].get("ATOMIC_REQUESTS")
-        if atomic or tuple(settings.MIDDLEWARE) != settings.HUB_MIDDLEWARE:
+        if not stack_is_ours():
             raise MiddlewareNotUsed
         self.get_response = get_response
 

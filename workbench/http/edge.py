@@ -13,7 +13,7 @@ from workbench.http import health
 from workbench.http.error_pages import refusal_response
 from workbench.operations import metrics
 
-_FORWARDING_HEADERS = frozenset(
+FORWARDING_HEADERS = frozenset(
     {"HTTP_FORWARDED", "HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST", "HTTP_X_FORWARDED_PROTO", "HTTP_X_REAL_IP"}
 )
 # Probes and scrapes come by address rather than by name, so they are answered ahead of the check on the host.
@@ -34,7 +34,7 @@ class EdgeMiddleware:
 
     def screen(self, request: HttpRequest) -> None:
         # A local hub lets its first visitor own it, which is safe only while nobody else can reach it.
-        if self.local and not _FORWARDING_HEADERS.isdisjoint(request.META):
+        if self.local and not FORWARDING_HEADERS.isdisjoint(request.META):
             raise Invalid(
                 "forwarded_request", "This hub is behind a proxy. Set WORKBENCH_BASE_URL to its public address."
             )

@@ -9,11 +9,13 @@ import asyncio
 import contextlib
 import logging
 import sys
+from collections.abc import Callable
 from functools import partial
 from io import BytesIO
 from typing import Any, TypeVar
 
 from django.core.handlers.wsgi import WSGIHandler
+from django.db import close_old_connections
 from django.http import HttpRequest
 
 from sharing.chat.stream.opening import CALLER
@@ -28,6 +30,7 @@ from workbench.server.answers import Answer, Pieces, answer_to
 from workbench.server.bodies import discard, has_body, read_body
 from workbench.server.lifespan import lifespan
 from workbench.server.protocol import CHUNK_BYTES, Receive, Scope, Send, departure, send_in_chunks
+from workbench.server.shortcuts import Shortcuts, answer_by
 from workbench.server.sockets import HangUps, bound_unread_answers
 from workbench.server.workloads import CHEAP_PREFIXES, provider_of, work_of
 
@@ -48,6 +51,7 @@ class Bridge:
     def __init__(self, handler: WSGIHandler) -> None:
         self.handler = handler
         self.admission = Admission()
+        self.shortcuts = Shortcuts()
         self.hang_up = HangUps().hang_up
         self.listening = False
 
@@ -68,7 +72,7 @@ class Bridge:
             return
         try:
             with await self._place(call, environ) as place:
-                answer = await self._answer(place, environ, receive)
+                answer = await self._answer(place, call, environ, receive)
                 note_outcome(call, answer.status)
                 if answer.rest or len(answer.content) > AT_ONCE_BYTES:
                     await self._send_long(place, answer, scope, receive, send)
@@ -94,13 +98,21 @@ class Bridge:
             caller = caller._replace(bench_id=provider)
         return self.admission.pools[work].place(caller)
 
-    async def _answer(self, place: Place, environ: dict[str, Any], receive: Receive) -> Answer:
+    async def _answer(self, place: Place, call: Call, environ: dict[str, Any], receive: Receive) -> Answer:
         body = await read_body(environ, receive)
         if body is None:
             raise ClientLeft
         with body:
             environ["wsgi.input"] = body
-            job = place.submit(partial(answer_to, self.handler, environ))
+            work = partial(answer_to, self.handler, environ)
+            if route := self.shortcuts.route_of(call, environ):
+                shortcut = partial(answer_by, route, call, environ, body.read())
+                body.seek(0)
+                if route.on_loop and (batcher := self.admission.batcher):
+                    with contextlib.suppress(Exception):
+                        return await batcher.run(shortcut, place.shares[-1])
+                work = partial(_or_else, shortcut, work)
+            job = place.submit(work)
             return await (job.result if job.started else _unless_client_leaves(job, receive))
 
     async def _send_long(self, place: Place, answer: Answer, scope: Scope, receive: Receive, send: Send) -> None:
@@ -120,6 +132,14 @@ class Bridge:
             gone.cancel()
             if answer.rest:
                 await place.submit(answer.rest.response.close).result
+
+
+def _or_else(shortcut: Callable[[], Answer], whole_way: Callable[[], Answer]) -> Answer:
+    try:
+        return shortcut()
+    except Exception:
+        close_old_connections()
+    return whole_way()
 
 
 async def _send_pieces(place: Place, pieces: Pieces, send: Send, gone: asyncio.Future[None]) -> None:
