@@ -14,17 +14,17 @@ from django.utils import timezone
 
 from accesspolicy.joining.rooms import managing_role, resource_of
 from sharing.models import ShareMember, Workbench
-from sharing.sql import lineage
 from tenancy import directory
 from tenancy.authz.access import Access, tenant_expired
 from tenancy.authz.actors import Actor
-from tenancy.authz.credentials import Credential, CredentialKind
+from tenancy.authz.credentials import Credential, CredentialKind, naming
 from tenancy.authz.evaluator import Permissions
 from tenancy.authz.gate import ask_about, enter_locked, look_up
 from tenancy.authz.statements import BENCHES_CLOSED_TO
 from tenancy.db.sql import fetch_for_rows, fetch_prepared, for_each_row, one_row
+from tenancy.db.tree import CHAIN_FROM
 from tenancy.errors import Conflict, Forbidden, NotFound, found
-from tenancy.models import Kind, Tenant
+from tenancy.models import Kind, Membership, Tenant
 from tenancy.models.tenant import DELETED
 
 # A guest acts in the workbench itself. Nobody acts in a DM.
@@ -73,7 +73,7 @@ _PATH = f"""CASE
     END"""
 
 _OWNER_EXPIRED = f"""CASE WHEN r.parent_id = a.acting THEN FALSE ELSE (
-    SELECT TRUE FROM ({lineage("r.parent_id")}) l
+    SELECT TRUE FROM ({CHAIN_FROM.format(start="r.parent_id")} SELECT id FROM chain) l
     WHERE (SELECT expires_at FROM tenancy_tenant WHERE id = l.id) <= %(now)s LIMIT 1) END"""
 
 
@@ -191,10 +191,12 @@ class Conversation(Room):
         """Who they are by whichever path they came: an account's id, or an agent's."""
         return self.access.actor.id
 
-    def require_write(self) -> None:
+    def require_write(self, *, reducing: bool = False) -> None:
+        """`reducing` marks a change that only takes something away, which an expired bench may still make."""
         if not self._granted("write"):
             raise Forbidden("forbidden", "You may read this conversation but not write in it. Ask an owner for access.")
-        self.require_unexpired()
+        if not reducing:
+            self.require_unexpired()
 
 
 def _rooms(seen: Sequence[tuple[Access, RoomFacts]]) -> list[Room]:
@@ -236,6 +238,15 @@ def rooms_for(asked: Sequence[tuple[Access, str]]) -> list[Room | None]:
     facts = facts_of_rooms([caller_of(*each) for each in asked])
     rooms = iter(_rooms([(access, each) for (access, _), each in zip(asked, facts, strict=True) if each]))
     return [next(rooms) if each else None for each in facts]
+
+
+def readers_among(members: Sequence[Membership], room_id: str) -> set[str]:
+    """The ids of those of these memberships by which the room can be read now. Give it a page at a time."""
+    visits = [(naming(member.user_id, member.id), member.tenant_id) for member in members]
+    accesses = zip(members, ask_about(visits, kinds=ACTING_KINDS), strict=True)
+    admitted = {member.id: access for member, access in accesses if access}
+    rooms = rooms_for([(access, room_id) for access in admitted.values()])
+    return {id_ for id_, room in zip(admitted, rooms, strict=True) if room and room.readable}
 
 
 def _require_read(room: Room | None) -> Room:

@@ -9,6 +9,7 @@ from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
+from tenancy.authz.closed_benches import BenchClosedTo
 from tenancy.db import tree
 from tenancy.db.compiled import Listing
 from tenancy.db.rows import GroupLines, MemberRow
@@ -37,11 +38,10 @@ def own_memberships(actor: Actor) -> MembershipQuerySet:
 
 
 def own_principals(actor: Actor) -> MembershipQuerySet:
-    """Without the rooms of a bench that put the actor out, or any room for a token that opens no conversations."""
+    """Without the rooms of a bench that is closed to the actor, or any room for a token that opens no conversations."""
     listed = Q(tenant__kind=Kind.BENCH)
     if actor.conversations:
-        put_out = Membership.objects.filter(user_id=actor.id).exclude(status=Status.ACTIVE)
-        listed |= ~Q(tenant__parent__in=put_out.values("tenant_id")) & Q(NotDeleted("tenant__parent_id"))
+        listed |= ~Q(BenchClosedTo("tenant__parent_id", "user_id")) & Q(NotDeleted("tenant__parent_id"))
     return own_memberships(actor).filter(listed)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence, Set
 from contextlib import contextmanager
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from accesspolicy.usage.engine import clock
@@ -27,9 +27,10 @@ from accesspolicy.usage.engine.limits import CHILD_TENANTS, SEATS
 from accesspolicy.usage.engine.pools import recharge, running_under
 from accesspolicy.usage.models import Lease
 from tenancy.authz.actors import Actor
+from tenancy.authz.closed_benches import BenchClosedTo
 from tenancy.db import tree
 from tenancy.errors import Forbidden
-from tenancy.models import Kind, Membership, Status, User
+from tenancy.models import Kind, Membership, User
 from tenancy.models.membership import MembershipQuerySet
 from tenancy.models.tenant import DELETED
 
@@ -41,9 +42,8 @@ def _seated(tenant_id: str) -> MembershipQuerySet:
     people = Membership.objects.active().filter(
         user__isnull=False, tenant_id__in=RawSQL(_EVERYTHING_UNDER, [tenant_id])
     )
-    # Someone whom a bench put out stays listed in its rooms, but cannot enter them.
-    put_out = Membership.objects.filter(user=OuterRef("user"), tenant=OuterRef("tenant__parent"))
-    return people.filter(Q(tenant__kind=Kind.BENCH) | ~Exists(put_out.exclude(status=Status.ACTIVE)))
+    # Someone whom a bench suspended stays listed in its rooms, but cannot enter them.
+    return people.filter(Q(tenant__kind=Kind.BENCH) | ~Q(BenchClosedTo("tenant__parent_id", "user_id")))
 
 
 def count_seats(tenant_id: str) -> int:

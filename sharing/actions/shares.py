@@ -1,7 +1,7 @@
 """Shares: the owning bench offers a workbench, and the receiving bench chooses who goes in."""
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Prefetch, QuerySet
+from django.db.models import Prefetch, QuerySet
 
 from accesspolicy.joining.admission import require_not_put_out
 from sharing.actions.participants import active_member
@@ -10,12 +10,13 @@ from sharing.models import Direction, Share, ShareMember, Trust
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor, ActorKind
+from tenancy.authz.closed_benches import BenchClosedTo
 from tenancy.authz.credentials import Credential, CredentialKind
 from tenancy.authz.gate import enter_locked
 from tenancy.caps import Cap, require_under_cap
 from tenancy.db.sql import among
 from tenancy.errors import Conflict, Forbidden, found
-from tenancy.models import Membership, Status, Tenant
+from tenancy.models import Status, Tenant
 
 
 def trusted_benches(tenant_id: str) -> QuerySet[Tenant]:
@@ -25,16 +26,13 @@ def trusted_benches(tenant_id: str) -> QuerySet[Tenant]:
     return Tenant.objects.filter(id__in=ours.values("target_id")).filter(id__in=theirs.values("tenant_id"))
 
 
-def _active_members() -> QuerySet[ShareMember]:
-    in_owner = Membership.objects.filter(
-        user=OuterRef("principal__user"), tenant=OuterRef("share__workbench__tenant__parent")
-    )
-    put_out = Exists(in_owner.exclude(status=Status.ACTIVE))
-    return ShareMember.objects.filter(~put_out, principal__status=Status.ACTIVE).select_related("principal__user")
+def active_share_members() -> QuerySet[ShareMember]:
+    removed = BenchClosedTo("share__workbench__tenant__parent", "principal__user")
+    return ShareMember.objects.filter(~removed, principal__status=Status.ACTIVE).select_related("principal__user")
 
 
 def _described(shares: QuerySet[Share]) -> QuerySet[Share]:
-    members = Prefetch("members", _active_members().order_by("created_at"))
+    members = Prefetch("members", active_share_members().order_by("created_at"))
     return shares.select_related("workbench__tenant__parent__parent", "receiver").prefetch_related(members)
 
 
@@ -140,8 +138,13 @@ def add_share_member(access: Access, workbench_id: str, *, principal_id: str) ->
 
 @transaction.atomic
 def remove_share_member(access: Access, workbench_id: str, principal_id: str) -> None:
+    """Also how a share member leaves."""
     access = enter_locked(access)
-    access.require_change("federation", reducing=True)
-    member = found(share_members(access, workbench_id).filter(principal_id=principal_id).first())
+    if principal_id == access.principal_id:
+        rows = ShareMember.objects.filter(share__workbench_id=workbench_id)
+    else:
+        access.require_change("federation", reducing=True)
+        rows = share_members(access, workbench_id)
+    member = found(rows.filter(principal_id=principal_id).first())
     audit.record(access, "share.member_removed", member, before={"workbenchId": workbench_id})
     member.delete()

@@ -19,7 +19,7 @@ class Limit(NamedTuple):
     whose: str
 
 
-def count_in(limits: list[Limit]) -> None:
+def register(limits: list[Limit]) -> None:
     with _lock:
         for limit in limits:
             if _open[limit.key] >= limit.most:
@@ -28,7 +28,7 @@ def count_in(limits: list[Limit]) -> None:
         _open.update(limit.key for limit in limits)
 
 
-def count_out(limits: list[Limit]) -> None:
+def unregister(limits: list[Limit]) -> None:
     with _lock:
         for limit in limits:
             _open[limit.key] -= 1

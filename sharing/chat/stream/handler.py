@@ -11,9 +11,9 @@ from functools import cached_property
 from types import FrameType
 from typing import Any
 
-from sharing.chat.stream.counting import count_out
+from sharing.chat.stream.counting import unregister
+from sharing.chat.stream.dispatcher import Dispatcher, Subscriber
 from sharing.chat.stream.opening import TICKET_HEADER, Ticket, tickets
-from sharing.chat.stream.switchboard import Subscriber, Switchboard
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -59,15 +59,15 @@ class Streams:
         self.hang_up = hang_up
 
     @cached_property
-    def switchboard(self) -> Switchboard:
+    def dispatcher(self) -> Dispatcher:
         """Made in the worker, on its event loop."""
-        switchboard = Switchboard()
-        _also_on_shutdown(switchboard.stop)
-        return switchboard
+        dispatcher = Dispatcher()
+        _also_on_shutdown(dispatcher.stop)
+        return dispatcher
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         # Made at start-up, so that it hears of a shutdown which begins before the first stream.
-        _ = self.switchboard
+        _ = self.dispatcher
         if scope["type"] != "http" or scope["method"] != "GET" or not _STREAM_PATH.fullmatch(scope["path"]):
             await self.application(scope, receive, send)
             return
@@ -78,7 +78,7 @@ class Streams:
             await self._open({**scope, "headers": headers}, receive, send, ticket)
         finally:
             del tickets[key]
-            count_out(ticket.counted)
+            unregister(ticket.counted)
 
     async def _open(self, scope: Message, receive: Receive, send: Send, ticket: Ticket) -> None:
         answer: list[Message] = []
@@ -92,7 +92,7 @@ class Streams:
                 await send(message)
             return
 
-        subscriber = self.switchboard.subscribe(ticket.reader)
+        subscriber = self.dispatcher.subscribe(ticket.reader)
         watcher = asyncio.ensure_future(_close_on_disconnect(receive, subscriber))
         try:
             start, opening = answer
@@ -106,21 +106,21 @@ class Streams:
             pass
         finally:
             watcher.cancel()
-            self.switchboard.unsubscribe(subscriber)
+            self.dispatcher.unsubscribe(subscriber)
 
     async def _relay(self, subscriber: Subscriber, send: Send) -> None:
         """Raises `TimeoutError` if the client stops reading."""
         while not subscriber.closed:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(HEARTBEAT_SECONDS):
-                    await subscriber.stirred.wait()
-            subscriber.stirred.clear()
+                    await subscriber.wakeup.wait()
+            subscriber.wakeup.clear()
             if subscriber.closed:
                 break
             frames = subscriber.outbox
             async with asyncio.timeout(STALLED_SECONDS):
                 await send({"type": "http.response.body", "body": frames or b":\n\n", "more_body": True})
             if frames:
-                self.switchboard.sent(subscriber)
+                self.dispatcher.sent(subscriber)
         async with asyncio.timeout(STALLED_SECONDS):
             await send({"type": "http.response.body", "body": b""})

@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from accesspolicy.usage.caps import tightest_bounds
 from accesspolicy.usage.engine.limits import DEFAULT_CAPS
 from sharing.chat.messages import event_number
-from sharing.chat.stream.counting import Limit, count_in
+from sharing.chat.stream.counting import Limit, register
 from sharing.chat.stream.reading import Position, Reader, collect
 from sharing.chat.stream.reauthorization import pass_of
 from sharing.gate import Conversation
@@ -26,7 +26,7 @@ CALLER = "workbench.caller"
 @dataclass
 class Ticket:
     reader: Reader | None = None
-    # The limits that the stream counts against, until the handler counts it out.
+    # The limits that the stream counts against, until it closes.
     counted: list[Limit] = field(default_factory=list)
 
 
@@ -58,7 +58,7 @@ def open_stream(request: HttpRequest, conversation: Conversation, last_event_id:
     body += b"id: %d\n\n" % after if last_event_id is None else b"\n"
     if ticket := tickets.get(request.headers.get(TICKET_HEADER, "")):
         limits = _limits(request, conversation)
-        count_in(limits)
+        register(limits)
         ticket.reader, ticket.counted = reader, limits
     elif delivery := collect(conversation.id, [reader]).get(reader):
         # Under plain WSGI the answer ends here, and the client polls by reconnecting.

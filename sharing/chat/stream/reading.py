@@ -10,9 +10,8 @@ from sharing.chat.events import TYPING_LIFETIME
 from sharing.chat.messages import message_data
 from sharing.chat.models import Event, EventKind, Typing
 from sharing.chat.stream.reauthorization import Holder, check
-from sharing.sql import as_rows, rows_from
 from tenancy.db.sizes import fitting
-from tenancy.db.sql import fetch_prepared
+from tenancy.db.sql import as_array, fetch_prepared
 from tenancy.text.json import dumps
 
 BATCH = 50
@@ -64,8 +63,8 @@ def _frames(event: Event) -> tuple[bytes, bytes]:
 
 def heads(room_ids: Iterable[str]) -> dict[str, Position]:
     """Where each room's log now ends."""
-    sql = f"SELECT tenant_id, last_event, last_typing FROM sharing_workbench WHERE tenant_id IN ({rows_from('%s', 1)})"
-    return {id_: Position(*head) for id_, *head in fetch_prepared(sql, [as_rows([id_] for id_ in room_ids)])}
+    sql = "SELECT tenant_id, last_event, last_typing FROM sharing_workbench WHERE tenant_id = ANY(%s)"
+    return {id_: Position(*head) for id_, *head in fetch_prepared(sql, [as_array(room_ids)])}
 
 
 def read_batch(room_id: str, start: Position, head: Position) -> Batch:

@@ -31,17 +31,17 @@ class Subscriber(Reader):
     outbox: bytes = b""
     behind: bool = False
     closed: bool = False
-    stirred: asyncio.Event = field(default_factory=asyncio.Event)
+    wakeup: asyncio.Event = field(default_factory=asyncio.Event)
 
     def close(self) -> None:
         self.closed = True
-        self.stirred.set()
+        self.wakeup.set()
 
 
 @dataclass(slots=True)
-class Audience:
-    # Shared by the rooms of one bench, which so never hold more than one of the threads.
-    turn: asyncio.Lock
+class RoomStreams:
+    # Shared by the rooms of one bench, so that a bench never holds more than one of the threads.
+    bench_lock: asyncio.Lock
     subscribers: set[Subscriber] = field(default_factory=set)
     head: Position | None = None
     pending: bool = False
@@ -65,11 +65,11 @@ def _revoked(subscribers: list[Subscriber]) -> list[Subscriber]:
     return [each for each, clearance in zip(subscribers, check(subscribers), strict=True) if clearance is None]
 
 
-class Switchboard:
+class Dispatcher:
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
-        self.audiences: dict[str, Audience] = {}
-        self.turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self.rooms: dict[str, RoomStreams] = {}
+        self.bench_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.delivery_threads = ThreadPoolExecutor(2, "stream")
         self.sweep_thread = ThreadPoolExecutor(1, "stream-sweep")
         self.tasks: set[asyncio.Task[None]] = set()
@@ -98,23 +98,23 @@ class Switchboard:
             subscriber.close()
 
     def _everyone(self) -> list[Subscriber]:
-        return [subscriber for audience in self.audiences.values() for subscriber in audience.subscribers]
+        return [subscriber for room in self.rooms.values() for subscriber in room.subscribers]
 
     def subscribe(self, reader: Reader) -> Subscriber:
         held = reader.held
         subscriber = Subscriber(held, reader.position, reader.owner_id, closed=self.stopped)
         if not (self.started or self.stopped):
             self._start()
-        turn = self.turns.setdefault(reader.owner_id, asyncio.Lock())
-        self.audiences.setdefault(held.room_id, Audience(turn)).subscribers.add(subscriber)
+        bench_lock = self.bench_locks.setdefault(reader.owner_id, asyncio.Lock())
+        self.rooms.setdefault(held.room_id, RoomStreams(bench_lock)).subscribers.add(subscriber)
         self.wake(held.room_id)
         return subscriber
 
     def unsubscribe(self, subscriber: Subscriber) -> None:
-        audience = self.audiences[subscriber.held.room_id]
-        audience.subscribers.remove(subscriber)
-        if not audience.subscribers:
-            del self.audiences[subscriber.held.room_id]
+        room = self.rooms[subscriber.held.room_id]
+        room.subscribers.remove(subscriber)
+        if not room.subscribers:
+            del self.rooms[subscriber.held.room_id]
 
     def sent(self, subscriber: Subscriber) -> None:
         subscriber.outbox = b""
@@ -122,27 +122,27 @@ class Switchboard:
             self.wake(subscriber.held.room_id)
 
     def _wake_from_thread(self, room_id: str) -> None:
-        if room_id in self.audiences:
+        if room_id in self.rooms:
             self.loop.call_soon_threadsafe(self.wake, room_id)
 
     def wake(self, room_id: str) -> None:
-        if (audience := self.audiences.get(room_id)) and not self.stopped:
-            audience.pending = True
-            if not audience.delivering:
-                audience.delivering = True
-                self._spawn(self._deliver(room_id, audience))
+        if (room := self.rooms.get(room_id)) and not self.stopped:
+            room.pending = True
+            if not room.delivering:
+                room.delivering = True
+                self._spawn(self._deliver(room_id, room))
 
-    async def _deliver(self, room_id: str, audience: Audience) -> None:
-        while audience.pending:
-            async with audience.turn:
-                audience.pending = False
-                for subscriber in audience.subscribers:
+    async def _deliver(self, room_id: str, room: RoomStreams) -> None:
+        while room.pending:
+            async with room.bench_lock:
+                room.pending = False
+                for subscriber in room.subscribers:
                     subscriber.behind = bool(subscriber.outbox)
-                ready = [each for each in audience.subscribers if not (each.outbox or each.closed)]
+                ready = [each for each in room.subscribers if not (each.outbox or each.closed)]
                 deliveries = await self._run(self.delivery_threads, collect, room_id, ready)
             if deliveries is None:
                 # Makes the next poll try again.
-                audience.head = None
+                room.head = None
                 break
             for subscriber, delivery in deliveries.items():
                 subscriber.position, frames, subscriber.behind = delivery
@@ -150,21 +150,21 @@ class Switchboard:
                     subscriber.close()
                 elif frames:
                     subscriber.outbox = frames
-                    subscriber.stirred.set()
+                    subscriber.wakeup.set()
                 else:
-                    audience.pending |= subscriber.behind
-        audience.delivering = False
+                    room.pending |= subscriber.behind
+        room.delivering = False
 
     async def _poll(self) -> None:
         """Finds what no wake-up told of: on SQLite, behind a connection pooler, or after the database was away."""
         while True:
             await asyncio.sleep(POLL_SECONDS)
-            if not self.audiences:
+            if not self.rooms:
                 continue
-            for room_id, head in (await self._run(self.delivery_threads, heads, list(self.audiences)) or {}).items():
-                if (audience := self.audiences.get(room_id)) and audience.head != head:
-                    audience.head = head
-                    if any(subscriber.position != head for subscriber in audience.subscribers):
+            for room_id, head in (await self._run(self.delivery_threads, heads, list(self.rooms)) or {}).items():
+                if (room := self.rooms.get(room_id)) and room.head != head:
+                    room.head = head
+                    if any(subscriber.position != head for subscriber in room.subscribers):
                         self.wake(room_id)
 
     async def _sweep(self) -> None:
