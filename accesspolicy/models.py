@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import F, Q
 
 from tenancy.ids import IdField, KeyField
-from tenancy.models import Record, Role, Tenant, User
+from tenancy.models import Kind, Record, Role, Tenant, User
 from tenancy.models.tenant import LiveManager
 from tenancy.text.addresses import MAX_ADDRESS_LENGTH
 from tenancy.text.cleaning import MAX_NAME_LENGTH
@@ -29,6 +29,7 @@ class AccessPolicy(models.Model):
     self_signup = models.CharField(max_length=15, choices=SelfSignup, blank=True)
     allowed_domains = models.JSONField(default=list)
     tenancy_creation = models.CharField(max_length=13, choices=TenancyCreation, default=TenancyCreation.OWNERS)
+    members_create_workbenches = models.BooleanField(default=False, db_default=False)
 
     def lets_create(self, role: str | None) -> bool:
         if self.tenancy_creation == TenancyCreation.OWNERS_ADMINS:
@@ -72,6 +73,12 @@ class Invite(Record):
 
     def __str__(self) -> str:
         return self.email or "Anyone with the link"
+
+    @property
+    def destination(self) -> str:
+        """What its holder would join. A workbench's name alone would not tell a guest whose it is."""
+        tenant = self.tenant
+        return tenant.name if tenant.kind == Kind.BENCH else f"{tenant.name} at {tenant.parent}"
 
 
 class InviteRevocation(models.Model):

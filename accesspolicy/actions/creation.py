@@ -74,6 +74,13 @@ def require_may_create_under(access: Access) -> None:
     access.require_unexpired()
 
 
+def require_may_create_workbench(access: Access) -> None:
+    if policy_of(access.tenant_id).members_create_workbenches:
+        access.require_unexpired()
+    else:
+        require_may_create_under(access)
+
+
 def guarded_parent(actor: Actor, reference: str | None, *, moving: bool = False) -> Tenant:
     """The bench under which the actor may put a tenant. No reference means the root."""
     root = Tenant.objects.root()
@@ -154,7 +161,7 @@ def create_room(access: Access, *, name: str, kind: Literal[Kind.WORKBENCH, Kind
         raise Forbidden("not_a_member", "Only a member of this bench can start a conversation in it.")
     access.require_unexpired()
     if kind == Kind.WORKBENCH:
-        require_may_create_under(access)
+        require_may_create_workbench(access)
         require_under_cap(access.tenant_id, Cap.ROOMS)
     require_under_cap(access.tenant_id, Cap.STORAGE_MB, LEAST_BYTES)
     return insert_tenant_unguarded(name=name, slug=None, parent_id=access.tenant_id, kind=kind)

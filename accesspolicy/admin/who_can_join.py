@@ -38,6 +38,11 @@ class PolicyForm(forms.Form):
             (TenancyCreation.NONE, "Nobody"),
         ],
     )
+    members_create_workbenches = forms.BooleanField(
+        label="Let every member create workbenches",
+        required=False,
+        help_text="Whoever creates one manages it, and can invite guests to it. Guests take seats.",
+    )
     members_see_one_another = forms.BooleanField(
         required=False,
         help_text="Leave this off if the members here are your customers. Each then sees only the owners and admins, "
@@ -79,6 +84,7 @@ class WhoCanJoin(FormPage):
             "self_signup": AS_THE_SERVER_SAYS if follows_server else self.policy["selfSignup"],
             "allowed_domains": "\n".join(self.policy["allowedDomains"]),
             "tenancy_creation": self.policy["tenancyCreation"],
+            "members_create_workbenches": self.policy["membersCreateWorkbenches"],
             "members_see_one_another": self.policy["membersSeeOneAnother"],
         }
 
@@ -99,14 +105,13 @@ class WhoCanJoin(FormPage):
             form.fields["allowed_domains"].disabled = True
         if self.access.expired or not self.access.is_owner:
             form.fields["tenancy_creation"].disabled = True
+            form.fields["members_create_workbenches"].disabled = True
             form.fields["members_see_one_another"].disabled = True
         if not self.access.is_root:
             del form.fields["members_see_one_another"]
         return form
 
-    def perform(
-        self, self_signup: str, allowed_domains: str, tenancy_creation: str, members_see_one_another: bool | None = None
-    ) -> HttpResponse:
+    def perform(self, self_signup: str, allowed_domains: str, tenancy_creation: str, **switches: bool) -> HttpResponse:
         policy.update_policy(
             self.access,
             self_signup=policy.FOLLOW_ENVIRONMENT if self_signup == AS_THE_SERVER_SAYS else self_signup,
@@ -114,6 +119,6 @@ class WhoCanJoin(FormPage):
             if self_signup == SelfSignup.ALLOWED_DOMAINS
             else None,
             tenancy_creation=None if tenancy_creation == self.policy["tenancyCreation"] else tenancy_creation,
-            members_see_one_another=members_see_one_another,
+            **switches,
         )
         return self.done("Saved who can join.")

@@ -12,6 +12,7 @@ class PolicyChanges(Body):
     self_signup: Literal["off", "allowed-domains", "open"] | None = None
     allowed_domains: list[str] | None = None
     tenancy_creation: Literal["owners", "owners-admins", "none"] | None = None
+    members_create_workbenches: bool | None = None
     members_see_one_another: bool | None = None
 
 

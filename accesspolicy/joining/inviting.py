@@ -20,7 +20,7 @@ from tenancy.db import tree
 from tenancy.db.bulk import insert_all
 from tenancy.db.locks import lock_names
 from tenancy.errors import Invalid, TooFast
-from tenancy.models import Role
+from tenancy.models import Kind, Role
 from tenancy.models.token import digest_of
 from tenancy.outbox.mail import mail_of
 from tenancy.text.addresses import clean_address
@@ -102,13 +102,15 @@ def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = Fa
             for invite in invites
         ],
     )
-    if send:
-        template, subject = get_template("invites/mail.txt"), f"Join {access.tenant_name} on Workbench"
+    if send and drafts:
+        template, first = get_template("invites/mail.txt"), drafts[0].invite
+        subject = f"Join {first.destination} on Workbench"
+        context = {"access": access, "destination": first.destination, "as_guest": first.tenant.kind != Kind.BENCH}
         with mail_of(access.tenant_id):
             send_mass_mail(
                 (
                     subject,
-                    template.render({"access": access, "invite": new.invite, "url": new.url}),
+                    template.render({**context, "invite": new.invite, "url": new.url}),
                     None,
                     [new.invite.email],
                 )

@@ -32,6 +32,7 @@ class PolicyData(TypedDict):
     selfSignup: str
     allowedDomains: list[str]
     tenancyCreation: str
+    membersCreateWorkbenches: bool
     # Always true below the root.
     membersSeeOneAnother: bool
     source: Literal["env", "policy"]
@@ -84,6 +85,7 @@ def _describe(access: Access, policy: AccessPolicy) -> PolicyData:
         "selfSignup": str(self_signup),
         "allowedDomains": domains,
         "tenancyCreation": str(policy.tenancy_creation),
+        "membersCreateWorkbenches": policy.members_create_workbenches,
         "membersSeeOneAnother": directory.members_see_one_another(access),
         "source": "policy" if policy.self_signup else "env",
         "notice": mismatch_notice(policy),
@@ -134,6 +136,7 @@ def update_policy(
     self_signup: str | None = None,
     allowed_domains: Sequence[str] | None = None,
     tenancy_creation: str | None = None,
+    members_create_workbenches: bool | None = None,
     members_see_one_another: bool | None = None,
 ) -> PolicyData:
     """None leaves a part as it is. `FOLLOW_ENVIRONMENT` unsets `self_signup`."""
@@ -147,6 +150,10 @@ def update_policy(
     if tenancy_creation is not None and tenancy_creation != policy.tenancy_creation:
         access.require_owner()
         policy.tenancy_creation = clean_choice(tenancy_creation, TenancyCreation.values, field="tenancyCreation")
+    if members_create_workbenches not in (None, policy.members_create_workbenches):
+        access.require_owner()
+        access.require_change("settings", reducing=not members_create_workbenches)
+        policy.members_create_workbenches = bool(members_create_workbenches)
     if members_see_one_another not in (None, before["membersSeeOneAnother"]):
         _set_members_see_one_another(access, bool(members_see_one_another))
     if self_signup is not None:

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from accesspolicy.actions.creation import create_room, require_may_create_under
+from accesspolicy.actions.creation import create_room, require_may_create_workbench
 from accesspolicy.joining.admission import activate, admit
 from accesspolicy.joining.revocations import revoke_groups
 from accesspolicy.models import Invite
@@ -31,7 +31,7 @@ def default_visibility(access: Access) -> str:
 
 def may_create_workbench(access: Access) -> bool:
     try:
-        require_may_create_under(access)
+        require_may_create_workbench(access)
     except Refusal:
         return False
     return access.principal_id is not None
@@ -98,7 +98,7 @@ def move_workbench(room: Room, *, new_parent: str) -> Room:
     if target.tenant_id == room.owner_id:
         return room
     room.require_unexpired()
-    require_may_create_under(target)
+    require_may_create_workbench(target)
     require_room_stays_bound(actor, room.owner_id, target.tenant_id)
 
     end_shares(room.access, Share.objects.filter(workbench_id=room.id))

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from accesspolicy.actions.creation import require_may_create_under
+from accesspolicy.actions.creation import require_may_create_workbench
 from accesspolicy.admin.invites import InviteForm
 from sharing.actions import participants, shares, workbenches
 from sharing.admin.base import MemberPicker, RoomPage
@@ -45,7 +45,7 @@ class NewWorkbench(FormPage):
         return request.access.principal_id is not None
 
     def prepare(self) -> None:
-        require_may_create_under(self.access)
+        require_may_create_workbench(self.access)
 
     def get_initial(self) -> dict[str, Any]:
         return {"visibility": workbenches.default_visibility(self.access)}

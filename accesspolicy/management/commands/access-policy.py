@@ -23,6 +23,7 @@ class Command(HubCommand):
         self_signup: Annotated[str | None, Option(help="off, allowed-domains or open; env unsets it.")] = None,
         allowed_domains: Annotated[str | None, Option(help="Domains, between commas.")] = None,
         tenancy_creation: Annotated[str | None, Option(help="owners, owners-admins or none.")] = None,
+        members_create_workbenches: Annotated[bool | None, Option(help="Let every member make workbenches.")] = None,
         members_see_one_another: Annotated[bool | None, Option(help="For the root's plain members.")] = None,
         json: Json = False,
     ) -> None:
@@ -32,6 +33,7 @@ class Command(HubCommand):
             self_signup=policy.FOLLOW_ENVIRONMENT if self_signup == "env" else self_signup,
             allowed_domains=None if allowed_domains is None else allowed_domains.split(","),
             tenancy_creation=tenancy_creation,
+            members_create_workbenches=members_create_workbenches,
             members_see_one_another=members_see_one_another,
         )
         self.print_one(changed, json)
