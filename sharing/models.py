@@ -62,6 +62,8 @@ class Trust(Record):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="trusts", db_index=False)
     target = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
     direction = models.CharField(max_length=9, choices=Direction)
+    # The target turned this offer down. Offering again clears it, as does the target's own offer.
+    declined = models.BooleanField(default=False, db_default=False)
 
     objects = LiveManager["Trust"]()
     tenant_columns = ("tenant_id", "target_id")

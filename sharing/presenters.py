@@ -40,7 +40,7 @@ class TrustData(TypedDict):
     icon: Icon
     direction: str | None
     mutual: bool
-    status: Literal["mutual", "offered", "waiting", "one_way"]
+    status: Literal["mutual", "offered", "waiting", "declined", "one_way"]
     createdAt: datetime
 
 
@@ -49,6 +49,7 @@ def trust_data(access: Access, trust: Any) -> TrustData:
     ours = trust.tenant_id == access.tenant_id
     other, offered = (trust.target, trust.offered) if ours else (trust.tenant, True)
     bilateral = ours and trust.direction == Direction.BILATERAL
+    unanswered: Literal["declined", "waiting"] = "declined" if trust.declined else "waiting"
     return {
         "targetTenantId": other.id,
         "targetSlug": other.slug,
@@ -56,7 +57,7 @@ def trust_data(access: Access, trust: Any) -> TrustData:
         "icon": other.icon if offered else icon_for(other.id, other.slug, color="gray"),
         "direction": trust.direction if ours else None,
         "mutual": bilateral and offered,
-        "status": ("mutual" if bilateral else "offered") if offered else ("waiting" if bilateral else "one_way"),
+        "status": ("mutual" if bilateral else "offered") if offered else (unanswered if bilateral else "one_way"),
         "createdAt": trust.created_at,
     }
 

@@ -18,6 +18,7 @@ tenant_routes = [
     path("workbenches/<workbench_id>/", include(_workbench)),
     path("federation", trust.Federation.as_view()),
     path("federation/<other_id>", trust.OneTrust.as_view()),
+    path("federation/<other_id>/decline", trust.TrustDecline.as_view()),
     path("incoming-shares", shares.IncomingShares.as_view()),
     path("incoming-shares/<workbench_id>", shares.IncomingShare.as_view()),
 ]

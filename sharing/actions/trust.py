@@ -21,9 +21,9 @@ def connections(access: Access) -> QuerySet[Any]:
     """The bench's own rows, each with whether the other side has `offered`, and the offers that it has not answered."""
     access.require_see("federation")
     reverse = Trust.objects.filter(tenant=OuterRef("target"), target=OuterRef("tenant"))
-    unanswered = Q(target_id=access.tenant_id, direction=Direction.BILATERAL) & ~Exists(reverse)
+    unanswered = Q(target_id=access.tenant_id, direction=Direction.BILATERAL, declined=False) & ~Exists(reverse)
     rows = Trust.objects.filter(Q(tenant_id=access.tenant_id) | unanswered).select_related("tenant", "target")
-    return rows.annotate(offered=Exists(reverse.filter(direction=Direction.BILATERAL)))
+    return rows.annotate(offered=Exists(reverse.filter(direction=Direction.BILATERAL, declined=False)))
 
 
 def own_trust(access: Access, target: str) -> Any:
@@ -58,12 +58,35 @@ def set_trust(
         require_feature(access, Section.CONNECTIONS)
         require_under_cap(access.tenant_id, Cap.CONNECTIONS)
     trust = trust or Trust(tenant_id=access.tenant_id, target=bench)
-    trust.direction = direction
+    trust.direction, trust.declined = direction, False
     trust.save()
+    if direction == Direction.BILATERAL:
+        Trust.objects.filter(tenant=bench, target_id=access.tenant_id).update(declined=False)
     audit.record_change(access, "trust.changed", trust, {"direction": before}, {"direction": direction})
     if before == Direction.BILATERAL != direction and not keep_shares:
         end_shares(access, shares_between(trust))
     return own_trust(access, bench.id), before is None
+
+
+def offer_from(access: Access, other: str) -> Trust:
+    """Their offer, if this bench has not accepted it."""
+    access.require_see("federation")
+    accepted = Trust.objects.filter(tenant_id=access.tenant_id, direction=Direction.BILATERAL).values("target_id")
+    offers = Trust.objects.filter(target_id=access.tenant_id, direction=Direction.BILATERAL)
+    return found(offers.filter(tenant__in=Tenant.objects.named(other)).exclude(tenant__in=accepted).first())
+
+
+@transaction.atomic
+def decline_trust(access: Access, other: str) -> Tenant:
+    """Turns down an offer, and returns the bench that made it. Shares that were kept from before go on."""
+    access = enter_locked(access, offer_from(access, other).tenant_id)
+    access.require_change("federation", reducing=True)
+    offer = offer_from(access, other)
+    if not offer.declined:
+        offer.declined = True
+        offer.save(update_fields=["declined"])
+        audit.record(access, "trust.declined", offer.tenant)
+    return offer.tenant
 
 
 @transaction.atomic

@@ -69,5 +69,5 @@ class ShareMembers(TenantView):
 class OneShareMember(TenantView):
     @endpoint()
     def delete(self, workbench_id: str, principal_id: str) -> None:
-        """Take a member out of a shared workbench."""
+        """Take a member out of a shared workbench, or leave it yourself."""
         shares.remove_share_member(self.access, workbench_id, principal_id)

@@ -40,3 +40,10 @@ class OneTrust(TenantView):
     def delete(self, other_id: str, query: KeepShares) -> None:
         """Withdraw trust, and end the shares between the two benches."""
         trust.withdraw_trust(self.access, other_id, keep_shares=query.keep_shares)
+
+
+class TrustDecline(TenantView):
+    @endpoint()
+    def post(self, other_id: str) -> None:
+        """Decline another bench's offer of trust."""
+        trust.decline_trust(self.access, other_id)

@@ -75,10 +75,24 @@ def attach(conversation: Conversation, blob_id: str, *, in_thread: bool) -> Blob
     blob = blobs_of(conversation).filter(id=blob_id).select_for_update().first()
     if blob is None:
         raise Invalid("unknown_blob", "Upload the file to this conversation first.", field="parts")
-    if blob.use != Blob.Use.ROOM:
-        blob.use = Blob.Use.THREAD if in_thread else Blob.Use.ROOM
-        blob.save(update_fields=["use"])
+    _count_use(blob, 1, in_thread=in_thread)
     return blob
+
+
+def detach(blob_id: str, *, in_thread: bool) -> None:
+    _count_use(Blob.objects.select_for_update().get(id=blob_id), -1, in_thread=in_thread)
+
+
+def _count_use(blob: Blob, change: int, *, in_thread: bool) -> None:
+    if in_thread:
+        blob.in_replies += change
+    else:
+        blob.in_messages += change
+    blob.use = Blob.Use.ROOM if blob.in_messages else Blob.Use.THREAD
+    if not (blob.in_messages or blob.in_replies):
+        # No route serves it now, and the worker deletes its file.
+        blob.workbench = None
+    blob.save(update_fields=["in_messages", "in_replies", "use", "workbench"])
 
 
 def download(conversation: Conversation, blob_id: str) -> FileResponse:

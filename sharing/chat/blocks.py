@@ -88,6 +88,8 @@ def respond(block: Block, *, answer: str) -> None:
         raise Invalid("invalid_answer", f"Write an answer of up to {MAX_ANSWER_LENGTH:,} characters.", field="answer")
     # Under the room's lock, so that tallies reach the stream in the order in which they were true.
     event = next_event(conversation, EventKind.BLOCK_RESPONSE)
+    # Its message may have been deleted while this waited for the lock.
+    find_block(conversation, block.message.id, block.part["id"])
     Answer.objects.update_or_create(
         workbench_id=conversation.id,
         message_id=block.message.id,
@@ -96,5 +98,5 @@ def respond(block: Block, *, answer: str) -> None:
         defaults={"sender": sender_of(conversation), "text": answer, "created_at": timezone.now()},
     )
     tally, total = block.counts()
-    event.thread_id = block.message.thread_id
+    event.message_id, event.thread_id = block.message.id, block.message.thread_id
     publish(event, {"messageId": block.message.id, "blockId": block.part["id"], "tally": tally, "total": total})

@@ -5,12 +5,16 @@ from datetime import timedelta
 from typing import Any, NotRequired
 
 from django.db import connection, transaction
+from django.db.models import F, Sum
+from django.db.models.functions import Greatest
 from django.utils import timezone
 from typing_extensions import TypedDict
 
 from sharing.chat.models import Event, EventKind, Typing
 from sharing.gate import Conversation, Path, Room
+from sharing.models import Workbench
 from tenancy.caps import Cap, require_under_cap
+from tenancy.db.sizes import Bytes
 from tenancy.db.sql import fetch_prepared
 from tenancy.errors import found
 from tenancy.text.json import dumps
@@ -83,8 +87,8 @@ def next_event(room: Room, kind: str, *, counted: bool = False) -> Event:
 def _count_bytes(event: Event) -> None:
     size = _ROW_BYTES + len(dumps(event.data))
     total, bench_id = _one(_ADD_BYTES, {"room": event.workbench_id, "size": size})
-    # A full bench can still change a room's settings, such as to make it private.
-    if total % _ASK_EVERY_BYTES < size and event.kind != EventKind.SETTINGS:
+    # A full bench can still change a room's settings, such as to make it private, and delete messages.
+    if total % _ASK_EVERY_BYTES < size and event.kind not in (EventKind.SETTINGS, EventKind.DELETED):
         require_under_cap(bench_id, Cap.STORAGE_MB, 0)
 
 
@@ -94,6 +98,21 @@ def publish(event: Event, data: Mapping[str, Any]) -> Event:
     event.save(force_insert=True)
     _announce(event.workbench_id)
     return event
+
+
+def rewrite(message: Event, data: Mapping[str, Any]) -> None:
+    """Replaces what a message holds. Call under the room's lock."""
+    _one(_ADD_BYTES, {"room": message.workbench_id, "size": len(dumps(data)) - len(dumps(message.data))})
+    message.data = data
+    message.save(update_fields=["data"])
+
+
+def forget_events(message: Event, *kinds: EventKind) -> None:
+    """Takes the events of these kinds about a message out of the log. Call under the room's lock."""
+    events = Event.objects.filter(message_id=message.id, kind__in=kinds)
+    if size := events.aggregate(size=Sum(Bytes("data") + _ROW_BYTES))["size"]:
+        Workbench.objects.filter(pk=message.workbench_id).update(log_bytes=Greatest(F("log_bytes") - size, 0))
+        events.delete()
 
 
 @transaction.atomic

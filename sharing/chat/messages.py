@@ -10,7 +10,8 @@ from typing_extensions import TypedDict
 from sharing.chat import blobs, read_state
 from sharing.chat.events import Sender, next_event, publish, sender_of
 from sharing.chat.models import Event, EventKind
-from sharing.chat.parts import Draft
+from sharing.chat.parts import MAX_PARTS, Draft
+from sharing.chat.unread_replies import count_reply, unread_replies
 from sharing.gate import Conversation
 from tenancy.db.sizes import fitting
 from tenancy.errors import Invalid, TooLarge, found
@@ -20,23 +21,38 @@ from tenancy.text.json import dumps
 MAX_MESSAGE_BYTES = 64 * 1024
 
 
-class MessageData(TypedDict):
+class Content(TypedDict):
+    parts: list[dict[str, Any]]
+    editedAt: NotRequired[datetime]
+    deletedAt: NotRequired[datetime]
+
+
+class MessageData(Content):
     id: str
     createdAt: datetime
-    parts: list[dict[str, Any]]
     sender: Sender
     clientId: NotRequired[str]
     threadId: NotRequired[str]
     replyCount: NotRequired[int]
+    unreadReplies: NotRequired[int]
+
+
+def content_of(message: Event) -> Content:
+    stored = message.data
+    content: Content = {"parts": stored["parts"]}
+    if "editedAt" in stored:
+        content["editedAt"] = datetime.fromisoformat(stored["editedAt"])
+    if "deletedAt" in stored:
+        content["deletedAt"] = datetime.fromisoformat(stored["deletedAt"])
+    return content
 
 
 def message_data(message: Event, *, with_threads: bool) -> MessageData:
-    stored = message.data
     data: MessageData = {
         "id": message.id,
         "createdAt": message.created_at,
-        "parts": stored["parts"],
-        "sender": stored["sender"],
+        **content_of(message),
+        "sender": message.data["sender"],
     }
     if message.client_id:
         data["clientId"] = message.client_id
@@ -45,6 +61,16 @@ def message_data(message: Event, *, with_threads: bool) -> MessageData:
     if with_threads and message.reply_count:
         data["replyCount"] = message.reply_count
     return data
+
+
+def messages_data(conversation: Conversation, rows: list[Event]) -> list[MessageData]:
+    """As the caller sees them."""
+    unread = unread_replies(conversation, rows)
+    described = [message_data(row, with_threads=conversation.owned) for row in rows]
+    for data in described:
+        if data["id"] in unread:
+            data["unreadReplies"] = unread[data["id"]]
+    return described
 
 
 def all_messages(conversation: Conversation) -> QuerySet[Event]:
@@ -91,15 +117,21 @@ def message_page(conversation: Conversation, rows: QuerySet[Event], query: PageQ
     fetched = list(rows[: limit + 1])
     shown = fetched[:limit]
     return {
-        "data": [message_data(row, with_threads=conversation.owned) for row in shown],
+        "data": messages_data(conversation, shown),
         "nextCursor": str(shown[-1].number) if len(fetched) > len(shown) else None,
     }
 
 
+def require_fits(parts: list[dict[str, Any]], *, field: str) -> None:
+    if len(dumps(parts)) > MAX_MESSAGE_BYTES:
+        raise TooLarge("too_large", "A message is at most 64 KiB. Send longer text as a file.", field=field)
+    if len(parts) > MAX_PARTS:
+        raise Invalid("invalid", f"A message has at most {MAX_PARTS} parts.", field=field)
+
+
 def _checked_parts(draft: Draft) -> list[dict[str, Any]]:
     parts = [part.model_dump(by_alias=True) for part in draft.parts]
-    if len(dumps(parts)) > MAX_MESSAGE_BYTES:
-        raise TooLarge("too_large", "A message is at most 64 KiB. Send longer text as a file.", field="parts")
+    require_fits(parts, field="parts")
     block_ids = [part["id"] for part in parts if part["kind"] == "block"]
     if len(set(block_ids)) < len(block_ids):
         raise Invalid("invalid", "Give each block of a message its own id.", field="parts")
@@ -125,6 +157,7 @@ def post_message(conversation: Conversation, draft: Draft, *, thread_id: str | N
             del part["id"]
     if root:
         Event.objects.filter(id=root.id).update(reply_count=F("reply_count") + 1)
+        count_reply(conversation, root)
     else:
         read_state.count_own_message(conversation)
     event.thread_id, event.client_id = thread_id, draft.client_id

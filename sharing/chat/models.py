@@ -13,6 +13,8 @@ MAX_KEY_LENGTH = 100
 
 class EventKind(models.TextChoices):
     MESSAGE = "chat.message"
+    EDITED = "chat.edited"
+    DELETED = "chat.deleted"
     SETTINGS = "chat.settings"
     BLOCK_RESPONSE = "chat.block-response"
 
@@ -27,6 +29,8 @@ class Event(Record):
     data = models.JSONField(encoder=DjangoJSONEncoder)
     # The message whose thread this is in. Only the owning bench sees such an event.
     thread_id = KeyField(max_length=32, null=True)
+    # The message that an edit, a deletion or a response is about.
+    message_id = KeyField(max_length=32, null=True)
     # How many messages outside threads the room had, this one included. Empty for any other event.
     position = models.BigIntegerField(null=True)
     person = KeyField(max_length=32)
@@ -46,7 +50,12 @@ class Event(Record):
             models.Index(fields=["thread_id", "number"], condition=Q(thread_id__isnull=False), name="event_replies"),
             models.Index(fields=["workbench", "number"], condition=Q(reply_count__gt=0), name="event_threads"),
             models.Index(fields=["person", "id"], name="event_authors"),
+            models.Index(fields=["message_id"], condition=Q(message_id__isnull=False), name="event_subjects"),
         ]
+
+    @property
+    def deleted(self) -> bool:
+        return "deletedAt" in self.data
 
 
 class Typing(Record):
@@ -71,6 +80,19 @@ class ReadState(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["person", "workbench"], name="one_read_state_each")]
+
+
+class ThreadState(models.Model):
+    """One person's place in a thread that they are in."""
+
+    workbench = models.ForeignKey(Workbench, models.CASCADE, related_name="+")
+    thread_id = KeyField(max_length=32)
+    person = KeyField(max_length=32)
+    unread = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["thread_id", "person"], name="one_thread_state_each")]
+        indexes = [models.Index(fields=["person", "workbench"], condition=Q(unread__gt=0), name="unread_threads")]
 
 
 class Answer(Record):
@@ -109,6 +131,9 @@ class Blob(Record):
     content_type = models.CharField(max_length=255)
     size = models.PositiveIntegerField()
     use = models.CharField(max_length=8, choices=Use, default=Use.UNPOSTED)
+    # How many parts of messages, and of replies, hold it. The file goes with the last of them.
+    in_messages = models.PositiveIntegerField(default=0, db_default=0)
+    in_replies = models.PositiveIntegerField(default=0, db_default=0)
 
     @property
     def path(self) -> str:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from sharing.chat.blobs import discard
 from sharing.chat.deleted_authors import finish_erasing
 from sharing.chat.events import TYPING_LIFETIME
-from sharing.chat.models import Blob, ReadState, Typing
+from sharing.chat.models import Blob, ReadState, ThreadState, Typing
 from tenancy.actions.deletion import mark_deleted
 from tenancy.models import Kind, Membership, Tenant, User
 
@@ -31,6 +31,7 @@ def prune() -> int:
             rows.delete()[0]
             for rows in (
                 ReadState.objects.filter(~has_account, ~is_agent),
+                ThreadState.objects.filter(~has_account, ~is_agent),
                 Typing.objects.filter(created_at__lt=now - TYPING_LIFETIME),
             )
         )

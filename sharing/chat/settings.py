@@ -4,7 +4,7 @@ from django.db import transaction
 from typing_extensions import TypedDict
 
 from sharing.chat.events import next_event, publish
-from sharing.chat.listing import dm_faces
+from sharing.chat.listing import dm_titles
 from sharing.chat.models import EventKind
 from sharing.gate import Room, own_room_locked
 from sharing.models import MAX_PURPOSE_LENGTH, Visibility
@@ -23,7 +23,7 @@ def settings_of(room: Room) -> SettingsData:
     room.require_owned()
     workbench = room.workbench
     return {
-        "name": dm_faces([room])[room.id].name if room.dm else workbench.tenant.name,
+        "name": dm_titles([room])[room.id].name if room.dm else workbench.tenant.name,
         "purpose": workbench.purpose,
         "pinned": workbench.pinned,
         "visibility": workbench.visibility,

@@ -4,16 +4,19 @@ from django.http import FileResponse, HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
+from typing_extensions import TypedDict
 
 from sharing.api.base import ConversationView, made_or_found
-from sharing.chat import blobs, blocks, messages, read_state
+from sharing.chat import blobs, blocks, editing, messages, read_state
+from sharing.chat.audience import AudienceData, audience_of
 from sharing.chat.blobs import BlobData
 from sharing.chat.blocks import ResponsesData
 from sharing.chat.events import announce_typing
 from sharing.chat.messages import MessageData, message_data, message_page
-from sharing.chat.parts import Draft
+from sharing.chat.parts import Draft, Text
 from sharing.chat.read_state import ReadStateData
 from sharing.chat.stream.opening import open_stream
+from sharing.chat.unread_replies import mark_thread_read
 from tenancy.errors import Invalid
 from tenancy.rest.formats import JSONParser
 from tenancy.rest.inputs import Body, Query
@@ -25,6 +28,14 @@ _FILE_FORM = {"type": "object", "properties": {"file": {"type": "string", "forma
 
 class Reply(Draft):
     message_id: str
+
+
+class NewText(Body):
+    text: Text
+
+
+class ThreadReadData(TypedDict):
+    unreadReplies: int
 
 
 class LastSeen(Body):
@@ -55,6 +66,37 @@ class Messages(ConversationView):
         return made_or_found(message_data(message, with_threads=self.conversation.owned), created)
 
 
+class OneMessage(ConversationView):
+    @endpoint()
+    def get(self, workbench_id: str, message_id: str) -> MessageData:
+        """Read a message or a reply."""
+        return messages.messages_data(self.conversation, [messages.message(self.conversation, message_id)])[0]
+
+    @endpoint()
+    def patch(self, workbench_id: str, message_id: str, body: NewText) -> MessageData:
+        """Replace the text of your own message.
+
+        Its files and blocks stay.
+        """
+        edited = editing.edit_message(self.conversation, message_id, text=body.text)
+        return message_data(edited, with_threads=self.conversation.owned)
+
+    @endpoint()
+    def delete(self, workbench_id: str, message_id: str) -> None:
+        """Delete your own message, or any in a workbench that you manage.
+
+        An empty message with `deletedAt` takes its place. Its replies stay.
+        """
+        editing.delete_message(self.conversation, message_id)
+
+
+class Audience(ConversationView):
+    @endpoint()
+    def get(self, workbench_id: str) -> AudienceData:
+        """Learn who can read a conversation."""
+        return audience_of(self.conversation)
+
+
 class Threads(ConversationView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
@@ -77,6 +119,14 @@ class Thread(ConversationView):
     def get(self, workbench_id: str, message_id: str, query: PageQuery) -> Page[MessageData]:
         """List the replies to a message, newest first."""
         return message_page(self.conversation, messages.replies(self.conversation, message_id), query)
+
+
+class ThreadReadPosition(ConversationView):
+    @endpoint()
+    def put(self, workbench_id: str, message_id: str, body: LastSeen) -> ThreadReadData:
+        """Mark a reply, and all before it in its thread, as read."""
+        root = messages.thread_root(self.conversation, message_id)
+        return {"unreadReplies": mark_thread_read(self.conversation, root, last_seen_id=body.last_seen_id)}
 
 
 class ReadPosition(ConversationView):

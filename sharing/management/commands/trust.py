@@ -13,7 +13,7 @@ KeepShares = Annotated[bool, Option("--keep-shares", help="Keep the shares betwe
 
 
 class Command(HubCommand):
-    help = "Offer, accept and withdraw trust between benches."
+    help = "Offer, accept, decline and withdraw trust between benches."
 
     @command("list")
     def list_(self, bench: Bench, json: Json = False) -> None:
@@ -38,6 +38,16 @@ class Command(HubCommand):
         self.print_one(data, json)
         if data["status"] == "waiting":
             self.note(f"It becomes mutual with: trust add {data['targetSlug']} {access.tenant.slug}")
+
+    @command()
+    def decline(self, bench: Bench, other: Other) -> None:
+        """Turn down the other bench's offer."""
+        access = self.enter(bench)
+        try:
+            trust.decline_trust(access, other)
+        except NotFound:
+            raise Invalid("not_found", f"{access.tenant_name} has no offer from {other!r}.") from None
+        self.note("Declined.")
 
     @command()
     def remove(self, bench: Bench, other: Other, keep_shares: KeepShares = False) -> None:

@@ -9,6 +9,7 @@ from sharing.chat.parts import Draft
 from sharing.chat.settings import update_settings
 from sharing.gate import open_conversation
 from tenancy.authz.actors import COMMAND_LINE
+from tenancy.authz.gate import enter
 from tests.permissions import ADMINS, MEMBERS, OPERATORS, OUTSIDERS, OWNERS, Route
 from tests.support.cast import Person
 from tests.support.rooms import POLL, QUESTION, text
@@ -34,13 +35,19 @@ def furnish(cast):
     shares.create_share(incoming, receiver="acme")
     shares.add_share_member(acme, incoming.id, principal_id=colleague.id)
     conversation = open_conversation(acme, room.id)
+    message = post_message(conversation, Draft.model_validate({"parts": [POLL]}))[0]
+    reply = post_message(conversation, Draft.model_validate(text("Soon")), thread_id=message.id)[0]
+    suitor = create_bench(COMMAND_LINE, name="Suitor")
+    trust.set_trust(enter(COMMAND_LINE, suitor.id), target="acme")
     return {
+        "reply_id": reply.id,
+        "suitor_id": suitor.id,
         "workbench_id": room.id,
         "incoming_id": incoming.id,
         "other_id": umbrella.tenant_id,
         "principal_id": colleague.id,
         "invite_id": participants.create_invite(room).invite.id,
-        "message_id": post_message(conversation, Draft.model_validate({"parts": [POLL]}))[0].id,
+        "message_id": message.id,
         "block_id": POLL["id"],
         "blob_id": blobs.upload(conversation, SimpleUploadedFile("notes.txt", b"notes")).id,
     }
@@ -66,6 +73,7 @@ def plant(cast, marker):
 T = "tenants/<tenant>"
 W = f"{T}/workbenches/<workbench_id>"
 INCOMING = {"workbench_id": "<incoming_id>"}
+SUITOR = {"other_id": "<suitor_id>"}
 NOT_FOR_OPERATORS = dict.fromkeys(OPERATORS, 404)
 
 
@@ -80,6 +88,7 @@ API = {
     f"GET {T}/federation": Route(ADMINS),
     f"POST {T}/federation": Route(ADMINS, {"targetTenantId": "globex", "direction": "bilateral"}),
     f"DELETE {T}/federation/<other_id>": Route(ADMINS),
+    f"POST {T}/federation/<other_id>/decline": Route(ADMINS, params=SUITOR),
     f"GET {T}/incoming-shares": Route(ADMINS),
     f"DELETE {T}/incoming-shares/<workbench_id>": Route(ADMINS, params=INCOMING),
     f"GET {W}/share-members": Route(ADMINS, params=INCOMING),
@@ -101,6 +110,11 @@ API = {
     f"GET {W}": conversation(),
     f"GET {W}/messages": conversation(),
     f"POST {W}/messages": conversation(text("Hello")),
+    f"GET {W}/audience": conversation(),
+    f"GET {W}/messages/<message_id>": conversation(),
+    f"PATCH {W}/messages/<message_id>": Route({"owner"}, {"text": "Corrected"}, statuses=NOT_FOR_OPERATORS),
+    f"DELETE {W}/messages/<message_id>": Route(ADMINS - OPERATORS, statuses=NOT_FOR_OPERATORS),
+    f"PUT {W}/threads/<message_id>/read-state": conversation({"lastSeenId": "<reply_id>"}),
     f"GET {W}/threads": conversation(),
     f"POST {W}/threads": conversation(text("Hello", messageId="<message_id>")),
     f"GET {W}/threads/<message_id>": conversation(),
