@@ -16,8 +16,9 @@ from tenancy import audit, directory
 from tenancy.actions.accounts import accounts
 from tenancy.actions.tokens import partner_tokens
 from tenancy.branding.sections import Section, is_shown
-from tenancy.models import Membership, Tenant
+from tenancy.models import Membership, Status, Tenant
 from tenancy.sites import Menu, account_site, bench_site, operator_site
+from tenancy.sites.benches import listed
 from tenancy.sites.pages import Page
 from workbench.operations.diagnosis import diagnose
 
@@ -130,11 +131,13 @@ class YourBenches(Page):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         user, root = self.actor.person(), Tenant.objects.root()
-        memberships = directory.own_memberships(self.actor).filter(tenant__kind="bench").select_related("tenant")
+        memberships = user.memberships.exclude(status=Status.REMOVED).filter(tenant__kind="bench")
+        page = self.paged(memberships.select_related("tenant").order_by("tenant__name", "id"))
         guest_page = self.paged(guest_room_ids(self.actor), "guest")
         may_join_root = root and verdict_on(user, root).admits and not membership_of(user, root.id)
         return super().get_context_data(
-            memberships=self.paged(memberships.order_by("tenant__name", "id")),
+            memberships=page,
+            tiles=zip(page, listed(self.actor, [member.tenant for member in page]), strict=True),
             guest_rooms=[describe_one(room) for room in guest_rooms(self.actor, guest_page)],
             guest_page=guest_page,
             refusal=why_not_admitted(user),

@@ -181,6 +181,7 @@ ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if HUB.https else "http"
 USERSESSIONS_ADAPTER = "accesspolicy.oidc.receivers.SessionsAdapter"
 
 MFA_ADAPTER = "accesspolicy.signin.adapters.MfaAdapter"
+MFA_FORMS = {"activate_totp": "accesspolicy.signin.totp_form.KeptKeyForm"}
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_ALLOW_UNVERIFIED_EMAIL = HUB.allow_unverified_emails

@@ -16,19 +16,23 @@ from tenancy.branding.sections import Section, require_feature
 from tenancy.catalog.destinations import require_move_redirects_no_secret
 from tenancy.db import tree
 from tenancy.db.locks import lock_person, lock_trees
-from tenancy.errors import Conflict, Forbidden, confirm_together
+from tenancy.errors import Conflict, Forbidden, Refusal, confirm_together
 from tenancy.models import Tenant
+
+
+def require_movable(access: Access) -> None:
+    access.require_owner()
+    if access.parent_id is None:
+        raise Conflict("root_cannot_move", "The root cannot be moved.")
+    old_parent = access_to(access.actor, access.parent_id)
+    if old_parent is None or not old_parent.is_owner_or_admin:
+        raise Forbidden("forbidden", "To move a bench you must also be an owner or admin of its present parent.")
 
 
 def _destination(access: Access, parent: str) -> Tenant | None:
     """The new parent, if the actor may move the bench there. None if it is there already."""
-    access.require_owner()
+    require_movable(access)
     actor = access.actor
-    if access.parent_id is None:
-        raise Conflict("root_cannot_move", "The root cannot be moved.")
-    old_parent = access_to(actor, access.parent_id)
-    if old_parent is None or not old_parent.is_owner_or_admin:
-        raise Forbidden("forbidden", "To move a bench you must also be an owner or admin of its present parent.")
     wanted = Tenant.objects.benches().named(parent).first()
     if wanted is not None and access.tenant in tree.chain(wanted.id):
         raise Conflict("cycle", "A bench cannot move under itself or one of its descendants.", field="parentId")
@@ -39,6 +43,23 @@ def _destination(access: Access, parent: str) -> Tenant | None:
     if not actor.operator:
         access.require_unexpired()
     return new_parent
+
+
+def may_move_under(access: Access, parent_id: str) -> bool:
+    try:
+        return _destination(access, parent_id) is not None
+    except Refusal:
+        return False
+
+
+def could_move_back(access: Access, new_parent_id: str) -> bool:
+    """Whether the actor could undo that move by another."""
+    there = access_to(access.actor, new_parent_id)
+    try:
+        guarded_parent(access.actor, access.parent_id, moving=True)
+    except Refusal:
+        return False
+    return there is not None and there.is_owner_or_admin
 
 
 @transaction.atomic

@@ -10,9 +10,10 @@ from tenancy import directory
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter
 from tenancy.errors import found
-from tenancy.models import Tenant
+from tenancy.models import Membership, Status, Tenant
 from tenancy.rest.paging import PageQuery, page
 from tenancy.sites import Menu, account_site, bench_site, operator_site
+from tenancy.sites.benches import listed
 from tenancy.sites.pages import FormPage, Page
 
 
@@ -40,9 +41,12 @@ class TreePage(Page):
             benches = directory.matching(directory.descendants(top), search)
         branch = page(benches, PageQuery(cursor=asked.get("cursor")), lambda bench: bench)
         shown = [bench.id for bench in branch["data"]]
+        suspended = Membership.objects.filter(user_id=self.actor.id, tenant_id__in=shown, status=Status.SUSPENDED)
         return super().get_context_data(
             top=top.tenant,
             branch=branch,
+            rows=listed(self.actor, branch["data"], all_places=not nested),
+            suspended=set(suspended.values_list("tenant_id", flat=True)),
             search=search,
             openable=set(directory.visible_benches(self.actor).filter(id__in=shown).values_list("id", flat=True)),
             may_create=may_create_bench(self.actor, top.tenant_id),

@@ -10,6 +10,7 @@ from tenancy.actions import accounts
 from tenancy.errors import found
 from tenancy.models import User
 from tenancy.sites import Menu, account_site, operator_site
+from tenancy.sites.benches import listed
 from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage, Page
 from tenancy.sites.site import SiteRequest
@@ -102,3 +103,5 @@ class AccountBenches(Page):
         self.title, self.intro = user.name or user.email, user.email
         memberships = user.memberships.filter(tenant__kind="bench").select_related("tenant")
         self.memberships = self.paged(memberships.order_by("tenant__name", "id"))
+        benches = listed(self.actor, [member.tenant for member in self.memberships])
+        self.rows = zip(self.memberships, benches, strict=True)

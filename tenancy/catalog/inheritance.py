@@ -1,6 +1,6 @@
 """Which row of a name is in force in a tenant. Each answer is one statement, at any depth, and nothing is copied."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
@@ -17,6 +17,7 @@ _NEAREST = f"{CHAIN} SELECT r.* {_REACHING} WHERE r.name = %s AND chain.distance
 _NEAREST_OF_EACH_NAME = f"""{CHAIN} SELECT id FROM (
     SELECT r.id, row_number() OVER (PARTITION BY r.name ORDER BY chain.distance) AS place {_REACHING}
 ) ranked WHERE place = 1"""
+_NEAREST_OF_EACH_NAME_ABOVE = _NEAREST_OF_EACH_NAME.replace(_REACHING, f"{_REACHING} WHERE chain.distance > 0")
 
 # Goes down until a bench passes on a provider of its own under that name.
 _INHERITING = """t.kind = 'bench'
@@ -63,6 +64,12 @@ def visible_rows(access: Access, model: type[Row], *, include_disabled: bool = F
     rows = model._default_manager.filter(id__in=nearest)
     enabled = rows.filter(disabled=False)
     return enabled | rows.filter(tenant_id=access.tenant_id) if include_disabled else enabled
+
+
+def names_from_above(model: type[Row], tenant_id: str) -> QuerySet[Row, dict[str, Any]]:
+    """For `__in`: the names for which `from_above` finds a row."""
+    nearest = RawSQL(_NEAREST_OF_EACH_NAME_ABOVE.format(table=model._meta.db_table), [tenant_id])
+    return model._default_manager.filter(id__in=nearest, disabled=False).values("name")
 
 
 def visible_row(access: Access, model: type[Row], name: str, *, include_disabled: bool = False) -> Row:

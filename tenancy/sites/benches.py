@@ -6,11 +6,11 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db.models import Q
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from tenancy import directory
 from tenancy.authz.actors import Actor
-from tenancy.db.sql import among
 from tenancy.models import Role, Tenant
 from tenancy.models.tenant import TenantQuerySet
 from tenancy.sites.pages import FormPage
@@ -19,6 +19,12 @@ from tenancy.text.search import fold
 PICKER_LENGTH = 10
 # Each costs a few statements, so a search is the way to the rest.
 MAX_CONSIDERED = 50
+
+_WITH_ANCESTORS = """WITH RECURSIVE up(id) AS (
+    SELECT id FROM tenancy_tenant WHERE id IN ({ids})
+    UNION
+    SELECT (SELECT parent_id FROM tenancy_tenant WHERE id = up.id) FROM up WHERE id IS NOT NULL
+) SELECT id FROM up"""
 
 
 class ListedBench(NamedTuple):
@@ -52,13 +58,11 @@ def _parent_names(actor: Actor, benches: set[Tenant]) -> dict[str, str]:
 
 
 def _expired_ids(benches: list[Tenant]) -> set[str]:
-    """One statement a level, for all the benches together."""
-    now, known = timezone.now(), {bench.id: (bench.parent_id, bench.expires_at) for bench in benches}
-    wanted = {bench.parent_id for bench in benches}
-    while missing := [id_ for id_ in wanted if id_ and id_ not in known]:
-        rows = list(Tenant.objects.filter(id__in=among(missing)).values_list("id", "parent_id", "expires_at"))
-        known |= {id_: (parent_id, expires_at) for id_, parent_id, expires_at in rows}
-        wanted = {parent_id for _, parent_id, _ in rows}
+    if not benches:
+        return set()
+    chains = RawSQL(_WITH_ANCESTORS.format(ids=", ".join(["%s"] * len(benches))), [bench.id for bench in benches])
+    rows = Tenant.objects.filter(id__in=chains).values_list("id", "parent_id", "expires_at")
+    now, known = timezone.now(), {id_: (parent_id, expires_at) for id_, parent_id, expires_at in rows}
 
     def expired(id_: str | None) -> bool:
         parent_id, expires_at = known.get(id_ or "", (None, None))

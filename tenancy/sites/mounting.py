@@ -17,16 +17,32 @@ from django.urls import get_script_prefix, set_script_prefix
 from tenancy.authz.credentials import session_credential
 from tenancy.authz.gate import look_up
 from tenancy.authz.requirements import SignInRequired
+from tenancy.models import Membership, Status, Tenant
 from tenancy.sites.sections import is_hidden
 
 # Only ever a hint for where `/` leads.
 LAST_BENCH_COOKIE = "last_bench"
+# In the session: the page at which a person was asked for a second factor.
+STOPPED_AT = "stopped_at"
 
 _BENCH_PATH = re.compile(r"/t/([a-z0-9_-]{1,63})(/.*)?", re.DOTALL)
 
 
 def _ask_to_sign_in(request: Any, refusal: SignInRequired) -> HttpResponseBase:
+    if request.method == "GET" and "HX-Request" not in request.headers:
+        request.session[STOPPED_AT] = request.get_full_path()
     return render(request, "signin/mfa_required.html", {"title": "One more step", "why": refusal.why}, status=403)
+
+
+def _turn_away(request: Any, slug: str) -> HttpResponseBase:
+    """Someone who is suspended knows that the bench exists, and should not take it for a broken link."""
+    suspended = Membership.objects.filter(user=request.user, status=Status.SUSPENDED)
+    if not suspended.filter(tenant__in=Tenant.objects.benches().named(slug)).exists():
+        raise Http404
+    detail = "Your membership of this bench is suspended. One of its owners or admins can restore it."
+    return render(
+        request, "error.html", {"title": "You are suspended", "detail": detail, "way_on": "/account/"}, status=404
+    )
 
 
 class BenchMiddleware:
@@ -53,7 +69,7 @@ class BenchMiddleware:
         except SignInRequired as refusal:
             return _ask_to_sign_in(request, refusal)
         if request.access is None or is_hidden(request.access, rest[1:]):
-            raise Http404
+            return _turn_away(request, slug)
         request.path_info, request.urlconf = rest, settings.BENCH_URLCONF
         prefix = get_script_prefix()
         set_script_prefix(f"/t/{slug}/")

@@ -1,14 +1,14 @@
 """Template tags, available in every template without loading."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django import template
 from django.conf import settings
 from django.contrib.admin.utils import display_for_field, label_for_field, lookup_field
 from django.contrib.admin.views.main import ChangeList
-from django.contrib.humanize.templatetags.humanize import naturaltime
 from django.template.context import RequestContext
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.text import capfirst
@@ -18,6 +18,8 @@ from tenancy.authz.actors import Actor
 from tenancy.branding.current import current_branding
 from tenancy.branding.sections import OFF, Section, is_shown, missing_feature, setting_of
 from tenancy.models import Tenant
+from tenancy.sites.benches import listed
+from tenancy.sites.consequences import counted
 from tenancy.sites.navigation import Navigation, navigation
 from tenancy.sites.sections import sections_at
 from tenancy.sites.site import SiteRequest, account_site
@@ -27,6 +29,13 @@ from tenancy.text.links import hub_path
 register = template.Library()
 
 SWITCHER_LENGTH = 8
+# Each with its length, and the most of it that reads well.
+_UNITS = [
+    ("minute", timedelta(minutes=1), 59),
+    ("hour", timedelta(hours=1), 23),
+    ("day", timedelta(days=1), 99),
+    ("month", timedelta(days=30.44), 11),
+]
 
 
 @register.simple_tag
@@ -69,7 +78,7 @@ def section_notices(request: SiteRequest) -> dict[str, Any]:
 def switcher_results(actor: Actor, search: str = "") -> dict[str, Any]:
     benches = directory.visible_benches(actor, search) if search else directory.own_tenants(actor).benches()
     first: list[Tenant] = list(benches.order_by("name", "id")[: SWITCHER_LENGTH + 1])
-    return {"benches": first[:SWITCHER_LENGTH], "more": len(first) > SWITCHER_LENGTH}
+    return {"benches": listed(actor, first[:SWITCHER_LENGTH]), "more": len(first) > SWITCHER_LENGTH}
 
 
 @register.simple_tag
@@ -93,11 +102,27 @@ def badge(text: str, color: str = "gray") -> SafeString:
 def when(moment: datetime | None, otherwise: str = "Never") -> str:
     if moment is None:
         return otherwise
-    head, comma, _ = (words := str(naturaltime(moment))).partition(",")
-    rough = f"{head} {'ago' if words.endswith('ago') else 'from now'}" if comma else words
-    return format_html(
-        '<time datetime="{}" title="{} UTC">{}</time>', moment.isoformat(), f"{moment:%Y-%m-%d %H:%M:%S}", rough
-    )
+    ahead = moment - timezone.now()
+    rough = f"{span} {'from now' if ahead > timedelta(0) else 'ago'}" if (span := _rounded(abs(ahead))) else "just now"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), _in_utc(moment), rough)
+
+
+@register.filter
+def exactly(moment: datetime) -> SafeString:
+    """The browser rewrites it in the reader's zone."""
+    return format_html('<time datetime="{}" data-exact>{}</time>', moment.isoformat(), _in_utc(moment))
+
+
+def _in_utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%d %b %Y, %H:%M} UTC"
+
+
+def _rounded(span: timedelta) -> str:
+    """To the nearest, since cutting off would call 90 days, a moment after they began, two months."""
+    for unit, length, most in _UNITS:
+        if (number := round(span / length)) <= most:
+            return counted(number, unit) if number else ""
+    return counted(round(span / timedelta(days=365.25)), "year")
 
 
 @register.filter
@@ -112,6 +137,8 @@ def shown_value(name: Any, row: Any, model_admin: Any) -> Any:
         return "Yes" if value else "No"
     if field and field.many_to_many:
         return ", ".join(map(str, value.all()))
+    if isinstance(value, datetime):
+        return exactly(value)
     return display_for_field(value, field, "") if field else "" if value is None else value
 
 

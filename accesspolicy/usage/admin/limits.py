@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.html import format_html, format_html_join
 
 from accesspolicy.usage.actions import plans, policies
@@ -15,16 +15,16 @@ from accesspolicy.usage.document import Change, Document
 from accesspolicy.usage.engine.limits import label, plain
 from accesspolicy.usage.models import Revision
 from accesspolicy.usage.presenters import author_of
-from tenancy.errors import Conflict, found
+from tenancy.errors import Conflict, Forbidden, found
 from tenancy.sites import Menu, bench_site
-from tenancy.sites.lists import ListAdmin, row_link, two_lines
+from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
-from tenancy.sites.tags import when
+from tenancy.sites.tags import exactly, when
 
 
 def _shown(path: str, value: Any) -> str:
-    return f"{datetime.fromisoformat(value):%d %b %Y, %H:%M} UTC" if path == "expiresAt" and value else plain(value)
+    return exactly(datetime.fromisoformat(value)) if path == "expiresAt" and value else plain(value)
 
 
 def in_words(changes: list[Change]) -> str:
@@ -36,6 +36,11 @@ def in_words(changes: list[Change]) -> str:
 
 
 class OperatorsPage(FormPage):
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if not self.visible(self.request):
+            raise Forbidden("operator_required", "Only the hub's operator can change a bench's limits. Ask them.")
+        return super().dispatch(request, *args, **kwargs)
+
     @classmethod
     def visible(cls, request: SiteRequest) -> bool:
         return request.actor.operator
@@ -186,6 +191,10 @@ class History(ListAdmin):
     def rows(self, request: SiteRequest) -> QuerySet[Revision]:
         return policies.history_of(request.access)
 
+    def buttons(self, request: SiteRequest) -> list[Button]:
+        limited = request.actor.operator and policies.policies_of(request.access).document.flat()
+        return [Button("Roll back to revision 1: no limits", "1/")] if limited else []
+
     def get_list_display(self, request: SiteRequest) -> list[Any]:
         present = policies.policies_of(request.access).revision
 
@@ -221,14 +230,16 @@ class Rollback(OperatorsPage):
     submit = "Roll back"
 
     def prepare(self) -> None:
-        self.target = found(policies.history_of(self.access).filter(number=self.kwargs["number"]).first())
+        self.number = self.kwargs["number"]
+        if self.number != 1:
+            found(policies.history_of(self.access).filter(number=self.number).first())
         present = policies.policies_of(self.access)
-        self.title, self.initial = f"Roll back to revision {self.target.number}?", {"revision": present.revision}
-        self.effect = in_words(Document(self.target.entries).changes_from(present.document))
+        self.title, self.initial = f"Roll back to revision {self.number}?", {"revision": present.revision}
+        self.effect = in_words(policies.document_at(self.access, self.number).changes_from(present.document))
 
     def perform(self, revision: int) -> HttpResponse:
         try:
-            saved = policies.roll_back(self.access, self.target.number, revision=revision)
+            saved = policies.roll_back(self.access, self.number, revision=revision)
         except Conflict as conflict:
             if conflict.code != "stale_revision":
                 raise

@@ -12,6 +12,7 @@ from accesspolicy.usage.document import Document
 from accesspolicy.usage.engine.limits import label, plain
 from accesspolicy.usage.models import Plan
 from tenancy.sites import Menu, operator_site
+from tenancy.sites.consequences import Consequence
 from tenancy.sites.lists import Button, ListAdmin, row_link
 from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
@@ -136,7 +137,15 @@ class DeletePlan(FormPage):
     dangerous = True
 
     def prepare(self) -> None:
-        self.title = f"Delete {plans.plan_named(self.actor, self.kwargs['name'])}?"
+        self.plan = plans.plan_named(self.actor, self.kwargs["name"])
+        self.title = f"Delete {self.plan}?"
+
+    def consequences(self, **values: Any) -> list[Consequence]:
+        text = (
+            "This is the default plan. Until you choose another, the benches that people make for themselves "
+            "start with none of its limits, and with no end to their trial."
+        )
+        return [Consequence(text)] if self.plan.default else []
 
     def perform(self) -> HttpResponse:
         plans.delete_plan(self.actor, self.kwargs["name"])

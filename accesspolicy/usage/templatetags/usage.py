@@ -23,7 +23,8 @@ def usage_notices(access: Access) -> dict[str, Any]:
         "expiring": expiring,
         "inherited": expiring is not chain.links[0],
         "ended": left is not None and left <= timedelta(0),
-        "left": _rounded(left) if left is not None and timedelta(0) < left <= COUNTDOWN else None,
+        "left": _rounded(left) if left is not None and left > timedelta(0) else None,
+        "color": "indigo" if left is None or left > COUNTDOWN else "amber" if left > timedelta(0) else "red",
         "suspended": chain.suspended,
     }
 

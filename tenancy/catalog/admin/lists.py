@@ -1,11 +1,11 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from tenancy.catalog.inheritance import visible_rows
+from tenancy.catalog.inheritance import names_from_above, visible_rows
 from tenancy.catalog.models import CatalogEntry, Credential, Inheritable, Provider
 from tenancy.sites import Menu, bench_site
 from tenancy.sites.lists import Button, ListAdmin, row_link
@@ -25,7 +25,8 @@ class InheritedRowsAdmin(ListAdmin):
 
     def rows(self, request: SiteRequest) -> QuerySet[Any]:
         rows: QuerySet[Any] = visible_rows(request.access, self.model, include_disabled=True)
-        rows = rows.annotate(origin_name=F("tenant__name"))
+        above = names_from_above(self.model, request.access.tenant_id)
+        rows = rows.annotate(origin_name=F("tenant__name"), covers=Q(name__in=above))
         return rows.filter(name__icontains=request.GET.get("q", "").strip())
 
     def buttons(self, request: SiteRequest) -> list[Button]:
@@ -39,10 +40,13 @@ class InheritedRowsAdmin(ListAdmin):
             if row.tenant_id != here:
                 return format_html("{} from {}", badge("Inherited", "indigo"), row.origin_name)
             if row.disabled:
-                return badge("Disabled here", "red")
-            return "This bench" if row.inherit else "This bench only"
+                return badge("Hidden here" if row.covers and not row.is_complete else "Disabled here", "red")
+            where = "This bench" if row.inherit else "This bench only"
+            return format_html("{} {}", badge("Override", "amber"), where) if row.covers else where
 
-        def actions(row: Inheritable) -> str:
+        def actions(row: Any) -> str:
+            if row.covers and not row.is_complete:
+                return row_link("Show again", row_url(row, "delete"))
             if row.tenant_id == here:
                 return row_link("Edit", row_url(row, "show"))
             return row_link("Override here", row_url(row, "override"))

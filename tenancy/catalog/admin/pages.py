@@ -4,13 +4,15 @@ from typing import Any, ClassVar
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.text import get_text_list
 
 from tenancy.catalog import actions
 from tenancy.catalog.admin.forms import CatalogEntryForm, CredentialForm, ProviderForm, RowForm
 from tenancy.catalog.admin.lists import row_url
-from tenancy.catalog.inheritance import from_above, visible_row, visible_rows
+from tenancy.catalog.inheritance import credentials_below_using, from_above, visible_row, visible_rows
 from tenancy.catalog.models import CatalogEntry, Credential, Inheritable, Provider
 from tenancy.sites import bench_site
+from tenancy.sites.consequences import Consequence, counted
 from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
 
@@ -35,6 +37,11 @@ class KindPage(FormPage):
     @property
     def deletable_when_expired(self) -> bool:
         return self.model is Credential and not from_above(self.model, self.access.tenant_id, self.row.name)
+
+    @property
+    def only_hides(self) -> bool:
+        """The row holds nothing of its own, so deleting it loses nothing."""
+        return not self.row.is_complete and from_above(self.model, self.access.tenant_id, self.row.name) is not None
 
     def load_row(self) -> None:
         self.row = visible_row(self.access, self.model, self.kwargs["name"], include_disabled=True)
@@ -163,10 +170,33 @@ class DeleteRow(KindPage):
             if above
             else "It is gone from this bench, and from those that inherit it. This cannot be undone."
         )
+        self.outcome = f"Deleted {self.row}."
+        if self.only_hides:
+            self.title, self.submit, self.dangerous = f"Show {self.row} again?", "Show again", False
+            self.outcome = f"{self.row} is shown again."
+
+    def consequences(self, **values: Any) -> list[Consequence]:
+        here, name = self.access.tenant_id, self.row.name
+        if self.model is not Provider or self.row.disabled or from_above(Provider, here, name):
+            return []
+        users = []
+        for model in (Credential, CatalogEntry):
+            if self.access.can_see(model.resource):
+                count = visible_rows(self.access, model).filter(provider=name).count()
+                users += [counted(count, str(model._meta.verbose_name), str(model._meta.verbose_name_plural))] * bool(
+                    count
+                )
+        if self.access.is_owner and self.row.inherit and (below := credentials_below_using(here, name).count()):
+            users.append(f"{counted(below, 'credential')} in the benches below")
+        return (
+            [Consequence(f"It is in use. This leaves {get_text_list([*users], 'and')} with no provider.")]
+            if users
+            else []
+        )
 
     def perform(self) -> HttpResponse:
         actions.delete_row(self.access, self.model, self.row.name, confirmed=self.confirmed)
-        return self.done(f"Deleted {self.row}.")
+        return self.done(self.outcome)
 
 
 def _mount(model: type[Inheritable], form: type[RowForm], prefix: str) -> None:
