@@ -1,6 +1,6 @@
 """The JSON shapes of tenancy's objects, shared by the API and by `--json`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, Literal, NotRequired
 
@@ -11,6 +11,7 @@ from tenancy.authz.access import Access
 from tenancy.authz.evaluator import Decision, Reason
 from tenancy.authz.rules import Rule
 from tenancy.db.rows import MemberRow, TenantRow
+from tenancy.db.sql import among
 from tenancy.models import AuditEvent, Grant, Group, Membership, Tenant, TenantModel, Token, User
 from tenancy.text.icons import Icon, icon_for
 
@@ -158,6 +159,7 @@ class TokenData(TypedDict):
     principalId: str | None
     issuedByPartner: bool
     paused: bool
+    lastUsedAt: datetime | None
     expiresAt: datetime | None
     createdAt: datetime
 
@@ -175,6 +177,7 @@ def token_data(token: Token) -> TokenData:
         "principalId": token.agent_id,
         "issuedByPartner": token.issuer_id is not None,
         "paused": token.paused,
+        "lastUsedAt": token.last_used_at,
         "expiresAt": token.expires_at,
         "createdAt": token.created_at,
     }
@@ -210,8 +213,25 @@ def grant_data(grant: Grant) -> GrantData:
     }
 
 
+class GrantSubject(TypedDict):
+    kind: Literal["role", "group", "principal"]
+    # A role's id is its name.
+    id: str
+    name: str
+
+
+def grant_subject(access: Access, grant: Grant) -> GrantSubject:
+    if grant.group:
+        return {"kind": "group", "id": grant.group.id, "name": grant.group.name}
+    if grant.principal:
+        return {"kind": "principal", "id": grant.principal.id, "name": directory.member_label(access, grant.principal)}
+    return {"kind": "role", "id": grant.role, "name": f"All {grant.role}s"}
+
+
 class RuleData(TypedDict):
     id: str | None
+    # Null for a built-in rule.
+    subject: GrantSubject | None
     resource: str
     action: str
     effect: str
@@ -224,20 +244,31 @@ class DecisionData(TypedDict):
     beaten: NotRequired[list[RuleData]]
 
 
-def _rule_data(rule: Rule) -> RuleData:
-    return {"id": rule.grant_id, "resource": rule.resource.text, "action": rule.action.text, "effect": rule.effect}
+def _rule_data(rule: Rule, subject: GrantSubject | None) -> RuleData:
+    return {
+        "id": rule.grant_id,
+        "subject": subject,
+        "resource": rule.resource.text,
+        "action": rule.action.text,
+        "effect": rule.effect,
+    }
+
+
+def explanations(access: Access, decisions: Sequence[Decision]) -> list[DecisionData]:
+    # Stored grants stay hidden from those who may not list them.
+    shown = [() if each.reason == "grant" and not access.can_see("grants") else each.rules for each in decisions]
+    ids = {rule.grant_id for rules in shown for rule in rules if rule.grant_id}
+    grants = Grant.objects.filter(id__in=among(ids)).select_related("group", "principal__user") if ids else ()
+    subjects = {grant.id: grant_subject(access, grant) for grant in grants}
+    described = ([_rule_data(rule, subjects.get(rule.grant_id or "")) for rule in rules] for rules in shown)
+    return [
+        {"allowed": each.allowed, "reason": each.reason, "grant": rules[0] if rules else None, "beaten": rules[1:]}
+        for each, rules in zip(decisions, described, strict=True)
+    ]
 
 
 def explained(access: Access, decision: Decision) -> DecisionData:
-    # Stored grants stay hidden from those who may not list them.
-    hidden = decision.reason == "grant" and not access.can_see("grants")
-    rules = [] if hidden else [_rule_data(rule) for rule in decision.rules]
-    return {
-        "allowed": decision.allowed,
-        "reason": decision.reason,
-        "grant": rules[0] if rules else None,
-        "beaten": rules[1:],
-    }
+    return explanations(access, [decision])[0]
 
 
 class AuditVia(TypedDict):

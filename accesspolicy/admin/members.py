@@ -4,11 +4,13 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponse
+from django.utils.text import Truncator
 
 from accesspolicy import converters  # noqa: F401
 from accesspolicy.actions import members
 from tenancy import directory
 from tenancy.actions.accounts import account_by_address
+from tenancy.actions.groups import groups_in
 from tenancy.admin.tokens import TOKEN_NOTE
 from tenancy.authz.access import Access
 from tenancy.models import Membership, Role, Status, User
@@ -53,7 +55,8 @@ class MemberAdmin(ListAdmin):
     def rows(self, request: SiteRequest) -> QuerySet[Membership]:
         asked = request.GET
         search = asked.get("q", "").strip()
-        return directory.members(request.access, search=search, role=asked.get("role"), status=asked.get("status"))
+        rows = directory.members(request.access, search=search, role=asked.get("role"), status=asked.get("status"))
+        return directory.with_groups(rows)
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         access, buttons = request.access, []
@@ -74,10 +77,16 @@ class MemberAdmin(ListAdmin):
             detail = (address if address and address != label else "") if member.user_id else "Agent"
             return two_lines(f"{label} (you)" if member.id == access.principal_id else label, detail, icon)
 
+        groups_of = directory.groups_reader(access)
+
+        def groups(member: Membership) -> str:
+            return Truncator(", ".join(name for _, name in groups_of(member))).chars(60)
+
         def actions(member: Membership) -> str:
             return row_link("Manage", f"{member.id}/") if _manageable(access, member) else ""
 
-        return [name, "rank", "state", "joined", *[actions] * access.may("manage", "members")]
+        has_groups = access.can_see("groups") and groups_in(access.tenant_id).exists()
+        return [name, "rank", *[groups] * has_groups, "state", "joined", *[actions] * access.may("manage", "members")]
 
     @admin.display(description="Role")
     def rank(self, member: Membership) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from django.db import transaction
@@ -9,19 +10,20 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from tenancy import audit, directory
-from tenancy.actions.groups import group, groups_in, owner_required
+from tenancy.actions.groups import group, groups_in, groups_of, owner_required
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
+from tenancy.authz.evaluator import within_budget
 from tenancy.authz.gate import enter_locked
-from tenancy.authz.giving import holds_all
+from tenancy.authz.giving import CPU_SECONDS, holds_all
 from tenancy.authz.rules import Rule, RuleSet
 from tenancy.authz.statements import MAX_GRANTS_READ
 from tenancy.db.bulk import insert_all
 from tenancy.db.locks import require_transaction
 from tenancy.db.rows import GroupLines
 from tenancy.db.sql import among, as_array, fetch_prepared, on_postgresql
-from tenancy.errors import Conflict, NotFound
-from tenancy.models import Effect, Grant, Group, GroupMember, Membership, Status
+from tenancy.errors import Conflict, Invalid, NotFound, TooCostly
+from tenancy.models import Effect, Grant, Group, GroupMember, Kind, Membership, Status
 from tenancy.text.downloads import batches
 
 MAX_GROUPS_OF_MEMBER = 100
@@ -50,6 +52,13 @@ def member_in(row: GroupMember) -> Membership:
     return row.principal
 
 
+def own_groups(access: Access) -> list[Group]:
+    """The actor's groups in the bench, by name. Everyone may know their own."""
+    if access.principal_id is None:
+        return []
+    return list(Group.objects.filter(members__principal_id=access.principal_id).order_by("folded_name", "id"))
+
+
 def grants_in_force(group_ids: Iterable[str]) -> QuerySet[Grant]:
     return Grant.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), group__in=among(group_ids))
 
@@ -61,7 +70,8 @@ def beyond_giver(access: Access, group_ids: Collection[str]) -> list[str]:
     rules = defaultdict(list)
     for group_id, *terms in grants_in_force(group_ids).values_list("group_id", "id", "effect", "action", "resource"):
         rules[group_id].append(Rule(*terms))
-    return [group_id for group_id, each in rules.items() if not holds_all(access.permissions, RuleSet(each))]
+    judged = within_budget(rules.items(), CPU_SECONDS, "Ask an owner to do this.")
+    return [group_id for group_id, each in judged if not holds_all(access.permissions, RuleSet(each))]
 
 
 def require_may_give(access: Access, group_ids: Collection[str], *, field: str | None = None) -> None:
@@ -70,6 +80,31 @@ def require_may_give(access: Access, group_ids: Collection[str], *, field: str |
     if beyond := beyond_giver(access, group_ids):
         name = Group.objects.get(id=beyond[0]).name
         raise owner_required(f"put someone in “{name}”, since it allows something that you may not do", field=field)
+
+
+def givable_groups(access: Access) -> list[Group]:
+    """Those that the actor may give to someone else, by name."""
+    if not access.may("manage", "groups"):
+        return []
+    groups = list(groups_of(access).order_by("folded_name", "id"))
+    # If there are too many grants to judge, all are offered, and the chosen ones are judged when they are given.
+    with suppress(TooCostly):
+        beyond = set(beyond_giver(access, [group.id for group in groups]))
+        groups = [group for group in groups if group.id not in beyond]
+    return groups
+
+
+def require_may_offer(access: Access, offers: Iterable[Collection[str]], *, field: str | None = None) -> None:
+    """Each offer is the groups that one newcomer is to get, by an invite or an import."""
+    distinct = set(map(frozenset, offers))
+    if not (group_ids := frozenset().union(*distinct)):
+        return
+    access.require_change("groups")
+    known = groups_of(access).filter(id__in=among(group_ids))
+    if access.tenant.kind != Kind.BENCH or known.count() < len(group_ids):
+        raise Invalid("unknown_group", "That is not a group of this bench.", field=field)
+    require_may_give(access, group_ids, field=field)
+    require_within_limits([Place(id_, str(who)) for who, offer in enumerate(distinct) for id_ in offer], field=field)
 
 
 def _require_may_change(access: Access, added: Collection[Place], removed: Collection[Place]) -> None:

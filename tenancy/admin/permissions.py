@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.text import capfirst
 
 from tenancy import directory
-from tenancy.actions import grants
+from tenancy.actions import grants, groups
 from tenancy.authz import checks
 from tenancy.authz.resources import HUB_RESOURCES
 from tenancy.errors import found
@@ -38,6 +38,25 @@ def resources() -> dict[str, str]:
     return {**hubs, "workbench:*": "Workbenches and DMs", **teams}
 
 
+def in_plain_words(grant: Grant) -> str:
+    """Such as "May read any invoice". A pattern that has no plain words is shown as it is."""
+    kind, _, key = grant.resource.partition(":")
+    if grant.resource == "*":
+        thing = "anything"
+    elif grant.resource in HUB_RESOURCES:
+        thing = f"“{HUB_RESOURCES[grant.resource].label}”"
+    elif key == "*" and "*" not in kind:
+        thing = f"any {kind}"
+    else:
+        thing = f"whatever matches {grant.resource}" if "*" in grant.resource else f"{kind} {key}".strip()
+    allows = grant.effect == Effect.ALLOW
+    deed = f"do {'everything' if allows else 'anything'} to" if grant.action == "*" else grant.action
+    words = f"{'May' if allows else 'May not'} {deed} {thing}"
+    if grant.expires_at is None:
+        return words
+    return f"{words} (expired)" if grant.expires_at <= timezone.now() else f"{words}, until {grant.expires_at:%Y-%m-%d}"
+
+
 @admin.register(Grant, site=bench_site)
 class GrantAdmin(ListAdmin):
     route = "grants/"
@@ -64,6 +83,8 @@ class GrantAdmin(ListAdmin):
         return [Button("New grant", "new/", primary=True)] if request.access.is_owner else []
 
     def who(self, grant: Grant) -> str:
+        if grant.group:
+            return f"Group: {grant.group}"
         return str(grant.principal) if grant.principal else f"All {grant.role}s"
 
     @admin.display(description="Effect")
@@ -85,10 +106,16 @@ class GrantAdmin(ListAdmin):
 class GrantForm(forms.Form):
     role = forms.ChoiceField(
         label="Who",
-        choices=[("member", "All members"), ("admin", "All admins"), ("one", "One member or agent")],
+        choices=[
+            ("member", "All members"),
+            ("admin", "All admins"),
+            ("group", "A group"),
+            ("one", "One member or agent"),
+        ],
         initial="member",
         widget=forms.RadioSelect,
     )
+    group = forms.CharField(required=False, help_text="Its name.", widget=forms.TextInput({"data-when": "role=group"}))
     member = forms.CharField(required=False, help_text=MEMBER_HELP, widget=forms.TextInput({"data-when": "role=one"}))
     effect = forms.ChoiceField(choices=Effect.choices)
     action = forms.CharField(
@@ -116,8 +143,14 @@ class NewGrant(OwnersPage):
             form.fields["effect"].choices = [(Effect.DENY, Effect.DENY.label)]
         return form
 
-    def perform(self, role: str, member: str, **data: Any) -> HttpResponse:
-        subject = {"principal_id": directory.member_named(self.access, member).id} if role == "one" else {"role": role}
+    def perform(self, **data: Any) -> HttpResponse:
+        role, group, member = data.pop("role"), data.pop("group"), data.pop("member")
+        if role == "group":
+            subject = {"group_id": groups.group_named(self.access, group).id}
+        else:
+            subject = (
+                {"principal_id": directory.member_named(self.access, member).id} if role == "one" else {"role": role}
+            )
         return self.done(f"Added: {grants.create_grant(self.access, **{**subject, **data})}.")
 
 
@@ -136,7 +169,8 @@ class DeleteGrant(OwnersPage):
 
     def perform(self) -> HttpResponse:
         grants.delete_grant(self.access, self.grant.id)
-        return self.done("Deleted the grant.")
+        group_page = bench_site.url("group", self.grant.group_id) if self.grant.group_id else None
+        return self.done("Deleted the grant.", group_page)
 
 
 class QuestionForm(forms.Form):

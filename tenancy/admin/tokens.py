@@ -1,8 +1,10 @@
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponse
+from django.utils import timezone
 
 from tenancy import directory
 from tenancy.actions import tokens
@@ -20,7 +22,7 @@ TOKEN_NOTE = "Send it as “Authorization: Bearer <token>”. Keep it safe: it w
 
 class TokenAdmin(ListAdmin):
     route = "tokens/"
-    list_display = ["token", "created", "expires", "revoke"]
+    list_display = ["token", "created", "last_used", "expires", "revoke"]
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         return [Button("New token", "new/", primary=True)]
@@ -31,6 +33,13 @@ class TokenAdmin(ListAdmin):
 
     def created(self, token: Token) -> str:
         return when(token.created_at)
+
+    def last_used(self, token: Token) -> str:
+        if token.last_used_at is None:
+            return "Not yet"
+        return (
+            "In the last hour" if timezone.now() - token.last_used_at < timedelta(hours=1) else when(token.last_used_at)
+        )
 
     def expires(self, token: Token) -> str:
         return when(token.expires_at)
@@ -127,7 +136,14 @@ class BenchTokenAdmin(TokenAdmin):
     resource = "tokens"
 
     def get_list_display(self, request: SiteRequest) -> list[str]:
-        return ["token", "acts_as", "created", "expires", *["revoke"] * request.access.may("manage", "tokens")]
+        return [
+            "token",
+            "acts_as",
+            "created",
+            "last_used",
+            "expires",
+            *["revoke"] * request.access.may("manage", "tokens"),
+        ]
 
     def rows(self, request: SiteRequest) -> QuerySet[Token]:
         return tokens.bench_tokens(request.access)

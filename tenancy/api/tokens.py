@@ -1,6 +1,11 @@
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
 from tenancy import directory
 from tenancy.actions import tokens
-from tenancy.presenters import NewTokenData, TokenData, new_token_data, token_data
+from tenancy.actions.token_verification import verify_token
+from tenancy.presenters import GroupName, NewTokenData, TokenData, new_token_data, token_data
 from tenancy.rest.inputs import Body, Time
 from tenancy.rest.paging import Page, PageQuery, page
 from tenancy.rest.views import HubView, TenantView, endpoint
@@ -17,6 +22,42 @@ class NewDelegatedToken(NewToken):
 
 class NewAgentToken(NewToken):
     principal_id: str
+
+
+class PresentedToken(Body):
+    token: str
+
+
+class Verification(TypedDict):
+    valid: bool
+    kind: NotRequired[str]
+    tenantId: NotRequired[str | None]
+    principalId: NotRequired[str | None]
+    userId: NotRequired[str | None]
+    role: NotRequired[str | None]
+    groups: NotRequired[list[GroupName]]
+
+
+class TokenVerification(HubView):
+    @endpoint()
+    def post(self, body: PresentedToken) -> Verification:
+        """Ask whose token this is.
+
+        For partners. A user token or a partner token belongs to no one bench, so it has no `tenantId`, role or groups.
+        """
+        bearer = verify_token(self.actor, body.token)
+        if bearer is None:
+            return {"valid": False}
+        access = bearer.access
+        return {
+            "valid": True,
+            "kind": bearer.kind,
+            "tenantId": access.tenant_id if access else None,
+            "principalId": access.principal_id if access else None,
+            "userId": bearer.user_id,
+            "role": access.member_role if access else None,
+            "groups": [{"id": group.id, "name": group.name} for group in bearer.groups],
+        }
 
 
 class MyTokens(HubView):

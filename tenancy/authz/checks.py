@@ -5,9 +5,10 @@ from typing import NamedTuple, Protocol
 
 from tenancy.authz.access import Access
 from tenancy.authz.credentials import Credential, naming
-from tenancy.authz.evaluator import Decision, Reason, within_budget
+from tenancy.authz.evaluator import Decision, Filter, Reason, within_budget
 from tenancy.authz.gate import ask_about
-from tenancy.errors import Forbidden
+from tenancy.db.sql import among
+from tenancy.errors import Conflict, Forbidden, Invalid
 from tenancy.models import Membership
 
 MAX_BATCH = 1000
@@ -27,11 +28,16 @@ REASONS: dict[Reason, str] = {
 }
 
 
-class Question(Protocol):
+class Subject(Protocol):
+    """Whom a question is about. With neither id, the caller."""
+
+    user_id: str | None
+    principal_id: str | None
+
+
+class Question(Subject, Protocol):
     resource: str
     action: str
-    # None asks about the caller.
-    user_id: str | None
     explain: bool
 
 
@@ -49,24 +55,61 @@ OWN_GATES: dict[str, Callable[[Sequence[Case], Sequence[Decision]], Sequence[Dec
 
 
 def check(access: Access, questions: Sequence[Question]) -> list[Decision]:
-    user_ids = list({question.user_id for question in questions if question.user_id is not None})
-    if any(user_id != access.actor.user_id for user_id in user_ids):
-        _require_may_ask_about_others(access)
-    subjects: dict[str | None, Access | None] = {None: access}
-    subjects.update(zip(user_ids, _members(access, list(map(naming, user_ids))), strict=True))
-    return decide_all([Case(subjects[each.user_id], each.action, each.resource, each.explain) for each in questions])
+    about = zip(_subjects(access, questions), questions, strict=True)
+    return decide_all([Case(theirs, each.action, each.resource, each.explain) for theirs, each in about])
+
+
+def check_members(
+    access: Access, members: Sequence[Membership], action: str, resource: str, *, explain: bool = False
+) -> list[Decision]:
+    """One question about each of these memberships."""
+    require_may_ask_about_others(access)
+    found = _members(access, [naming(member.user_id, member.id) for member in members])
+    return decide_all([Case(theirs, action, resource, explain) for theirs in found])
 
 
 def check_member(access: Access, member: Membership, action: str, resource: str) -> Decision:
-    """The same question about a membership, which may be an agent's."""
-    _require_may_ask_about_others(access)
-    [theirs] = _members(access, [naming(member.user_id, member.id)])
-    return decide_all([Case(theirs, action, resource, explain=True)])[0]
+    return check_members(access, [member], action, resource, explain=True)[0]
 
 
-def _require_may_ask_about_others(access: Access) -> None:
+def filter_for(access: Access, subject: Subject, action: str, prefix: str) -> Filter:
+    """What a check would answer for every resource that starts with the prefix."""
+    [theirs] = _subjects(access, [subject])
+    if any(gated.startswith(prefix) or prefix.startswith(gated) for gated in OWN_GATES):
+        raise _not_listable("Grants alone do not decide who may use a workbench.")
+    if theirs is None or theirs.unmet or theirs.has_expired_for(action):
+        return Filter(False, [])
+    verdict = theirs.permissions.filter(action, prefix)
+    if verdict is None:
+        raise _not_listable(f"A grant's pattern matches only some of what starts with “{prefix}”.")
+    return verdict
+
+
+def _not_listable(why: str) -> Conflict:
+    return Conflict("not_listable", f"{why} Ask about each one with check/batch.", field="prefix")
+
+
+def require_may_ask_about_others(access: Access) -> None:
     if not access.is_owner_or_admin:
         raise Forbidden("forbidden", "Only an owner or admin can ask about someone else.")
+
+
+def _subjects(access: Access, subjects: Sequence[Subject]) -> list[Access | None]:
+    """The access of each, or None for someone who is no active member."""
+    asked = [(each.user_id, getattr(each, "principal_id", None)) for each in subjects]
+    if any(None not in ids for ids in asked):
+        raise Invalid("invalid_subject", "Give userId or principalId, not both.", field="principalId")
+    user_ids = {id_ for id_, _ in asked if id_ is not None}
+    principal_ids = {id_ for _, id_ in asked if id_ is not None}
+    if user_ids - {access.actor.user_id} or principal_ids - {access.principal_id}:
+        require_may_ask_about_others(access)
+    named: dict[tuple[str | None, str | None], Credential] = {(id_, None): naming(id_) for id_ in user_ids}
+    if principal_ids:
+        # A person is asked about by their account, on which second factors and workbenches depend.
+        rows = Membership.objects.filter(id__in=among(principal_ids)).values_list("id", "user_id", "tenant_id")
+        named |= {(None, id_): naming(user_id, id_) for id_, user_id, bench in rows if bench == access.tenant_id}
+    found = {(None, None): access, **dict(zip(named, _members(access, list(named.values())), strict=True))}
+    return [found.get(ids) for ids in asked]
 
 
 def _members(access: Access, credentials: list[Credential]) -> list[Access | None]:

@@ -13,6 +13,7 @@ from tenancy.errors import TooCostly
 T = TypeVar("T")
 
 MAX_BEATEN = 20
+FILTER_CPU_SECONDS = 0.5
 # Stands for any id that no grant names, since no pattern can hold it.
 UNNAMED = "\0"
 
@@ -114,7 +115,8 @@ class Permissions:
                 elif not rule.resource.matches_all_with(prefix):
                     return None
         allowed = self.decide(action, prefix + UNNAMED).allowed
-        return Filter(allowed, sorted(name for name in named if self.decide(action, name).allowed != allowed))
+        names = within_budget(named, FILTER_CPU_SECONDS, "Simplify their patterns.")
+        return Filter(allowed, sorted(name for name in names if self.decide(action, name).allowed != allowed))
 
 
 def within_budget(items: Iterable[T], seconds: float, advice: str) -> Iterator[T]:

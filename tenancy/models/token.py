@@ -38,6 +38,8 @@ class Token(Record):
     shown_to = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     conversations = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
+    # The start of the hour. `authz/token_use.py` writes it.
+    last_used_at = models.DateTimeField(null=True)
     # While the person who was shown it, or who was shown its issuer, is suspended.
     paused = models.BooleanField(default=False, db_default=False)
 

@@ -17,6 +17,7 @@ from tenancy.rest.inputs import Query
 
 DEFAULT_LIMIT = 50
 MAX_LIMIT = 200
+MAX_SIFTED_BATCHES = 10
 
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Record)
@@ -85,6 +86,21 @@ def page(
     following = _following(rows, *_position(query.cursor), newest_first)
     limit = fitting(following, query.limit)
     return _page_of(list(following[: limit + 1]), limit, present)
+
+
+def sifted_page(
+    rows: QuerySet[Row], query: PageQuery, keep: Callable[[list[Row]], Iterable[Row]], present: Callable[[Row], Item]
+) -> Page[Item]:
+    """Of the rows that `keep` picks from each batch. If it picks few, a page can be short before the last."""
+    kept: list[Row] = []
+    cursor = query.cursor
+    for _ in range(MAX_SIFTED_BATCHES):
+        batch = list(_following(rows, *_position(cursor), newest_first=False)[: query.limit + 1])
+        kept += keep(batch)
+        if len(kept) > query.limit or len(batch) <= query.limit:
+            return _page_of(kept, query.limit, present)
+        cursor = _cursor_after(batch[-1])
+    return {"data": list(map(present, kept)), "nextCursor": cursor}
 
 
 def _columns(

@@ -141,8 +141,8 @@ def test_the_pages_and_the_commands(cast, command):
     denial = command("grant", "add", "acme", "deny", "deploy", "app:web", "--role", "member", "--json")
     assert command("explain", "acme", "Bot", "deploy", "app:web").splitlines() == [
         "Denied. A grant decides.",
-        "  by: deny deploy on app:web",
-        "  beats: allow deploy on app:*",
+        "  by: deny deploy on app:web (All members)",
+        "  beats: allow deploy on app:* (Bot)",
     ]
     command("grant", "delete", "acme", denial["id"])
     assert [row["for"] for row in command("grant", "list", "acme", "--json")] == ["Bot"]

@@ -15,7 +15,8 @@ logger = logging.getLogger("workbench.access")
 
 NO_ROUTE = "other"
 
-_USABLE_ID = re.compile(r"[A-Za-z0-9-]{8,64}")
+# AuthZEN has any id echoed. These are the ones that are safe in a header and in a log line.
+_USABLE_ID = re.compile(r"[A-Za-z0-9_.:/+=@-]{1,200}")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
 
 

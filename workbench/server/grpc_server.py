@@ -24,6 +24,7 @@ from workbench.admission.entry import Admission, tidily
 from workbench.http.admission import describe
 from workbench.http.error_pages import refusal_for
 from workbench.http.health import ready
+from workbench.server.token_use import saving_token_uses
 
 logger = logging.getLogger(__name__)
 
@@ -55,10 +56,11 @@ async def _serve(target: str, drain_seconds: int, on_listening: Callable[[], Non
     await _report_readiness(checks)
     await server.start()
     on_listening()
-    while not (await asyncio.wait([stopping], timeout=READINESS_SECONDS))[0]:
-        await _report_readiness(checks)
-    await checks.enter_graceful_shutdown()
-    await server.stop(drain_seconds)
+    async with saving_token_uses():
+        while not (await asyncio.wait([stopping], timeout=READINESS_SECONDS))[0]:
+            await _report_readiness(checks)
+        await checks.enter_graceful_shutdown()
+        await server.stop(drain_seconds)
 
 
 def _when_to_stop() -> asyncio.Task[Any]:

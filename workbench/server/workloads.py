@@ -12,6 +12,7 @@ CHEAP_PREFIXES = ("/static/", "/oauth/token", "/oauth/revoke")
 
 _OUTBOUND = re.compile(r"/accounts/oidc/([^/]+)/|/api/auth/\w+/v1/auth/provider/")
 _SIGN_IN_PREFIXES = ("/accounts/", "/api/auth/")
+_BATCH_SUFFIXES = ("/check/batch", "/access/v1/evaluations")
 _BULK_SUFFIXES = ("/export", "/export/", ".csv", "/api/schema")
 
 
@@ -25,7 +26,7 @@ def work_of(environ: dict[str, Any]) -> Work:
         # The file may be in S3.
         return Work.OUTBOUND
     upload = environ.get("CONTENT_TYPE", "").startswith("multipart/")
-    if upload or path.endswith(_BULK_SUFFIXES) or (path.endswith("/check/batch") and _is_big(environ)):
+    if upload or path.endswith(_BULK_SUFFIXES) or (path.endswith(_BATCH_SUFFIXES) and _is_big(environ)):
         return Work.BULK
     return Work.QUICK
 

@@ -40,7 +40,7 @@ class Command(HubCommand):
         """List the tokens that have not expired."""
         live = tokens.live_tokens().select_related("user", "tenant").order_by("created_at")
         rows = ({**token_data(token), "for": str(token.user or token.tenant or "the hub")} for token in live)
-        self.print_rows(rows, ["id", "kind", "name", "for", "hint", "expiresAt"], json)
+        self.print_rows(rows, ["id", "kind", "name", "for", "hint", "lastUsedAt", "expiresAt"], json)
 
     @command()
     def revoke(

@@ -9,6 +9,7 @@ from django.conf import settings
 from accesspolicy.oidc.protocol.grants import Grant
 from accesspolicy.oidc.protocol.signing import ACCESS_TOKEN, ID_TOKEN, sign
 from accesspolicy.usage.engine.chain import read_chain
+from tenancy.actions.group_members import own_groups
 from tenancy.authz.access import Access
 from tenancy.authz.gate import look_up
 from tenancy.errors import Refusal
@@ -26,7 +27,8 @@ Claims = dict[str, Any]
 
 
 def group_claims(access: Access) -> Claims:
-    return {"groups": [], "group_ids": []}
+    groups = own_groups(access)
+    return {"groups": [group.name for group in groups], "group_ids": [group.id for group in groups]}
 
 
 def present_claims(grant: Grant) -> Claims | None:

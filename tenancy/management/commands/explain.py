@@ -21,11 +21,12 @@ class Command(HubCommand):
     ) -> None:
         access = self.enter(bench)
         decision = checks.check_member(access, directory.member_named(access, member), action, resource)
+        answer = explained(access, decision)
         if json:
-            self.print_json(explained(access, decision))
+            self.print_json(answer)
             return
         self.stdout.write(f"{'Allowed' if decision.allowed else 'Denied'}. {checks.REASONS[decision.reason]}")
-        for place, rule in enumerate(decision.rules):
-            self.stdout.write(
-                f"  {'beats' if place else 'by'}: {rule.effect} {rule.action.text} on {rule.resource.text}"
-            )
+        for place, rule in enumerate(filter(None, [answer["grant"], *answer["beaten"]])):
+            whose = f" ({rule['subject']['name']})" if rule["subject"] else ""
+            terms = f"{rule['effect']} {rule['action']} on {rule['resource']}"
+            self.stdout.write(f"  {'beats' if place else 'by'}: {terms}{whose}")

@@ -4,9 +4,16 @@ from django_typer.management import command
 from typer import Argument, Option
 
 from tenancy import directory
-from tenancy.actions import grants
+from tenancy.actions import grants, groups
 from tenancy.commandline.base import Bench, Expiry, HubCommand, Json
+from tenancy.models import Grant
 from tenancy.presenters import grant_data
+
+
+def _holder(grant: Grant) -> str:
+    if grant.group:
+        return f"group {grant.group}"
+    return grant.principal.audit_label if grant.principal else f"all {grant.role}s"
 
 
 class Command(HubCommand):
@@ -21,6 +28,7 @@ class Command(HubCommand):
         resource: str,
         role: Annotated[str | None, Option(help="For every admin, or every member.")] = None,
         member: Annotated[str | None, Option(help="For one member: an address, name or id.")] = None,
+        group: Annotated[str | None, Option(help="For a group: its name or id.")] = None,
         expires: Expiry = None,
         json: Json = False,
     ) -> None:
@@ -33,17 +41,22 @@ class Command(HubCommand):
             resource=resource,
             role=role,
             principal_id=None if member is None else directory.member_named(access, member).id,
+            group_id=None if group is None else groups.group_named(access, group).id,
             expires_at=expires,
         )
         self.print_one(grant_data(grant), json)
 
     @command("list")
-    def list_(self, bench: Bench, json: Json = False) -> None:
+    def list_(
+        self,
+        bench: Bench,
+        group: Annotated[str | None, Option(help="Only this group's, which may be inherited.")] = None,
+        json: Json = False,
+    ) -> None:
         """List grants."""
-        rows = (
-            {**grant_data(grant), "for": grant.principal.audit_label if grant.principal else f"all {grant.role}s"}
-            for grant in grants.grants_of(self.enter(bench)).order_by("created_at")
-        )
+        access = self.enter(bench)
+        listed = grants.grants_of(access, None if group is None else groups.group_named(access, group).id)
+        rows = ({**grant_data(grant), "for": _holder(grant)} for grant in listed.order_by("created_at"))
         self.print_rows(rows, ["id", "for", "effect", "action", "resource", "expiresAt"], json)
 
     @command()

@@ -1,5 +1,5 @@
 from tenancy.models import Group, Membership
-from tests.permissions import ADMINS, MEMBERS, Route
+from tests.permissions import ADMINS, EVERYONE, MEMBERS, OWNERS, Route
 from tests.support.groups import make_group, put_in
 
 
@@ -21,7 +21,18 @@ def plant(cast, marker):
 
 T = "tenants/<tenant>"
 
+EVALUATION = {
+    "subject": {"type": "principal", "id": "<principal_id>"},
+    "action": {"name": "read"},
+    "resource": {"type": "invoice", "id": "1"},
+}
+
 API = {
+    f"POST {T}/access/v1/evaluation": Route(ADMINS | {"agent"}, EVALUATION),
+    f"POST {T}/access/v1/evaluations": Route(ADMINS | {"agent"}, {"evaluations": [EVALUATION]}),
+    "POST tokens/verify": Route({"partner"}, {"token": "unknown"}),
+    f"POST {T}/check/filter": Route(MEMBERS, {"action": "read", "prefix": "invoice:"}),
+    f"POST {T}/check/who": Route(ADMINS, {"action": "manage", "resource": "invoice:1"}),
     f"GET {T}/groups": Route(MEMBERS),
     f"POST {T}/groups": Route(ADMINS, {"name": "New"}),
     f"GET {T}/groups/<group_id>": Route(MEMBERS),
@@ -31,4 +42,14 @@ API = {
     f"PUT {T}/groups/<group_id>/members/<principal_id>": Route(ADMINS),
     f"DELETE {T}/groups/<group_id>/members/<principal_id>": Route(ADMINS),
 }
-PAGES = {}
+G = "t/<tenant>/groups/"
+PAGES = {
+    ".well-known/authzen-configuration/api/tenants/<name>": Route(EVERYONE, params={"name": "acme"}),
+    G: Route(MEMBERS),
+    f"{G}new/": Route(ADMINS),
+    f"{G}<group_id>/": Route(MEMBERS),
+    f"{G}<group_id>/edit/": Route(ADMINS),
+    f"{G}<group_id>/delete/": Route(ADMINS),
+    f"{G}<group_id>/grants/new/": Route(OWNERS),
+    f"{G}<group_id>/members/<principal_id>/remove/": Route(ADMINS),
+}
