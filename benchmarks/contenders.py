@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import httpx
 
+from benchmarks import sign_ins
 from benchmarks.dataset import HERE, create_database, load, loaded_hub, names_in, slugs_of
 from benchmarks.load import Operation
 from tests.support.server import Deployment
@@ -84,7 +85,7 @@ def workbench(cluster, directory):
         hub,
         ["serve", "--workers", WORKERS],
         lambda caller: ("Authorization", f"Bearer {caller.token}"),
-        operations,
+        operations | sign_ins.of_workbench(hub),
         "accesspolicy_invite",
     )
 
@@ -133,6 +134,7 @@ def better_auth(cluster, directory):
             "pending",
             True,
         ),
+        **sign_ins.of_better_auth(),
     }
     return Contender("better-auth", server, [str(home / "server.mjs")], cookie, operations, "invitation")
 

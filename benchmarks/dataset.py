@@ -39,11 +39,19 @@ def token_of(person):
     return hashlib.md5(f"tok{person}".encode()).hexdigest()
 
 
-def callers():
-    """The admin and one plain member of each large tenant, in a fixed random order."""
-    seats = [tenant * LARGE + place for tenant in range(LARGE_TENANTS) for place in (0, 1)]
+def _shuffled_callers(seats):
     random.Random(1).shuffle(seats)
     return [Caller(s % PEOPLE + 1, _tenant_of(s), s % LARGE == 0, token_of(s % PEOPLE + 1)) for s in seats]
+
+
+def callers():
+    """The admin and one plain member of each large tenant, in a fixed random order."""
+    return _shuffled_callers([tenant * LARGE + place for tenant in range(LARGE_TENANTS) for place in (0, 1)])
+
+
+def everyone():
+    """Each person once, in their first seat."""
+    return _shuffled_callers(list(range(PEOPLE)))
 
 
 def execute(url, statement):

@@ -7,7 +7,8 @@ function setup(thread) threads[#threads + 1] = thread end
 local function formatted(request, body)
   local headers = { [request.header] = request.value, Accept = "application/json" }
   if body == "" then return wrk.format(request.method, request.path, headers) end
-  headers["Content-Type"], headers.Origin = "application/json", "http://127.0.0.1:" .. wrk.port
+  headers["Content-Type"] = body:sub(1, 1) == "{" and "application/json" or "application/x-www-form-urlencoded"
+  headers.Origin = "http://127.0.0.1:" .. wrk.port
   return wrk.format(request.method, request.path, headers, body)
 end
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import httpx
 import psutil
 
-from benchmarks.dataset import HERE, callers
+from benchmarks.dataset import HERE, PEOPLE, callers, everyone, execute
 
 CONNECTIONS = 16
 VERIFIED = 200
@@ -28,12 +28,25 @@ class Operation:
     # Text that every answer under load must hold.
     sign: str
     admins_only: bool = False
+    # In place of the contender's.
+    credential: Callable | None = None
+    # For requests that work only once: SQL that makes one possible for each person.
+    stock: str = ""
 
     def callers(self):
-        return [caller for caller in callers() if caller.is_admin or not self.admins_only]
+        return everyone() if self.stock else [c for c in callers() if c.is_admin or not self.admins_only]
 
     def text(self, caller):
-        return json.dumps(self.body(caller)) if self.body else ""
+        """JSON, unless `body` gives an encoded form."""
+        body = self.body(caller) if self.body else ""
+        return body if isinstance(body, str) else json.dumps(body)
+
+    def header(self, contender, caller):
+        return (self.credential or contender.credential)(caller)
+
+    def restock(self, contender):
+        if self.stock:
+            execute(contender.server.settings["DATABASE_URL"], self.stock)
 
 
 class Result(NamedTuple):
@@ -45,11 +58,13 @@ class Result(NamedTuple):
 
 def verify(contender, operation):
     """Compares the answers to many callers with the data set, and sees an unknown credential refused."""
+    operation.restock(contender)
     with httpx.Client(base_url=contender.server.url, headers={"Origin": contender.server.url}) as client:
 
         def send(caller):
-            headers = dict([contender.credential(caller), ("Content-Type", "application/json")])
             body = operation.text(caller).replace("{unique}", str(time.time_ns()))
+            kind = "json" if body[:1] in "{" else "x-www-form-urlencoded"
+            headers = dict([operation.header(contender, caller), ("Content-Type", f"application/{kind}")])
             client.cookies.clear()
             return client.request(operation.method, operation.path(caller), headers=headers, content=body)
 
@@ -57,7 +72,7 @@ def verify(contender, operation):
             answer = send(caller)
             assert answer.is_success, (contender.name, caller, answer.text)
             assert operation.is_right(caller, answer.json()), (contender.name, caller, answer.text)
-        assert send(caller._replace(token="0" * 32)).status_code in (401, 403)
+        assert send(caller._replace(token="0" * 32)).status_code in ((400, 401) if operation.stock else (401, 403))
 
 
 def family(pid):
@@ -85,12 +100,15 @@ def run_wrk(script, url, seconds, *arguments):
 
 def measure(contender, operation, seconds):
     server = contender.server
+    operation.restock(contender)
     with tempfile.NamedTemporaryFile("w") as requests:
         for caller in operation.callers():
-            fields = (operation.method, operation.path(caller), *contender.credential(caller), operation.text(caller))
-            print(*fields, sep="\t", file=requests, flush=True)
+            header = operation.header(contender, caller)
+            print(operation.method, operation.path(caller), *header, operation.text(caller), sep="\t", file=requests)
+        requests.flush()
         before, unique = cpu_seconds(server.process.pid), str(time.time_ns())
         count, per_second, p99 = run_wrk("load.lua", server.url, seconds, requests.name, operation.sign, unique)
+    assert not operation.stock or count < PEOPLE - CONNECTIONS, "The stock ran out. Use shorter rounds."
     spent = cpu_seconds(server.process.pid) - before
     memory = sum(process.memory_full_info().pss for process in family(server.process.pid)) / 2**20
     return Result(per_second, p99, spent / count * 1e6, memory)
