@@ -55,6 +55,8 @@ class Invite(Record):
     maker_label = models.TextField()
     # The partner token that issued the token with which a person made it.
     via_id = KeyField(max_length=32, null=True)
+    # The app in which it ends. Without one, that is the only app that has a home.
+    app_id = KeyField(max_length=32, null=True)
 
     objects = LiveManager["Invite"]()
     tenant_columns = ("tenant_id",)

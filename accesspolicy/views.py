@@ -8,6 +8,7 @@ from django.views.decorators.http import require_http_methods
 
 from accesspolicy.joining import invites
 from accesspolicy.joining.admission import join, joinable_bench, require_not_put_out
+from accesspolicy.joining.landing import end_of
 from accesspolicy.joining.policy import verdict_on
 from accesspolicy.signin import destinations
 from accesspolicy.signin.signup import Arrival, form_is_open, is_setup_token, provision
@@ -30,11 +31,11 @@ def invite(request: HttpRequest, token: str) -> HttpResponse:
     invite, user = found(invites.invite_by_token(token)), request.user
     try:
         if isinstance(user, User) and request.method == "POST":
-            member = invites.accept_invite(acting_as(user), invite)
-            return redirect(destinations.take_url(request, user) or member.tenant)
+            invites.accept_invite(acting_as(user), invite)
+            return redirect(destinations.take_url(request, user) or end_of(invite))
         if isinstance(user, User) and invites.has_accepted(user, invite):
             require_not_put_out(user, invite.tenant_id)
-            return redirect(invite.tenant)
+            return redirect(end_of(invite))
         invites.require_pending(invite)
         if isinstance(user, User):
             invites.require_address_fits(invite, user.email)

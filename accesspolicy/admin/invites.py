@@ -9,6 +9,7 @@ from django.http import HttpResponse
 from accesspolicy.admin.members import RolePage, role_badge
 from accesspolicy.joining import invites, inviting
 from accesspolicy.joining.invites import InviteState
+from accesspolicy.joining.landing import app_homes
 from accesspolicy.models import Invite
 from tenancy.errors import found
 from tenancy.sites import Menu, bench_site
@@ -91,6 +92,13 @@ class NewInvite(RolePage):
     form_class = InviteForm
     submit = "Create invite link"
     closes_on_expiry = True
+
+    def get_form(self, form_class: Any = None) -> Any:
+        form, homes = super().get_form(form_class), app_homes()
+        if len(homes) > 1:
+            choices = [*((app_id, name) for app_id, (name, _) in sorted(homes.items())), ("", "These pages")]
+            form.fields["app_id"] = forms.ChoiceField(label="After joining, go to", choices=choices, required=False)
+        return form
 
     def perform(self, email: str, **data: Any) -> HttpResponse:
         new = inviting.create_invite(self.access, email=email or None, **data)

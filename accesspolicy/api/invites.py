@@ -15,6 +15,7 @@ class NewInvite(Body):
     max_uses: int = 1
     expires_at: Time | None = None
     send: bool = False
+    app_id: str | None = None
 
 
 class InviteToken(Body):

@@ -12,6 +12,7 @@ from django.template.loader import get_template
 from django.utils import timezone
 
 from accesspolicy.joining.invites import revoke_replaced_invites
+from accesspolicy.joining.landing import clean_app_id
 from accesspolicy.models import Invite
 from tenancy import audit
 from tenancy.authz.access import Access
@@ -50,6 +51,7 @@ def draft_invite(
     name: str = "",
     max_uses: int = 1,
     expires_at: datetime | None = None,
+    app_id: str | None = None,
 ) -> NewInvite:
     """A checked invite that is not saved yet."""
     access.require_change("invites")
@@ -75,6 +77,7 @@ def draft_invite(
         maker_id=access.actor.id,
         maker_label=access.actor.label,
         via_id=access.actor.issuer_id,
+        app_id=clean_app_id(access, app_id),
     )
     return NewInvite(invite, token)
 

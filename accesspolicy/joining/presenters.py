@@ -19,6 +19,7 @@ class InviteData(TypedDict):
     name: str
     maxUses: int
     uses: int
+    appId: str | None
     status: InviteState
     expiresAt: datetime
     createdAt: datetime
@@ -38,6 +39,7 @@ def invite_data(invite: Invite, state: InviteState) -> InviteData:
         "name": invite.name,
         "maxUses": invite.max_uses,
         "uses": invite.uses,
+        "appId": invite.app_id,
         "status": state,
         "expiresAt": invite.expires_at,
         "createdAt": invite.created_at,

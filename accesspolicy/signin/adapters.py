@@ -13,6 +13,7 @@ from django.db import transaction
 from django.http import HttpRequest, JsonResponse
 from django.shortcuts import redirect
 
+from accesspolicy.joining.landing import first_page_of
 from accesspolicy.signin import destinations, failures, first_link, passwords, verification
 from accesspolicy.signin.answers import is_headless, refusal_answer
 from accesspolicy.signin.signup import form_is_open, provision, sign_up
@@ -145,7 +146,7 @@ class AccountAdapter(DefaultAccountAdapter):
         note_sign_in(request)
         outcome = provision(user, arrival)
         if isinstance(outcome, Membership):
-            destination = destination or outcome.tenant.get_absolute_url()
+            destination = destination or first_page_of(outcome, arrival.invite)
         elif outcome is not None and not is_headless(request):
             messages.error(request, outcome.detail)
         request.after_sign_in = destination  # type: ignore[attr-defined]

@@ -21,12 +21,13 @@ class Command(HubCommand):
         max_uses: int = 1,
         expires: Expiry = None,
         send: Annotated[bool, Option("--send", help="Also mail the link.")] = False,
+        app: Annotated[str | None, Option(help="The id of the app in which it ends, if several have a home.")] = None,
         json: Json = False,
     ) -> None:
         """Make an invite and print its link, once."""
         access = self.enter(bench)
         new = inviting.create_invite(
-            access, role=role, email=email, name=name, max_uses=max_uses, expires_at=expires, send=send
+            access, role=role, email=email, name=name, max_uses=max_uses, expires_at=expires, send=send, app_id=app
         )
         self.print_bare(new.url, new_invite_data(new), json)
 
