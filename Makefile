@@ -6,11 +6,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 
-.PHONY: run test test-sqlite test-postgres drill bench lint pins protos
+.PHONY: run demo test test-sqlite test-postgres drill bench lint pins protos
 
 # Serve the hub on loopback. Options go in ARGS, as in: make run ARGS="--port 8080"
 run: .venv/runtime
 	$(BIN)/python manage.py dev $(ARGS)
+
+# Serve the example product beside a hub of made-up people. Other ports: make demo ARGS="--port 3001 --hub-port 8001"
+demo: .venv/example
+	$(BIN)/python docs/examples/demo.py $(ARGS)
 
 test: test-sqlite test-postgres
 
@@ -53,6 +57,10 @@ pins:
 
 .venv/runtime: requirements.txt | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --requirement $<
+	@touch $@
+
+.venv/example: docs/examples/product/requirements.txt .venv/runtime
+	$(BIN)/python -m pip install --quiet --requirement $< --constraint requirements-dev.txt
 	@touch $@
 
 .venv/development: requirements-dev.txt | .venv/pyvenv.cfg
