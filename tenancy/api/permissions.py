@@ -7,7 +7,7 @@ from tenancy.actions import grants
 from tenancy.authz import checks
 from tenancy.authz.access import Access
 from tenancy.models.grant import MAX_PATTERN_LENGTH
-from tenancy.presenters import DecisionData, GrantData, explained, grant_data
+from tenancy.presenters import DecisionData, GrantData, explanations, grant_data
 from tenancy.rest.inputs import Body, Time
 from tenancy.rest.paging import Page, PageQuery, page
 from tenancy.rest.views import Shortcut, TenantView, endpoint
@@ -36,6 +36,7 @@ class Question(Body):
     resource: Name
     action: Name
     user_id: str | None = None
+    principal_id: str | None = None
     explain: bool = False
 
 
@@ -48,10 +49,9 @@ class Answers(TypedDict):
 
 
 def _answers(access: Access, questions: list[Question]) -> list[DecisionData]:
-    return [
-        explained(access, decision) if question.explain else {"allowed": decision.allowed}
-        for question, decision in zip(questions, checks.check(access, questions), strict=True)
-    ]
+    decided = list(zip(questions, checks.check(access, questions), strict=True))
+    explained = iter(explanations(access, [decision for question, decision in decided if question.explain]))
+    return [next(explained) if question.explain else {"allowed": decision.allowed} for question, decision in decided]
 
 
 class Check(TenantView):
@@ -59,7 +59,7 @@ class Check(TenantView):
 
     @endpoint()
     def post(self, body: Question) -> DecisionData:
-        """Ask whether the caller, or `userId`, may do something."""
+        """Ask whether the caller, or `userId` or `principalId`, may do something."""
         return _answers(self.access, [body])[0]
 
 
