@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from accesspolicy.actions.removal import end_membership, require_no_last_owner, rows_of
-from accesspolicy.actions.shown_tokens import settle_shown_tokens, tokens_beyond
+from accesspolicy.actions.shown_tokens import settle_shown_tokens
 from accesspolicy.joining.admission import activate, admit, membership_of
 from accesspolicy.joining.exclusions import exclude
 from accesspolicy.joining.invites import revoke_invites_to, revoke_orphaned_invites
@@ -20,7 +19,7 @@ from tenancy.branding.sections import Section, require_feature
 from tenancy.caps import Cap, require_under_cap
 from tenancy.db.locks import lock_person
 from tenancy.errors import Conflict, Forbidden, Invalid, NotFound
-from tenancy.models import Membership, Role, Status, Token, User
+from tenancy.models import Membership, Role, Status, User
 from tenancy.models.membership import MembershipQuerySet, outranks
 from tenancy.text.cleaning import clean_choice, clean_name
 
@@ -123,7 +122,7 @@ def update_member(
 
 
 @transaction.atomic
-def transfer_ownership(access: Access, principal_id: str) -> Membership:
+def transfer_ownership(access: Access, principal_id: str, *, keep_agent_tokens: bool = False) -> Membership:
     access = enter_locked(access)
     access.require_owner()
     heir = directory.member(access, principal_id)
@@ -133,7 +132,7 @@ def transfer_ownership(access: Access, principal_id: str) -> Membership:
         raise Conflict("member_inactive", f"That member is {heir.status}.", field="principalId")
     heir = update_member(access, heir.id, role=Role.OWNER)
     if access.principal_id and access.member_role == Role.OWNER:
-        update_member(access, access.principal_id, role=Role.ADMIN)
+        update_member(access, access.principal_id, role=Role.ADMIN, keep_agent_tokens=keep_agent_tokens)
     audit.record(access, "tenant.ownership_transferred", heir)
     return heir
 
@@ -173,10 +172,6 @@ def remove_member(
             lower.user = member.user
     end_membership(access, member, below=below, keep_agent_tokens=keep_agent_tokens)
     return member
-
-
-def agent_tokens_shown_to(member: Membership) -> QuerySet[Token]:
-    return tokens_beyond(member.user_id, [member.tenant_id], None)
 
 
 def _require_may_keep_tokens(access: Access, member: Membership, keep: bool) -> None:

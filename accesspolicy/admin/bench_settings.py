@@ -4,13 +4,27 @@ from django import forms
 from django.db import transaction
 from django.http import HttpResponse
 
+from accesspolicy.actions import foresight
 from accesspolicy.actions.members import remove_member
-from accesspolicy.actions.restructuring import delete_bench, move_bench, require_deletable
+from accesspolicy.actions.removal import last_owners_among, rows_of
+from accesspolicy.actions.restructuring import (
+    could_move_back,
+    delete_bench,
+    may_move_under,
+    move_bench,
+    require_deletable,
+    require_movable,
+)
+from accesspolicy.admin.losses import KEEP_TOKENS, in_words
 from tenancy import directory
 from tenancy.actions.tenants import set_icon, update_tenant
+from tenancy.db import tree
 from tenancy.errors import Invalid
-from tenancy.models import Status
+from tenancy.models import Status, Tenant
+from tenancy.models.tenant import TenantQuerySet
 from tenancy.sites import Menu, bench_site
+from tenancy.sites.benches import BenchPicker
+from tenancy.sites.consequences import Consequence
 from tenancy.sites.pages import FormPage, OwnersPage
 from tenancy.sites.site import SiteRequest
 from tenancy.text.icons import PALETTE, icon_for
@@ -73,36 +87,55 @@ class Leave(FormPage):
 
     def prepare(self) -> None:
         self.title = f"Leave {self.access.tenant_name}?"
+        self.member = directory.member(self.access, self.access.principal_id or "")
+
+    def consequences(self, **values: Any) -> list[Consequence]:
+        if last_owners_among(rows_of([self.member])).exists():
+            return [Consequence("You are its only owner, so you cannot leave until someone else is one too.")]
+        return in_words(self.access, self.member, foresight.on_leaving(self.member))
 
     def perform(self) -> HttpResponse:
-        remove_member(self.access, self.access.principal_id or "")
+        remove_member(self.access, self.member.id, keep_agent_tokens=self.chose(KEEP_TOKENS))
         return self.done(f"You left {self.access.tenant_name}.", "/account/")
 
 
 class MoveForm(forms.Form):
-    parent_id = forms.CharField(
-        label="New parent",
-        help_text="The slug of the bench to move under.",
-        widget=forms.TextInput({"list": "suggestions"}),
-    )
+    parent_id = forms.CharField(label="New parent", error_messages={"required": "Choose a bench to move under."})
 
 
 @bench_site.page
-class Move(OwnersPage):
+class Move(OwnersPage, BenchPicker):
     route = "settings/move/"
     name = "move"
     intro = "Everything under it moves too. Members stay as they are; what it inherits changes at once."
     form_class = MoveForm
+    picked_field = "parent_id"
+    nothing_to_pick = "There is no other bench under which you may put this one."
     submit = "Move"
 
     def prepare(self) -> None:
+        require_movable(self.access)
         self.closes_on_expiry = not self.actor.operator
         self.title = f"Move {self.access.tenant_name}"
-        others = directory.visible_benches(self.actor).exclude(id=self.access.tenant_id)
-        self.suggestions = others.order_by("created_at").values_list("slug", "name")[:200]
+
+    def candidates(self) -> TenantQuerySet:
+        # The root may be open to someone who is not a member of it.
+        benches = super().candidates() | Tenant.objects.filter(parent=None)
+        return benches.exclude(id__in=tree.subtree_ids(self.access.tenant_id))
+
+    def offers(self, bench: Tenant) -> bool:
+        return may_move_under(self.access, bench.id)
+
+    def consequences(self, parent_id: str = "", **values: Any) -> list[Consequence]:
+        if not parent_id or not may_move_under(self.access, parent_id) or could_move_back(self.access, parent_id):
+            return []
+        return [Consequence("You will not be able to move it back yourself. The hub's operator can.")]
 
     def perform(self, parent_id: str) -> HttpResponse:
+        before = self.access.parent_id
         bench = move_bench(self.access, parent=parent_id, confirmed=self.confirmed)
+        if bench.parent_id == before:
+            raise Invalid("already_there", f"{bench} is under {bench.parent} already.", field="parentId")
         return self.done(f"Moved {bench} under {bench.parent}.")
 
 

@@ -11,8 +11,10 @@ from accesspolicy.joining import invites, inviting
 from accesspolicy.joining.invites import InviteState
 from accesspolicy.joining.landing import app_homes
 from accesspolicy.models import Invite
-from tenancy.errors import found
+from accesspolicy.usage.quotas import foresee_seats
+from tenancy.errors import Conflict, found
 from tenancy.sites import Menu, bench_site
+from tenancy.sites.consequences import Consequence
 from tenancy.sites.fields import LifetimeField, RoleField
 from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage
@@ -82,6 +84,22 @@ class InviteForm(forms.Form):
     expires_at = LifetimeField(initial=7, never=False)
 
 
+def lack_of_seats(tenant_id: str, uses: int) -> list[Consequence]:
+    def fit(people: int) -> bool:
+        try:
+            foresee_seats(tenant_id, {f"newcomer {number}" for number in range(people)})
+        except Conflict:
+            return False
+        return True
+
+    until = "until a seat is freed or the hub's operator adds one"
+    if fit(uses):
+        return []
+    if uses > 1 and fit(1):
+        return [Consequence(f"Fewer than {uses:,} seats are free. Once they are taken, nobody new can join {until}.")]
+    return [Consequence(f"No seat is free. You can make the invite, but nobody new can accept it {until}.")]
+
+
 @bench_site.page
 class NewInvite(RolePage):
     route = "invites/new/"
@@ -99,6 +117,9 @@ class NewInvite(RolePage):
             choices = [*((app_id, name) for app_id, (name, _) in sorted(homes.items())), ("", "These pages")]
             form.fields["app_id"] = forms.ChoiceField(label="After joining, go to", choices=choices, required=False)
         return form
+
+    def consequences(self, max_uses: int = 1, **values: Any) -> list[Consequence]:
+        return lack_of_seats(self.access.tenant_id, max_uses)
 
     def perform(self, email: str, **data: Any) -> HttpResponse:
         new = inviting.create_invite(self.access, email=email or None, **data)

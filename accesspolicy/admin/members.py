@@ -7,7 +7,9 @@ from django.http import HttpResponse
 from django.utils.text import Truncator
 
 from accesspolicy import converters  # noqa: F401
-from accesspolicy.actions import members
+from accesspolicy.actions import foresight, members
+from accesspolicy.actions.removal import last_owners_among, rows_of
+from accesspolicy.admin.losses import KEEP_TOKENS, in_words
 from tenancy import directory
 from tenancy.actions.accounts import account_by_address
 from tenancy.actions.groups import groups_in
@@ -16,6 +18,7 @@ from tenancy.authz.access import Access
 from tenancy.models import Membership, Role, Status, User
 from tenancy.models.membership import outranks
 from tenancy.sites import Menu, bench_site
+from tenancy.sites.consequences import Consequence, counted
 from tenancy.sites.fields import RoleField
 from tenancy.sites.lists import Button, Choice, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage
@@ -190,7 +193,27 @@ class ManageMember(RolePage, MemberPage):
     def prepare(self) -> None:
         super().prepare()
         self.title, self.for_agent = self.label, self.member.user is None
-        self.intro = directory.visible_address(self.access, self.member) or "Agent"
+        self.intro = "Agent" if self.for_agent else directory.visible_address(self.access, self.member) or ""
+        if self.member.status == Status.REMOVED:
+            self.may_invite = not self.for_agent and self.access.can_change("invites")
+
+    def get_template_names(self) -> list[str]:
+        gone = self.member.status == Status.REMOVED
+        return ["bench/removed_member.html"] if gone else super().get_template_names()
+
+    def consequences(self, role: str = "", status: str = "", **values: Any) -> list[Consequence]:
+        member = self.member
+        if not role or member.status == Status.REMOVED or last_owners_among(rows_of([member])).exists():
+            return []
+        told = in_words(self.access, member, foresight.on_demotion(member, role)) if outranks(member.role, role) else []
+        if status == Status.SUSPENDED != member.status:
+            losses = foresight.on_leaving(member)
+            told += in_words(self.access, member, losses, paused=True) if not told else []
+            if member.id == self.access.principal_id:
+                told.append(Consequence("You lock yourself out, and only someone else can restore you."))
+        elif member.id == self.access.principal_id and outranks(member.role, role) and not self.actor.operator:
+            told.append(Consequence("You cannot take your present role back yourself."))
+        return told
 
     def get_initial(self) -> dict[str, Any]:
         return {"role": self.member.role, "status": self.member.status}
@@ -204,7 +227,9 @@ class ManageMember(RolePage, MemberPage):
         return form
 
     def perform(self, role: str, status: str) -> HttpResponse:
-        members.update_member(self.access, self.member.id, role=role, status=status)
+        members.update_member(
+            self.access, self.member.id, role=role, status=status, keep_agent_tokens=self.chose(KEEP_TOKENS)
+        )
         locked_self_out = self.member.id == self.access.principal_id and status != Status.ACTIVE
         return self.done(f"Saved {self.label}.", "/" if locked_self_out else None)
 
@@ -228,13 +253,17 @@ class RemoveMember(MemberPage):
         if self.below and self.access.is_owner:
             label = "Remove them from the benches below too. You become the owner of any that only they own."
             form.fields["cascade"] = forms.BooleanField(label=label, required=False)
-        if members.agent_tokens_shown_to(self.member).exists():
-            label = "Keep the agent tokens that they were shown. They could still use a copy."
-            form.fields["keep_agent_tokens"] = forms.BooleanField(label=label, required=False)
         return form
 
+    def consequences(self, cascade: bool = False, **values: Any) -> list[Consequence]:
+        below = members.memberships_below(self.access, self.member.id).values_list("tenant_id", flat=True)
+        told = in_words(self.access, self.member, foresight.on_leaving(self.member, list(below) if cascade else []))
+        if tokens := self.member.tokens.count():
+            told.append(Consequence(f"This revokes the agent's {counted(tokens, 'token')}, for good."))
+        return told
+
     def perform(self, **options: bool) -> HttpResponse:
-        members.remove_member(self.access, self.member.id, **options)
+        members.remove_member(self.access, self.member.id, keep_agent_tokens=self.chose(KEEP_TOKENS), **options)
         return self.done(f"Removed {self.label}.", "/" if self.member.id == self.access.principal_id else None)
 
 
@@ -252,6 +281,18 @@ class TransferOwnership(MemberPage):
         super().prepare()
         self.title = f"Hand {self.access.tenant_name} to {self.label}?"
 
+    def consequences(self, **values: Any) -> list[Consequence]:
+        access, told = self.access, []
+        if access.principal_id and access.member_role == Role.OWNER:
+            giver = directory.member(access, access.principal_id)
+            told = in_words(access, giver, foresight.on_demotion(giver, Role.ADMIN))
+            if access.is_root:
+                told.insert(0, Consequence("They become an operator of this hub, and you stop being one."))
+        if not access.is_root and (below := directory.descendants(access).count()):
+            benches = counted(below, "bench", "benches")
+            told.append(Consequence(f"This does not hand over the {benches} under it. Each keeps its own owners."))
+        return told
+
     def perform(self) -> HttpResponse:
-        members.transfer_ownership(self.access, self.member.id)
+        members.transfer_ownership(self.access, self.member.id, keep_agent_tokens=self.chose(KEEP_TOKENS))
         return self.done(f"{self.label} now owns {self.access.tenant_name}.")

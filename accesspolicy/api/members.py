@@ -96,9 +96,9 @@ class ChildMemberships(TenantView):
 
 class OwnershipTransfer(TenantView):
     @endpoint()
-    def post(self, body: Heir) -> MemberData:
+    def post(self, body: Heir, query: Demotion) -> MemberData:
         """Make someone an owner, and become an admin."""
-        return member_data(self.access, members.transfer_ownership(self.access, body.principal_id))
+        return member_data(self.access, members.transfer_ownership(self.access, body.principal_id, **dict(query)))
 
 
 class Agents(TenantView):

@@ -51,7 +51,7 @@ class MemberPicker(FormPage):
         choices = [
             {
                 "id": member.id,
-                "name": str(member),
+                "name": directory.member_label(self.access, member),
                 "detail": directory.visible_address(self.access, member) or ("" if member.user else "Agent"),
                 "icon": member_icon(member),
             }

@@ -66,26 +66,26 @@ class GrantAdmin(ListAdmin):
     empty = "Only the built-in rules apply: admins manage, members read. An owner can add a grant to go further."
     resource = "grants"
     search_hint = "Search by resource or action"
-    list_display = ["who", "verdict", "what", "on", "expires"]
+    list_display = ["verdict", "what", "on", "expires"]
 
     def rows(self, request: SiteRequest) -> QuerySet[Grant]:
         text = request.GET.get("q", "").strip()
         return grants.grants_of(request.access).filter(Q(resource__icontains=text) | Q(action__icontains=text))
 
     def get_list_display(self, request: SiteRequest) -> list[Any]:
+        def who(grant: Grant) -> str:
+            if grant.group:
+                return f"Group: {grant.group}"
+            return directory.member_label(request.access, grant.principal) if grant.principal else f"All {grant.role}s"
+
         def actions(grant: Grant) -> str:
             stays = request.access.expired and grant.effect == Effect.DENY
             return "" if stays else row_link("Delete", f"{grant.id}/delete/")
 
-        return [*self.list_display, *[actions] * request.access.is_owner]
+        return [who, *self.list_display, *[actions] * request.access.is_owner]
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         return [Button("New grant", "new/", primary=True)] if request.access.is_owner else []
-
-    def who(self, grant: Grant) -> str:
-        if grant.group:
-            return f"Group: {grant.group}"
-        return str(grant.principal) if grant.principal else f"All {grant.role}s"
 
     @admin.display(description="Effect")
     def verdict(self, grant: Grant) -> str:

@@ -11,6 +11,7 @@ from tenancy.db import tree
 from tenancy.models import Tenant
 from tests.support.api import refusal
 from tests.support.racing import race
+from tests.support.telling import agreeing
 from tests.support.usage import entitle, lease, limit_instances
 
 
@@ -64,7 +65,8 @@ def test_a_move_needs_all_three_rights(cast, team):
     cast.ben.join(bench, "admin")
     assert refusal(move(cast.ben.api, "team", "globex")) == (403, "owner_required")
     cast.gus.join(cast.acme, "admin")
-    cast.gus.browser.post("/t/team/settings/move/", {"parent_id": "globex"})
+    told = cast.gus.browser.post("/t/team/settings/move/", {"parent_id": "globex"})
+    cast.gus.browser.post("/t/team/settings/move/", agreeing(told, parent_id="globex"))
     assert slugs(cast.gus.api, "globex/descendants") == ["team", "squad"]
 
 
