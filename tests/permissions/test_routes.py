@@ -6,13 +6,17 @@ from datetime import timedelta
 import pytest
 from django.db import transaction
 from django.test import Client
+from django.urls import resolve
 from django.utils import timezone
 
 from tenancy.actions.tokens import issue
 from tenancy.authz.actors import COMMAND_LINE
 from tenancy.models import AuditEvent, TokenKind
 from tests.permissions import EVERYONE, OUTSIDERS, PEOPLE, all_tables, body_of, path_of
+from tests.permissions.outcomes import OPEN_WITH_A_REDIRECT, submission_for
 from tests.support.api import Api
+from tests.support.filling import filling, submit_to_the_end
+from tests.support.forms import alerts, forms_in
 from tests.support.routes import api_operations, page_routes
 
 TABLES = all_tables()
@@ -33,16 +37,38 @@ def furnished(cast, table):
     return {"tenant": "acme", **table.furnish(cast)}
 
 
-def mismatch(actor, pattern, route, status, *, anonymous):
+def mismatch(actor, pattern, route, status, *, allowed):
     if actor in route.statuses:
         expected = route.statuses[actor]
     elif actor in route.allowed:
-        return None if status < 400 else f"{pattern}: {actor} got {status}, but is allowed"
+        expected = allowed
     elif actor == "anonymous":
-        expected = anonymous
+        expected = 401
     else:
         expected = 404 if "<tenant>" in pattern and actor in OUTSIDERS else 403
     return None if status == expected else f"{pattern}: {actor} got {status}, not {expected}"
+
+
+def documented_status(operation, path):
+    """What the API reference promises for a success."""
+    method, view = operation.split()[0].lower(), resolve(f"/api/{path.partition('?')[0]}").func
+    if signature := getattr(getattr(view.cls, method, None), "signature", None):
+        return signature.status
+    return {"post": 201, "delete": 204}.get(method, 200)
+
+
+def wrong_submissions(actor, pattern, forms, values):
+    expected = submission_for(pattern)
+    for form in forms:
+        response = rolled_back(lambda: submit_to_the_end(form, filling(form, expected, values))[-1])  # noqa: B023
+        said, refusal = " ".join(alerts(response)), expected.refused.get(actor)
+        status = 200 if refusal else expected.status
+        if page_status(response) != status or (refusal not in said if refusal else said):
+            yield f"{pattern}: {actor}'s form got {page_status(response)} {said!r}. See tests/permissions/outcomes.py"
+
+
+def page_status(response):
+    return 401 if response.get("Location", "").startswith("/accounts/login/?next=") else response.status_code
 
 
 def rolled_back(request):
@@ -74,10 +100,10 @@ def test_api(cast, table):
     for operation, route in table.API.items():
         method, pattern = operation.split()
         path = path_of(pattern, route, values)
-        body = body_of(route, values)
+        body, success = body_of(route, values), documented_status(operation, path)
         for actor in ["anonymous"] if route.allowed == EVERYONE else clients:
             response = rolled_back(lambda: clients[actor].call(method, path, body))  # noqa: B023
-            wrong.append(mismatch(actor, operation, route, response.status_code, anonymous=401))
+            wrong.append(mismatch(actor, operation, route, response.status_code, allowed=success))
     assert not any(wrong), "\n".join(filter(None, wrong))
 
 
@@ -88,7 +114,8 @@ def test_a_user_token_does_as_the_session_would_or_asks_for_one(cast, table):
         method, pattern = operation.split()
         call = method, path_of(pattern, route, values), body_of(route, values)
         response = rolled_back(lambda: owner.call(*call))  # noqa: B023
-        if wrong := mismatch("owner", operation, route, response.status_code, anonymous=401):
+        success = documented_status(operation, call[1])
+        if wrong := mismatch("owner", operation, route, response.status_code, allowed=success):
             assert response.json()["code"] == "session_required", wrong
 
 
@@ -99,14 +126,13 @@ def test_pages(cast, table):
     assert clients.keys() == PEOPLE | {"anonymous"}
     wrong = []
     for pattern, route in table.PAGES.items():
-        path = "/" + path_of(pattern, route, values)
+        path, opens_with = "/" + path_of(pattern, route, values), 302 if pattern in OPEN_WITH_A_REDIRECT else 200
         for actor, client in clients.items():
             for send in [client.get] if actor in route.allowed else [client.get, client.post]:
                 response = rolled_back(lambda: send(path))  # noqa: B023
-                to_sign_in = response.get("Location", "").startswith("/accounts/login/?next=")
-                wrong.append(
-                    mismatch(actor, pattern, route, 401 if to_sign_in else response.status_code, anonymous=401)
-                )
+                wrong.append(mismatch(actor, pattern, route, page_status(response), allowed=opens_with))
+            if actor in route.allowed:
+                wrong += wrong_submissions(actor, pattern, forms_in(client, response), values)
     assert not any(wrong), "\n".join(filter(None, wrong))
 
 

@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 
 
 def soup(response):
-    return BeautifulSoup(response.content, "html.parser")
+    return BeautifulSoup(response.text, "html.parser")
 
 
 class Form:
@@ -43,10 +43,13 @@ def _sent_by(control):
 
 
 def forms_in(client, response):
-    """Those that post, the sidebar's aside."""
+    """Those that a person can post, the sidebar's aside."""
+    if response.streaming or not response["Content-Type"].startswith("text/html") or b"<form" not in response.content:
+        return []
     query = response.request.get("QUERY_STRING")
     path = response.request["PATH_INFO"] + (f"?{query}" if query else "")
-    return [Form(client, path, element) for element in soup(response).select("main form[method=post]")]
+    forms = [Form(client, path, element) for element in soup(response).select("main form[method=post]")]
+    return [form for form in forms if form.button]
 
 
 def form_in(client, response):

@@ -1,0 +1,59 @@
+"""What an allowed person gets from a page. Unless listed here, it opens with 200, and its forms answer 302."""
+
+from dataclasses import dataclass, field
+
+B = "t/<tenant>/"
+ROOM = f"{B}workbenches/<workbench_id>/"
+
+OPEN_WITH_A_REDIRECT = {
+    "",
+    "favicon.ico",
+    "join/<slug>/",
+    # Nobody here has signed in recently.
+    "account/profile/delete/",
+    "admin/login/",
+    "oauth/authorize",
+    "oauth/logout",
+    "w/<workbench_id>/",
+    *(f"{B}{kind}/<name>/override/" for kind in ["providers", "credentials", "catalog"]),
+}
+
+
+@dataclass(frozen=True)
+class Submission:
+    # Beyond what `tests.support.filling` guesses. "<name>" stands for a furnished value.
+    typed: dict = field(default_factory=dict)
+    status: int = 302
+    # Words of the refusal that these actors get for a reason other than their role.
+    refused: dict = field(default_factory=dict)
+
+
+SHOWS_A_RESULT = Submission(status=200)
+
+SUBMISSIONS = {
+    "account/tokens/new/": SHOWS_A_RESULT,
+    "admin/tokens/new/": SHOWS_A_RESULT,
+    "admin/apps/new/": SHOWS_A_RESULT,
+    "admin/apps/<app_id>/secret/": SHOWS_A_RESULT,
+    "admin/webhooks/new/": Submission({"url": "https://app.example.com/other"}, 200),
+    "admin/webhooks/<webhook_id>/secret/": SHOWS_A_RESULT,
+    f"{B}invites/new/": SHOWS_A_RESULT,
+    f"{B}tokens/new-agent/": SHOWS_A_RESULT,
+    f"{B}explain/": Submission({"member": "cy@example.com"}, 200),
+    f"{B}settings/leave/": Submission(refused={"owner": "no owner"}),
+    f"{B}settings/move/": Submission({"parent_id": "globex"}, refused={"owner": "present parent"}),
+    f"{B}members/add/": Submission(
+        {"email": "nia@example.com"}, refused=dict.fromkeys(["owner", "admin"], "members of the parent")
+    ),
+    f"{B}members/<principal_id>/token/": Submission(
+        refused=dict.fromkeys(["operator", "owner", "admin"], "is a person")
+    ),
+    f"{B}catalog/new/": Submission({"data": "{}"}),
+    f"{B}connections/": Submission({"target_tenant_id": "globex"}),
+    f"{ROOM}invites/new/": SHOWS_A_RESULT,
+    f"{ROOM}move/": Submission({"new_parent_tenant_id": "hooli"}),
+}
+
+
+def submission_for(pattern):
+    return SUBMISSIONS.get(pattern, Submission())
