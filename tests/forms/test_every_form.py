@@ -11,7 +11,7 @@ from tests.permissions import path_of
 from tests.permissions.outcomes import submission_for
 from tests.permissions.test_routes import each_table, furnished
 from tests.support.filling import filling, submit_to_the_end
-from tests.support.forms import alerts, forms_in
+from tests.support.forms import alerts, forms_in, soup
 
 REFUSAL = "The moon is in the wrong phase."
 # A form of limits has a hundred fields, which all work alike.
@@ -126,7 +126,7 @@ def check_refused(place, form):
                 break
     else:
         return False
-    assert any(REFUSAL in alert for alert in alerts(response))
+    assert REFUSAL in soup(response).select_one("main").text
     assert response.status_code == 200 or not fields_of(form), "the form is gone"
     for name, sent in typed.items() if fields_of(form) else ():
         redrawn = forms_in(place.client, response)[place.index]

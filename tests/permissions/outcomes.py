@@ -1,9 +1,12 @@
-"""What an allowed person gets from a page. Unless listed here, it opens with 200, and its forms answer 302."""
+"""What an allowed caller gets. Unless listed here, a page opens with 200, and its forms answer 302."""
 
 from dataclasses import dataclass, field
 
 B = "t/<tenant>/"
 ROOM = f"{B}workbenches/<workbench_id>/"
+
+# API routes that find what they would have made, and so answer 200.
+THERE_ALREADY = {"POST tenants/<tenant>/workbenches/<workbench_id>/share-members"}
 
 OPEN_WITH_A_REDIRECT = {
     "",

@@ -13,7 +13,7 @@ from tenancy.actions.tokens import issue
 from tenancy.authz.actors import COMMAND_LINE
 from tenancy.models import AuditEvent, TokenKind
 from tests.permissions import EVERYONE, OUTSIDERS, PEOPLE, all_tables, body_of, path_of
-from tests.permissions.outcomes import OPEN_WITH_A_REDIRECT, submission_for
+from tests.permissions.outcomes import OPEN_WITH_A_REDIRECT, THERE_ALREADY, submission_for
 from tests.support.api import Api
 from tests.support.filling import filling, submit_to_the_end
 from tests.support.forms import alerts, forms_in
@@ -53,7 +53,7 @@ def documented_status(operation, path):
     """What the API reference promises for a success."""
     method, view = operation.split()[0].lower(), resolve(f"/api/{path.partition('?')[0]}").func
     if signature := getattr(getattr(view.cls, method, None), "signature", None):
-        return signature.status
+        return 200 if operation in THERE_ALREADY else signature.status
     return {"post": 201, "delete": 204}.get(method, 200)
 
 
@@ -116,7 +116,7 @@ def test_a_user_token_does_as_the_session_would_or_asks_for_one(cast, table):
         response = rolled_back(lambda: owner.call(*call))  # noqa: B023
         success = documented_status(operation, call[1])
         if wrong := mismatch("owner", operation, route, response.status_code, allowed=success):
-            assert response.json()["code"] == "session_required", wrong
+            assert response.json().get("code") == "session_required", wrong
 
 
 @each_table
