@@ -46,6 +46,8 @@ class Invite(Record):
     # What its maker calls the person, which fills their signup form.
     name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True, default="", db_default="")
     folded_name = FoldedField("name")
+    # The groups that a newcomer is put in. One that the bench no longer has by then is left out.
+    group_ids = models.JSONField(default=list, db_default=[])
     max_uses = models.PositiveIntegerField()
     uses = models.PositiveIntegerField(default=0)
     expires_at = models.DateTimeField()

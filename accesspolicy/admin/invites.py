@@ -12,6 +12,7 @@ from accesspolicy.joining.invites import InviteState
 from accesspolicy.joining.landing import app_homes
 from accesspolicy.models import Invite
 from accesspolicy.usage.quotas import foresee_seats
+from tenancy.actions.group_members import givable_groups
 from tenancy.errors import Conflict, found
 from tenancy.sites import Menu, bench_site
 from tenancy.sites.consequences import Consequence
@@ -78,6 +79,7 @@ class InviteForm(forms.Form):
     name = forms.CharField(required=False, help_text="Fills their signup form.")
     send = forms.BooleanField(label="Also send the link to this address", required=False)
     role = RoleField()
+    group_ids = forms.MultipleChoiceField(label="Groups", required=False, widget=forms.CheckboxSelectMultiple)
     max_uses = forms.IntegerField(
         label="How many people can use it", initial=1, min_value=1, max_value=inviting.MAX_USES
     )
@@ -116,6 +118,10 @@ class NewInvite(RolePage):
         if len(homes) > 1:
             choices = [*((app_id, name) for app_id, (name, _) in sorted(homes.items())), ("", "These pages")]
             form.fields["app_id"] = forms.ChoiceField(label="After joining, go to", choices=choices, required=False)
+        if offered := [(group.id, group.name) for group in givable_groups(self.access)]:
+            form.fields["group_ids"].choices = offered
+        elif "group_ids" not in form.data:
+            del form.fields["group_ids"]
         return form
 
     def consequences(self, max_uses: int = 1, **values: Any) -> list[Consequence]:

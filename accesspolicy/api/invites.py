@@ -1,5 +1,10 @@
+from typing import Annotated
+
+from pydantic import Field
+
 from accesspolicy.joining import invites, inviting
 from accesspolicy.joining.presenters import InviteData, NewInviteData, invite_data, new_invite_data
+from tenancy.actions.group_members import MAX_GROUPS_OF_MEMBER
 from tenancy.api.permissions import RoleName
 from tenancy.errors import found
 from tenancy.presenters import MembershipData, membership_data
@@ -18,6 +23,10 @@ class NewInvite(Body):
     app_id: str | None = None
 
 
+class NewBenchInvite(NewInvite):
+    group_ids: Annotated[list[str], Field(max_length=MAX_GROUPS_OF_MEMBER)] = []
+
+
 class InviteToken(Body):
     token: str
 
@@ -31,7 +40,7 @@ class Invites(TenantView):
         return page(rows, query, lambda invite: invite_data(invite, judge.state(invite)), newest_first=True)
 
     @endpoint(status=201)
-    def post(self, body: NewInvite) -> NewInviteData:
+    def post(self, body: NewBenchInvite) -> NewInviteData:
         """Make an invite link.
 
         The link and its token are shown once.

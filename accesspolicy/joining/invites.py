@@ -16,6 +16,7 @@ from accesspolicy.joining.rooms import managing_role
 from accesspolicy.joining.signup_gate import Verdict
 from accesspolicy.models import Invite, InviteRevocation, InviteUse
 from tenancy import audit
+from tenancy.actions.group_members import Place, beyond_giver, change_places_unguarded
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor, ActorKind
 from tenancy.authz.credentials import Credential, naming
@@ -71,6 +72,7 @@ class InviteJudge:
 
     def __init__(self) -> None:
         self._makers: dict[tuple[str | None, ...], _Maker] = {}
+        self._may_give: dict[tuple[str, ...], bool] = {}
 
     def state(self, invite: Invite) -> InviteState:
         if invite.revoked_at:
@@ -87,7 +89,25 @@ class InviteJudge:
             return InviteState.REVOKED
         if maker.paused:
             return InviteState.PAUSED
-        return InviteState.REVOKED if outranks(invite.role, maker.highest_role_to_give) else InviteState.PENDING
+        if outranks(invite.role, maker.highest_role_to_give):
+            return InviteState.REVOKED
+        # It does not go ahead without its groups, since one of them may be what restricts the newcomer.
+        return InviteState.PENDING if self._maker_may_give_groups(invite) else InviteState.PAUSED
+
+    def _maker_may_give_groups(self, invite: Invite) -> bool:
+        if not invite.group_ids or invite.maker_kind in (ActorKind.PARTNER, ActorKind.SYSTEM):
+            return True
+        key = (invite.maker_id, invite.tenant_id, *invite.group_ids)
+        if key not in self._may_give:
+            [maker] = ask_about([(_credential_of_maker(invite), invite.tenant_id)])
+            self._may_give[key] = bool(
+                maker and maker.may("manage", "groups") and not beyond_giver(maker, invite.group_ids)
+            )
+        return self._may_give[key]
+
+
+def _credential_of_maker(invite: Invite) -> Credential:
+    return naming(invite.maker_id if invite.maker_kind == ActorKind.USER else None, invite.maker_id)
 
 
 def _bench_id(tenant: Tenant) -> str:
@@ -101,8 +121,7 @@ def _maker_of(invite: Invite) -> _Maker:
     if kind in (ActorKind.PARTNER, ActorKind.SYSTEM):
         highest = Role.OWNER
     elif kind in (ActorKind.USER, ActorKind.AGENT):
-        credential = naming(maker_id if kind == ActorKind.USER else None, maker_id)
-        highest = _highest_roles(credential, bench_id, [invite.tenant_id])(invite.tenant_id)
+        highest = _highest_roles(_credential_of_maker(invite), bench_id, [invite.tenant_id])(invite.tenant_id)
     suspended = Membership.objects.filter(Q(user=maker_id) | Q(id=maker_id), tenant=bench_id, status=Status.SUSPENDED)
     # Whoever holds a paused token may have made the invite with it.
     paused_tokens = Token.objects.filter(Q(id=invite.via_id or maker_id) | Q(agent=maker_id), paused=True)
@@ -245,6 +264,9 @@ def accept_invite(actor: Actor, invite: Invite) -> Membership:
         InviteUse.objects.filter(invite=invite, user=user).update(stage=InviteUse.Stage.ACCEPTED)
         return member
     member = admit(actor, user, invite.tenant_id, invite.role, via="invite", welcomed_at=invite.created_at)
+    if invite.group_ids:
+        places = [Place(group_id, member.id) for group_id in invite.group_ids]
+        change_places_unguarded(actor, invite.tenant_id, add=places, via="invite")
     Invite.objects.filter(id=invite.id).update(uses=F("uses") + 1)
     InviteUse.objects.update_or_create(invite=invite, user=user, defaults={"stage": InviteUse.Stage.ACCEPTED})
     audit.record(actor, "invite.accepted", invite, after={"principalId": member.id}, tenant_id=invite.tenant_id)

@@ -15,6 +15,7 @@ from accesspolicy.joining.invites import revoke_replaced_invites
 from accesspolicy.joining.landing import clean_app_id
 from accesspolicy.models import Invite
 from tenancy import audit
+from tenancy.actions.group_members import require_may_offer
 from tenancy.authz.access import Access
 from tenancy.caps import Cap, require_under_cap
 from tenancy.db import tree
@@ -49,11 +50,12 @@ def draft_invite(
     role: str = Role.MEMBER,
     email: str | None = None,
     name: str = "",
+    group_ids: Sequence[str] = (),
     max_uses: int = 1,
     expires_at: datetime | None = None,
     app_id: str | None = None,
 ) -> NewInvite:
-    """A checked invite that is not saved yet."""
+    """An invite that is not saved yet. All but its groups are checked."""
     access.require_change("invites")
     role = clean_choice(role, _ROLES, field="role")
     access.require_may_give(role)
@@ -71,6 +73,7 @@ def draft_invite(
         role=role,
         email=address,
         name=clean_person_name(name),
+        group_ids=list(dict.fromkeys(group_ids)),
         max_uses=max_uses,
         expires_at=clean_expiry(expires_at) or timezone.now() + DEFAULT_LIFETIME,
         maker_kind=access.actor.kind,
@@ -87,6 +90,7 @@ def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = Fa
     """Each replaces the earlier invites to its address. No two drafts may share one."""
     if send and not all(draft.invite.email for draft in drafts):
         raise Invalid("email_required", "Enter the address to send the invite to.", field="email")
+    require_may_offer(access, (draft.invite.group_ids for draft in drafts), field="groupIds")
     if send:
         _count_mail(access, len(drafts))
     invites = [draft.invite for draft in drafts]
@@ -97,14 +101,7 @@ def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = Fa
         revoke_replaced_invites(access, addresses, made_by=timezone.now())
     require_under_cap(access.tenant_id, Cap.INVITES, len(invites))
     insert_all(invites)
-    audit.record_many(
-        access,
-        "invite.created",
-        [
-            (invite, {"role": invite.role, "maxUses": invite.max_uses, "expiresAt": invite.expires_at})
-            for invite in invites
-        ],
-    )
+    audit.record_many(access, "invite.created", [(invite, _terms(invite)) for invite in invites])
     if send and drafts:
         template, first = get_template("invites/mail.txt"), drafts[0].invite
         subject = f"Join {first.destination} on Workbench"
@@ -119,6 +116,11 @@ def save_invites(access: Access, drafts: Sequence[NewInvite], *, send: bool = Fa
                 )
                 for new in drafts
             )
+
+
+def _terms(invite: Invite) -> dict[str, Any]:
+    groups = {"groupIds": invite.group_ids} if invite.group_ids else {}
+    return {"role": invite.role, "maxUses": invite.max_uses, "expiresAt": invite.expires_at, **groups}
 
 
 def _mail_counter(access: Access) -> str | None:

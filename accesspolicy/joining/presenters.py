@@ -17,6 +17,7 @@ class InviteData(TypedDict):
     role: str
     email: str | None
     name: str
+    groupIds: list[str]
     maxUses: int
     uses: int
     appId: str | None
@@ -37,6 +38,7 @@ def invite_data(invite: Invite, state: InviteState) -> InviteData:
         "role": invite.role,
         "email": invite.email or None,
         "name": invite.name,
+        "groupIds": invite.group_ids,
         "maxUses": invite.max_uses,
         "uses": invite.uses,
         "appId": invite.app_id,

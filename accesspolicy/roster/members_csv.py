@@ -9,8 +9,10 @@ from django.db.models.functions import Coalesce
 
 from accesspolicy.joining.invites import InviteJudge, InviteState, invites_of
 from accesspolicy.joining.revocations import unspent
+from accesspolicy.roster.group_cells import GroupCells
 from tenancy import directory
 from tenancy.authz.access import Access
+from tenancy.db.rows import GroupLines
 from tenancy.db.sizes import in_chunks
 from tenancy.errors import Forbidden
 from tenancy.models import Membership, Status
@@ -24,13 +26,18 @@ _COLUMNS: dict[str, str | Combinable] = {
     "kind": Case(When(user=None, then=Value("agent")), default=Value("user")),
     "createdAt": "created_at",
     "id": "id",
+    "groups": GroupLines("id"),
 }
 
 
 def members_csv(access: Access, *, include_invited: bool = False) -> Download:
     if not directory.sees_addresses(access):
         raise Forbidden("forbidden", "You may not see members' addresses here. Ask an owner for access.")
-    members = in_chunks(directory.members(access).values_list(*_COLUMNS.values()))
+    cells = GroupCells(access)
+    members = (
+        (*columns, cells.cell(line.partition(" ")[0] for line in lines.split("\n")) if lines else "")
+        for *columns, lines in in_chunks(directory.members(access).values_list(*_COLUMNS.values()))
+    )
     rows = chain(members, _invited(access) if include_invited else ())
     return csv_download(f"{access.tenant.slug}-members.csv", list(_COLUMNS), rows)
 
@@ -41,11 +48,20 @@ def invited_csv(access: Access) -> Download:
 
 def _invited(access: Access) -> Iterator[tuple[object, ...]]:
     """Those who have a pending invite and are no members yet."""
-    judge = InviteJudge()
+    judge, cells = InviteJudge(), GroupCells(access)
     members = Membership.objects.filter(tenant_id=access.tenant_id, user__email=OuterRef("email"))
     invites = unspent(invites_of(access)).exclude(email="").exclude(Exists(members.exclude(status=Status.REMOVED)))
     return (
-        (invite.email, invite.name, invite.role, "invited", "user", invite.created_at, invite.id)
+        (
+            invite.email,
+            invite.name,
+            invite.role,
+            "invited",
+            "user",
+            invite.created_at,
+            invite.id,
+            cells.cell(invite.group_ids),
+        )
         for invite in in_chunks(invites)
         if judge.state(invite) == InviteState.PENDING
     )

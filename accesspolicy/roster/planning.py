@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from accesspolicy.joining.exclusions import excluded_among
 from accesspolicy.joining.invites import InviteJudge, InviteState, invite_ids_to
 from accesspolicy.joining.inviting import require_mail_allowance
 from accesspolicy.models import Invite
+from accesspolicy.roster.group_cells import GroupCells
 from accesspolicy.roster.reading.cells import is_guest_login
 from accesspolicy.roster.reading.people import Entry, People
 from accesspolicy.usage.quotas import foresee_seats
+from tenancy.actions.group_members import require_may_offer
+from tenancy.actions.groups import groups_in
 from tenancy.authz.access import Access
 from tenancy.db.sql import among
 from tenancy.errors import Invalid, Refusal
@@ -57,6 +60,8 @@ class RowResult:
     message: str = ""
     # An invite's link, which is known only to the run that makes it.
     url: str | None = None
+    # Names by id.
+    groups: dict[str, str] = field(default_factory=dict)
 
     @property
     def is_new(self) -> bool:
@@ -92,6 +97,7 @@ def plan_import(access: Access, people: People, options: Options) -> Report:
     require_may_import(access, options)
     outcome = Outcome.ADD if options.accounts else Outcome.INVITE
     rows = [_checked(entry, outcome) for entry in people.entries]
+    notes = [*people.notes, *_read_groups(access, people.entries, rows)]
     _set_aside_repeats(rows)
     for batch in new_rows(rows):
         settle(access, batch, options)
@@ -99,7 +105,25 @@ def plan_import(access: Access, people: People, options: Options) -> Report:
         _require_seats_for_all(access, rows)
     elif options.send:
         require_mail_allowance(access, sum(row.is_new for row in rows))
-    return Report(rows, people.notes)
+    return Report(rows, notes)
+
+
+def _read_groups(access: Access, entries: Sequence[Entry], rows: Sequence[RowResult]) -> list[str]:
+    """Gives each row its groups, and returns any notes on the column."""
+    grouped = [(entry.groups, row) for entry, row in zip(entries, rows, strict=True) if entry.groups and row.is_new]
+    if not grouped:
+        return []
+    if not groups_in(access.tenant_id).exists():
+        # Many directories export a column of their own groups.
+        return ["This bench has no groups, so the Groups column was left out."]
+    cells = GroupCells(access)
+    for cell, row in grouped:
+        try:
+            row.groups = cells.groups_in(cell)
+        except Refusal as refusal:
+            row.set_aside(Outcome.ERROR, refusal.detail)
+    require_may_offer(access, (row.groups for _, row in grouped))
+    return []
 
 
 def _require_seats_for_all(access: Access, rows: Sequence[RowResult]) -> None:
@@ -147,12 +171,13 @@ def _set_aside_repeats(rows: Sequence[RowResult]) -> None:
         first = firsts.setdefault(row.email, row) if row.is_new else row
         if first is row:
             continue
-        if first.role == row.role:
+        if (first.role, first.groups) == (row.role, row.groups):
             row.set_aside(Outcome.SKIP, f"Repeats line {first.line:,}.")
             continue
         # Neither counts, or skipping the bad rows would give whichever role came first.
+        differing = "other groups" if first.role == row.role else "another role"
         for one, other in ((row, first), (first, row)):
-            one.set_aside(Outcome.ERROR, f"Line {other.line:,} gives this address another role. Keep one of them.")
+            one.set_aside(Outcome.ERROR, f"Line {other.line:,} gives this address {differing}. Keep one of them.")
 
 
 def settle(access: Access, rows: Sequence[RowResult], options: Options) -> None:

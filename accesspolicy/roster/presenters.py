@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from accesspolicy.roster.models import Import, ImportStatus
 from accesspolicy.roster.planning import Outcome, Report, RowResult
+from tenancy.presenters import GroupName
 from tenancy.text.downloads import Download, csv_download, json_list
 from tenancy.text.json import dumps
 
@@ -24,6 +25,7 @@ class ImportRowData(TypedDict):
     outcome: Outcome
     message: str
     url: NotRequired[str]
+    groups: NotRequired[list[GroupName]]
 
 
 class ImportSummaryData(TypedDict):
@@ -58,6 +60,8 @@ def _row_data(row: RowResult) -> ImportRowData:
     }
     if row.url:
         data["url"] = row.url
+    if row.groups:
+        data["groups"] = [{"id": id_, "name": name} for id_, name in row.groups.items()]
     return data
 
 

@@ -26,7 +26,7 @@ MAX_KEPT_MIB = 64
 # Sealed, as measured. The least that an import counts for also bounds how many there are.
 _LINK_BYTES = 64
 _LEAST_BYTES = 16 * 1024
-_cells = attrgetter("line", "email", "name", "role", "outcome", "message", "url")
+_cells = attrgetter("line", "email", "name", "role", "outcome", "message", "url", "groups")
 
 
 def seal_rows(rows: Sequence[RowResult]) -> str:
@@ -36,8 +36,7 @@ def seal_rows(rows: Sequence[RowResult]) -> str:
 def rows_in(part: ImportPart) -> list[RowResult]:
     cells = orjson.loads(zlib.decompress(base64.b64decode(unseal(part.rows))))
     return [
-        RowResult(line, email, name, role, Outcome(outcome), message, url)
-        for line, email, name, role, outcome, message, url in cells
+        RowResult(line, email, name, role, Outcome(outcome), *rest) for line, email, name, role, outcome, *rest in cells
     ]
 
 

@@ -5,6 +5,7 @@ from typer import Option
 
 from accesspolicy.joining import invites, inviting
 from accesspolicy.joining.presenters import invite_data, new_invite_data
+from tenancy.actions.groups import group_named
 from tenancy.commandline.base import Bench, Expiry, HubCommand, Json
 
 
@@ -18,6 +19,7 @@ class Command(HubCommand):
         role: str = "member",
         email: Annotated[str | None, Option(help="The only address that can use it.")] = None,
         name: Annotated[str, Option(help="Fills the person's signup form.")] = "",
+        group: Annotated[list[str] | None, Option(help="A group to put them in. Repeat it for more.")] = None,
         max_uses: int = 1,
         expires: Expiry = None,
         send: Annotated[bool, Option("--send", help="Also mail the link.")] = False,
@@ -26,8 +28,17 @@ class Command(HubCommand):
     ) -> None:
         """Make an invite and print its link, once."""
         access = self.enter(bench)
+        group_ids = [group_named(access, each).id for each in group or ()]
         new = inviting.create_invite(
-            access, role=role, email=email, name=name, max_uses=max_uses, expires_at=expires, send=send, app_id=app
+            access,
+            role=role,
+            email=email,
+            name=name,
+            group_ids=group_ids,
+            max_uses=max_uses,
+            expires_at=expires,
+            send=send,
+            app_id=app,
         )
         self.print_bare(new.url, new_invite_data(new), json)
 

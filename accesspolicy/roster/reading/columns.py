@@ -25,6 +25,7 @@ _HEADERS = {
         "first_name": [f"{_WHOSE}?firstname|givenname|forename|first|vorname|prenom"],
         "last_name": [f"{_WHOSE}?lastname|surname|familyname|last|nachname|apellidos?", "nom|name"],
         "role": [rf"{_WHOSE}role", "roles?|rolle|rol", "access(level)?|permissions?"],
+        "groups": ["groups", "group|groupnames?"],
         "kind": ["kind"],
     }.items()
 }

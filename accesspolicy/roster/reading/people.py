@@ -38,6 +38,8 @@ class Entry(NamedTuple):
     # Why the row cannot be understood, and why it is not meant for importing.
     fault: str = ""
     left_out: str = ""
+    # The Groups cell, which only the bench can make sense of.
+    groups: str = ""
 
 
 class People(NamedTuple):
@@ -164,4 +166,5 @@ def _entry(row: Row, layout: Layout, status_columns: list[StatusColumn]) -> Entr
         fault = "This row has more cells than the header. Put quotes around a value that contains the separator."
     elif not name.isascii() and _GARBLED.search(name):
         fault = _DAMAGED_NAME
-    return Entry(row.line, address, name, role_in(cells["role"]), fault, left_out)
+    groups = row.cell(layout.columns["groups"]) if "groups" in layout.columns else ""
+    return Entry(row.line, address, name, role_in(cells["role"]), fault, left_out, groups)
