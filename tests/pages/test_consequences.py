@@ -124,12 +124,13 @@ def test_deleting_the_default_plan_says_so(cast, default):
 
 def test_a_move_that_cannot_be_undone_says_so_first(cast):
     team = create_bench(cast.ada.actor, name="Team", parent="acme")
-    cast.ada.join(cast.globex)
-    cast.gus.api.put("tenants/globex/access-policy", {"tenancyCreation": "members"}, 200)
-    told = cast.ada.browser.post("/t/team/settings/move/", {"parent_id": cast.globex.id})
+    # An admin of Acme may take it out, but only an owner may put a bench there.
+    cast.gus.join(team, "owner")
+    cast.gus.join(cast.acme, "admin")
+    told = cast.gus.browser.post("/t/team/settings/move/", {"parent_id": cast.globex.id})
     assert "You will not be able to move it back" in text_of(told)
     assert Tenant.objects.get(id=team.id).parent == cast.acme
-    cast.ada.browser.post("/t/team/settings/move/", agreeing(told, parent_id=cast.globex.id))
+    cast.gus.browser.post("/t/team/settings/move/", agreeing(told, parent_id=cast.globex.id))
     assert Tenant.objects.get(id=team.id).parent == cast.globex
 
 
