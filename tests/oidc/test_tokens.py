@@ -17,6 +17,7 @@ from accesspolicy.oidc.models import AppSignIn
 from tenancy.models import AuditEvent
 from tests.support.apps import CALLBACK, Product, api_with
 from tests.support.cast import PASSWORD, Cast
+from tests.support.groups import make_group, put_in
 from tests.support.racing import race
 from tests.support.signup import mailed_path
 
@@ -53,6 +54,20 @@ def test_tokens_carry_the_person_the_bench_and_the_role(cast, product, kind):
     expected = {"sub": cast.ben.id, "org_id": cast.acme.id, "org_slug": "acme", "org_name": "Acme", "role": "admin"}
     assert claims.items() >= (expected | {"features": ["exports", "sso"], "groups": [], "group_ids": []}).items()
     assert claims["exp"] - claims["iat"] == 300
+
+
+def test_only_the_roots_groups_are_named(cast, product):
+    billing = make_group(cast.root, "Billing", inherit=True)
+    put_in(billing, cast.cy.membership(cast.acme))
+    own = make_group(cast.acme, "Staff", members=[cast.cy])
+    claims = product.claims(product.sign_in(cast.cy))
+    assert (claims["groups"], claims["group_ids"]) == (["Billing"], [billing.id, own.id])
+
+
+def test_groups_in_another_bench_stay_there(cast, product):
+    cast.cy.join(cast.globex)
+    put_in(make_group(cast.root, "Billing", inherit=True), cast.cy.membership(cast.globex))
+    assert product.claims(product.sign_in(cast.cy, tenant="acme"))["group_ids"] == []
 
 
 def test_only_the_id_token_has_the_profile_and_the_nonce(cast, product):
@@ -292,4 +307,4 @@ def test_userinfo_takes_an_access_token_and_no_other(cast, tokens):
 def test_a_refresh_takes_few_statements(product, tokens):
     with CaptureQueriesContext(connection) as statements:
         product.refresh(tokens)
-    assert len(statements) <= 6
+    assert len(statements) <= 7

@@ -9,9 +9,9 @@ from django.conf import settings
 from accesspolicy.oidc.protocol.grants import Grant
 from accesspolicy.oidc.protocol.signing import ACCESS_TOKEN, ID_TOKEN, sign
 from accesspolicy.usage.engine.chain import read_chain
-from tenancy.actions.group_members import own_groups
 from tenancy.authz.access import Access
 from tenancy.authz.gate import look_up
+from tenancy.db.sql import fetch_prepared
 from tenancy.errors import Refusal
 from tenancy.text.json import dumps
 
@@ -22,13 +22,18 @@ MAX_LIST_BYTES = 1200
 _LISTS = ("features", "groups", "group_ids")
 # From allauth's words to RFC 8176's, which has none for another provider's sign-in. `fed` is the usual one.
 _AMR = {"password": "pwd", "mfa": "mfa", "code": "otp", "socialaccount": "fed"}
+_GROUPS = """
+SELECT g.id, g.name, t.parent_id IS NULL
+FROM tenancy_groupmember m JOIN tenancy_group g ON g.id = m.group_id JOIN tenancy_tenant t ON t.id = g.tenant_id
+WHERE m.principal_id = %s ORDER BY g.folded_name, g.id"""
 
 Claims = dict[str, Any]
 
 
 def group_claims(access: Access) -> Claims:
-    groups = own_groups(access)
-    return {"groups": [group.name for group in groups], "group_ids": [group.id for group in groups]}
+    """Names only the root's groups. A customer can call their own anything, and so pass for one that an app trusts."""
+    rows = fetch_prepared(_GROUPS, [access.principal_id])
+    return {"groups": [name for _, name, of_root in rows if of_root], "group_ids": [row[0] for row in rows]}
 
 
 def present_claims(grant: Grant) -> Claims | None:
