@@ -10,13 +10,14 @@ BEGIN
       WHERE attrelid = name AND attnum > 0 AND attnotnull AND attidentity = '' LOOP
     EXECUTE format('ALTER TABLE %s ALTER %I SET DEFAULT %s', name, column_.attname, CASE column_.type
       WHEN 'boolean' THEN 'false' WHEN 'timestamp with time zone' THEN 'clock_timestamp()'
-      WHEN 'integer' THEN '0' ELSE '''''' END);
+      WHEN 'integer' THEN '0' WHEN 'bigint' THEN '0' ELSE '''''' END);
   END LOOP;
 END $$;
 CALL pg_temp.default_to_empty('tenancy_user');
 CALL pg_temp.default_to_empty('tenancy_tenant');
 CALL pg_temp.default_to_empty('tenancy_membership');
 CALL pg_temp.default_to_empty('tenancy_token');
+CALL pg_temp.default_to_empty('oidc_appsignin');
 
 INSERT INTO tenancy_user (id, name, folded_name, email, password, provisioned)
   SELECT pg_temp.id('usr', n), name, lower(name), email, '!', true FROM people;

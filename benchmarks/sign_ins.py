@@ -23,10 +23,10 @@ SCOPES = ["openid", "email", "profile", "offline_access"]
 _PEOPLE = f"generate_series(1, {PEOPLE}) n"
 _HUB_STOCK = """
 TRUNCATE oidc_appsignin;
-INSERT INTO oidc_appsignin (id, created_at, app_id, principal_id, session_digest, methods, auth_time, connection, reach,
-    redirect_uri, code_challenge, nonce, salt, generation, expires_at)
-SELECT 'sgn_' || left(md5('tok' || n), 24), now(), '{app}', 'prn_' || left(md5('prn' || n), 24), '', 'password',
-    extract(epoch FROM now()), '', '', '{callback}', '{challenge}', 'nonce', '', {generation}, now() + interval '1 hour'
+INSERT INTO oidc_appsignin
+    (id, app_id, principal_id, methods, auth_time, redirect_uri, code_challenge, nonce, generation, expires_at)
+SELECT 'sgn_' || left(md5('tok' || n), 24), '{app}', 'prn_' || left(md5('prn' || n), 24), 'password',
+    extract(epoch FROM now()), '{callback}', '{challenge}', 'nonce', {generation}, now() + interval '1 hour'
 FROM {people};
 ANALYZE oidc_appsignin"""
 _HUB_SECRETS = """
