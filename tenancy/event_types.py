@@ -1,6 +1,7 @@
 from tenancy.audit.catalogue import EventType
 
 EVENT_TYPES = [
+    EventType("branding.updated"),
     EventType("grant.created"),
     EventType("grant.deleted"),
     EventType("group.created"),

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from tenancy.api import audit_log, authzen, groups, permissions, questions, tokens, tree
+from tenancy.api import audit_log, authzen, branding, groups, permissions, questions, tokens, tree
 
 # Under /api/tenants/<tenant>/
 tenant_routes = [
@@ -32,7 +32,12 @@ hub_routes = [
     path("tokens/verify", tokens.TokenVerification.as_view()),
     path("users/<user_id>/tokens", tokens.DelegatedTokens.as_view()),
     path("audit-events", audit_log.HubAuditEvents.as_view()),
+    path("branding", branding.HubBranding.as_view()),
+    path("branding/logo", branding.BrandingLogo.as_view()),
     path("workbench-tenancies/kinds", tree.TenantKinds.as_view()),
 ]
 
-urlpatterns = [path(".well-known/authzen-configuration/api/tenants/<name>", authzen.configuration)]
+urlpatterns = [
+    path("branding/logo", branding.logo_image),
+    path(".well-known/authzen-configuration/api/tenants/<name>", authzen.configuration),
+]

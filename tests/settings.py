@@ -20,12 +20,12 @@ os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 
 with contextlib.chdir(_data_dir):
     from workbench.settings import *  # noqa: F403
-    from workbench.settings import DATABASES
+    from workbench.settings import DATABASES, PASSWORD_HASHERS
 
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, so that racing threads and real servers can share it.
     DATABASES["default"]["TEST"] = {"NAME": f"{_data_dir}/test.sqlite3"}
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher", *PASSWORD_HASHERS]
 WHITENOISE_AUTOREFRESH = True

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.management import get_commands, load_command_class
 
 GROUPS = {
-    "Run the hub": "dev serve worker setup seed doctor mail backup restore rotate-keys",
+    "Run the hub": "dev serve worker setup seed branding doctor mail backup restore rotate-keys",
     "People and benches": "user tenant member invite access-policy import-members imports export",
     "Access": "token grant explain mfa audit",
     "Plans and limits": "plan policy",

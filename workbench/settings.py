@@ -6,6 +6,7 @@ import django
 
 from workbench.conf.config import IN_CHECKOUT, PROJECT_DIR, load_config
 from workbench.conf.environment import Environment
+from workbench.conf.extra_apps import template_folders
 from workbench.conf.mail import TERMINAL_MAIL
 from workbench.conf.operations import load_operations
 from workbench.operations.logs import logging_settings
@@ -84,24 +85,34 @@ HUB_MIDDLEWARE = (
     "workbench.http.error_pages.RefusalMiddleware",
     *(["accesspolicy.signin.providers.ProviderOutageMiddleware"] if HUB.oidc_providers else []),
     "tenancy.sites.mounting.BenchMiddleware",
+    "tenancy.branding.middleware.WordingMiddleware",
 )
 MIDDLEWARE = list(HUB_MIDDLEWARE)
 
 ROOT_URLCONF = "workbench.urls"
 BENCH_URLCONF = "workbench.bench_urls"
 
+# A team's own templates come first, then ours, then the libraries'.
+_TEMPLATE_LOADERS = [
+    ("django.template.loaders.filesystem.Loader", template_folders(HUB.extra_apps)),
+    ("tenancy.branding.loader.Loader", [(PROJECT_DIR if IN_CHECKOUT else Path(__file__).parent) / "templates"]),
+    "django.template.loaders.app_directories.Loader",
+]
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [(PROJECT_DIR if IN_CHECKOUT else Path(__file__).parent) / "templates"],
-        "APP_DIRS": True,
         "OPTIONS": {
+            "loaders": [("django.template.loaders.cached.Loader", _TEMPLATE_LOADERS)],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["tenancy.sites.tags", "django.contrib.humanize.templatetags.humanize"],
+            "builtins": [
+                "tenancy.sites.tags",
+                "tenancy.branding.tags",
+                "django.contrib.humanize.templatetags.humanize",
+            ],
         },
     }
 ]
@@ -141,7 +152,15 @@ else:
 
 AUTH_USER_MODEL = "tenancy.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
-PASSWORD_HASHERS = ["django.contrib.auth.hashers.Argon2PasswordHasher"]
+PASSWORD_HASHERS = [
+    "django.contrib.auth.hashers.Argon2PasswordHasher",
+    # These only check imported hashes.
+    "django.contrib.auth.hashers.PBKDF2PasswordHasher",
+    "django.contrib.auth.hashers.PBKDF2SHA1PasswordHasher",
+    "django.contrib.auth.hashers.BCryptSHA256PasswordHasher",
+    "tenancy.password_hashes.BcryptHasher",
+    "tenancy.password_hashes.ScryptHasher",
+]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -175,7 +194,6 @@ ACCOUNT_RATE_LIMITS = {
     # The adapter spaces verification links itself, so that it can say how long to wait.
     "confirm_email": None,
 }
-ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Workbench] "
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if HUB.https else "http"
 
 USERSESSIONS_ADAPTER = "accesspolicy.oidc.receivers.SessionsAdapter"
@@ -185,7 +203,6 @@ MFA_FORMS = {"activate_totp": "accesspolicy.signin.totp_form.KeptKeyForm"}
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_ALLOW_UNVERIFIED_EMAIL = HUB.allow_unverified_emails
-MFA_TOTP_ISSUER = "Workbench"
 # A code still counts if it was typed as it changed.
 MFA_TOTP_TOLERANCE = 1
 
@@ -216,7 +233,9 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "`{tenant}` is a bench's id or slug. Errors are `application/problem+json` with a stable `code`.",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
-    "POSTPROCESSING_HOOKS": [],
+    "POSTPROCESSING_HOOKS": ["tenancy.outbox.openapi.add_webhooks", "tenancy.rest.for_generators.adapt_schema"],
+    # A team's model gets an input type of its own, without the fields that the hub fills in.
+    "COMPONENT_SPLIT_REQUEST": True,
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
     "SWAGGER_UI_DIST": "SIDECAR",

@@ -17,6 +17,7 @@ from tenancy.actions.tenants import insert_tenant_unguarded, no_root
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor, acting_as
 from tenancy.authz.gate import access_to, enter_locked, identify
+from tenancy.branding.sections import Section, require_feature
 from tenancy.caps import Cap, require_under_cap
 from tenancy.db import tree
 from tenancy.db.locks import lock_hub, lock_person, lock_tenants
@@ -135,6 +136,7 @@ def create_bench(actor: Actor, *, name: str, slug: str | None = None, parent: st
         under = guarded_parent(actor, under.id)
     owner_or_nobody = None if actor.kind in ("partner", "system") else actor.person()
     shares_caps = under.parent_id is not None and not actor.operator
+    require_feature(under, Section.CHILDREN)
     require_room_for_bench(under.id)
     if shares_caps:
         require_under_cap(under.id, Cap.CHILD_TENANTS)
@@ -160,6 +162,7 @@ def create_room(access: Access, *, name: str, kind: Literal[Kind.WORKBENCH, Kind
     if access.principal_id is None:
         raise Forbidden("not_a_member", "Only a member of this bench can start a conversation in it.")
     access.require_unexpired()
+    require_feature(access, Section.WORKBENCHES)
     if kind == Kind.WORKBENCH:
         require_may_create_workbench(access)
         require_under_cap(access.tenant_id, Cap.ROOMS)

@@ -9,6 +9,7 @@ from accesspolicy.actions.creation import create_bench, guarded_parent, may_crea
 from tenancy import directory
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter
+from tenancy.branding.phrases import reworded
 from tenancy.errors import found
 from tenancy.models import Membership, Status, Tenant
 from tenancy.rest.paging import PageQuery, page
@@ -98,5 +99,5 @@ class NewBench(FormPage):
 @bench_site.page
 class NewChildBench(NewBench):
     def prepare(self) -> None:
-        self.parent, self.title = self.access.tenant_id, f"New bench under {self.access.tenant_name}"
+        self.parent, self.title = self.access.tenant_id, reworded(f"New bench under {self.access.tenant_name}")
         super().prepare()

@@ -21,6 +21,7 @@ from accesspolicy.signin.unverified_signups import keep_arrival, unverified_sign
 from accesspolicy.signin.visitors import arrival_of, note_sign_in, remember
 from tenancy import audit
 from tenancy.authz.actors import acting_as
+from tenancy.branding.current import current_branding
 from tenancy.encryption import seal, unseal
 from tenancy.errors import Forbidden, Refusal
 from tenancy.models import Membership, User
@@ -71,6 +72,13 @@ class MfaAdapter(DefaultMFAAdapter):
         "incorrect_code": "That code is wrong, or was already used.",
         "unverified_email": "First verify your new email address, or cancel the change.",
     }
+
+    def get_totp_issuer(self) -> str:
+        # A colon would end the issuer in an authenticator's label.
+        return current_branding().name.replace(":", "")
+
+    def get_public_key_credential_rp_entity(self) -> dict[str, str]:
+        return {**super().get_public_key_credential_rp_entity(), "name": current_branding().name}
 
     def encrypt(self, text: str) -> str:
         return seal(text)
@@ -211,6 +219,9 @@ class AccountAdapter(DefaultAccountAdapter):
                 address.send_confirmation(self.request, signup=True)
         elif self._may_send_link(email):
             super().send_account_already_exists_mail(email)
+
+    def format_email_subject(self, subject: str) -> str:
+        return f"[{current_branding().name}] {subject}"
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         if template_prefix == "account/email/login_code" and not context["reauthentication"]:

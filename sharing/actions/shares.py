@@ -13,6 +13,7 @@ from tenancy.authz.actors import Actor, ActorKind
 from tenancy.authz.closed_benches import BenchClosedTo
 from tenancy.authz.credentials import Credential, CredentialKind
 from tenancy.authz.gate import enter_locked
+from tenancy.branding.sections import Section, require_feature
 from tenancy.caps import Cap, require_under_cap
 from tenancy.db.sql import among
 from tenancy.errors import Conflict, Forbidden, found
@@ -85,6 +86,7 @@ def create_share(room: Room, *, receiver: str) -> Share:
         raise Forbidden("trust_required", detail, field="projectedTenantId")
     if existing.filter(receiver=bench).exists():
         raise Conflict("already_shared", f"This workbench is already shared with {bench}.", field="projectedTenantId")
+    require_feature(room.access, Section.CONNECTIONS)
     require_under_cap(room.owner_id, Cap.CONNECTIONS)
     share = Share.objects.create(workbench=room.workbench, receiver=bench)
     _record_on_both_sides(room.access, "share.created", share)

@@ -17,6 +17,7 @@ from tenancy.db.locks import lock_addresses, lock_names
 from tenancy.errors import Conflict, Invalid
 from tenancy.models import User
 from tenancy.models.user import MAX_EXTERNAL_ID_LENGTH, address_is_verified
+from tenancy.password_hashes import clean_password_hash
 from tenancy.text.addresses import clean_address
 from tenancy.text.cleaning import clean_line, clean_person_name
 
@@ -70,18 +71,20 @@ class NewAccount(NamedTuple):
     name: str = ""
     email_verified: bool = False
     external_id: str | None = None
+    password_hash: str | None = None
 
     def cleaned(self) -> "NewAccount":
         return self._replace(
             email=clean_address(self.email),
             name=clean_person_name(self.name),
             external_id=clean_external_id(self.external_id),
+            password_hash=clean_password_hash(self.password_hash),
         )
 
 
 @transaction.atomic
 def add_accounts(actor: Actor, wanted: Iterable[NewAccount], *, joining: bool = False) -> list[User]:
-    """Accounts with no password, which their people set by resetting it. `joining` says that the caller admits them."""
+    """A person with no hash sets a password by resetting it. `joining` says that the caller admits them."""
     actor.require_operator()
     require_root(actor)
     return insert_accounts(actor, wanted, vouched_for=True, provisioned=joining or actor.kind == "partner")
@@ -100,7 +103,7 @@ def insert_accounts(actor: Actor, wanted: Iterable[NewAccount], *, vouched_for: 
             email=new.email,
             name=new.name,
             external_id=new.external_id,
-            password=_no_password(),
+            password=new.password_hash or _no_password(),
             vouched_for=vouched_for,
             provisioned=provisioned,
         )
@@ -135,9 +138,15 @@ def _no_password() -> str:
 
 
 def create_account(
-    actor: Actor, *, email: str, name: str = "", email_verified: bool = False, external_id: str | None = None
+    actor: Actor,
+    *,
+    email: str,
+    name: str = "",
+    email_verified: bool = False,
+    external_id: str | None = None,
+    password_hash: str | None = None,
 ) -> User:
-    return add_accounts(actor, [NewAccount(email, name, email_verified, external_id)])[0]
+    return add_accounts(actor, [NewAccount(email, name, email_verified, external_id, password_hash)])[0]
 
 
 @transaction.atomic

@@ -1,3 +1,3 @@
-from tenancy.admin import accounts, audit_log, groups, permissions, switcher, tokens
+from tenancy.admin import accounts, audit_log, branding, groups, permissions, switcher, tokens
 
-__all__ = ["accounts", "audit_log", "groups", "permissions", "switcher", "tokens"]
+__all__ = ["accounts", "audit_log", "branding", "groups", "permissions", "switcher", "tokens"]

@@ -11,6 +11,8 @@ from django.utils.module_loading import module_has_submodule
 @dataclass(frozen=True)
 class EventType:
     name: str
+    # The TypedDict of a webhook's `data`, where that is not an audit event.
+    data: type | None = None
 
 
 def family_of(name: str) -> str:

@@ -1,5 +1,6 @@
 from tenancy.models.audit import AuditEvent
 from tenancy.models.base import Record
+from tenancy.models.branding import Branding
 from tenancy.models.cleanup import Cleanup
 from tenancy.models.grant import Effect, Grant
 from tenancy.models.group import Group, GroupMember
@@ -12,6 +13,7 @@ from tenancy.models.user import User
 
 __all__ = [
     "AuditEvent",
+    "Branding",
     "Cleanup",
     "Effect",
     "Grant",

@@ -3,6 +3,7 @@ from django.db import models
 from tenancy.models.base import Record
 from tenancy.text.cleaning import MAX_NAME_LENGTH
 
+OWN_NAME = "Workbench"
 MAX_URL_LENGTH = 2000
 
 
@@ -17,7 +18,7 @@ class Branding(Record):
     """How the hub looks to customers. It has one row, or none until an operator changes something."""
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
-    name = models.CharField(max_length=MAX_NAME_LENGTH, default="Workbench")
+    name = models.CharField(max_length=MAX_NAME_LENGTH, default=OWN_NAME)
     color = models.CharField(max_length=7, default="#4f46e5")
     support_url = models.CharField(max_length=MAX_URL_LENGTH, blank=True)
     terms_url = models.CharField(max_length=MAX_URL_LENGTH, blank=True)
@@ -35,6 +36,10 @@ class Branding(Record):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_customized(self) -> bool:
+        return self.name != OWN_NAME or bool(self.logo_digest)
 
     @property
     def logo_path(self) -> str | None:

@@ -15,6 +15,7 @@ from tenancy.text.icons import Icon, icon_for
 from tenancy.text.search import FoldedField
 
 MAX_EXTERNAL_ID_LENGTH = 255
+MAX_PASSWORD_HASH_LENGTH = 255
 
 
 def address_is_verified() -> Coalesce:
@@ -37,6 +38,8 @@ class UserManager(BaseUserManager["User"]):
 class User(Record, AbstractBaseUser):
     id = IdField("usr")
     email = models.EmailField(max_length=MAX_ADDRESS_LENGTH, unique=True)
+    # Longer than Django's, for hashes from other systems.
+    password = models.CharField("password", max_length=MAX_PASSWORD_HASH_LENGTH)
     name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     folded_name = FoldedField("name")
     # What the operator's own product calls this person.

@@ -10,6 +10,8 @@ from django.conf import settings
 from django.core.mail import EmailMessage, EmailMultiAlternatives
 from django.utils import timezone
 
+from tenancy.branding.mail import brand_mail
+from tenancy.branding.phrases import reworded
 from tenancy.encryption import seal, unseal
 from tenancy.outbox.models import Delivery
 from tenancy.text.json import dumps
@@ -29,8 +31,10 @@ def mail_of(tenant_id: str) -> Iterator[None]:
 
 
 def as_delivery(message: EmailMessage) -> Delivery:
+    subject = reworded(str(message.subject))
     parts = {
         **{name: getattr(message, name) for name in _ARGUMENTS},
+        "subject": subject,
         "headers": message.extra_headers,
         "subtype": message.content_subtype,
         "alternatives": [list(alternative) for alternative in getattr(message, "alternatives", [])],
@@ -42,7 +46,7 @@ def as_delivery(message: EmailMessage) -> Delivery:
     return Delivery(
         event_type="mail",
         tenant_id=_sending_tenant.get(),
-        envelope=dumps({"to": message.recipients(), "subject": message.subject}).decode(),
+        envelope=dumps({"to": message.recipients(), "subject": subject}).decode(),
         mail=seal(dumps(parts).decode()),
         next_attempt_at=timezone.now(),
     )
@@ -58,4 +62,6 @@ def as_message(delivery: Delivery) -> EmailMessage:
         attachments=[(name, base64.b64decode(content), kind) for name, content, kind in parts["files"]],
     )
     message.content_subtype = parts["subtype"]
+    # Here and not when it is queued, which would slow an import and store every mail twice.
+    brand_mail(message)
     return message

@@ -2,9 +2,10 @@
 
 import inspect
 import re
-from typing import Any
+from typing import Any, get_origin
 
 from django.http import HttpResponseBase
+from drf_spectacular.drainage import warn
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ResolvedComponent
@@ -13,6 +14,8 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import TaggedUnionSchema
 
+from tenancy.rest.operation_names import operation_name
+from tenancy.rest.paging import Page
 from tenancy.rest.problems import Problem
 from tenancy.rest.views import Signature
 
@@ -59,7 +62,10 @@ class EndpointSchema(AutoSchema):
             ref_template="#/components/schemas/{model}", schema_generator=_OpenApiDialect
         )
         for name, definition in schema.pop("$defs", {}).items():
-            self.registry.register_on_missing(ResolvedComponent(name, ResolvedComponent.SCHEMA, definition, name))
+            component = ResolvedComponent(name, ResolvedComponent.SCHEMA, definition, name)
+            if component in self.registry and self.registry[component].schema != definition:
+                warn(f"Two types are named {name}, and generated clients would get only one. Rename either.")
+            self.registry.register_on_missing(component)
         return schema
 
     def _component(self, annotation: Any) -> dict[str, Any]:
@@ -74,9 +80,12 @@ class EndpointSchema(AutoSchema):
         return (inspect.getdoc(self._handler) or "").partition("\n")[2].strip() if self._signature else ""
 
     def get_operation_id(self) -> str:
-        if not self._signature:
-            return super().get_operation_id()
-        return self.method.lower() + type(self.view).__name__
+        is_list = (
+            get_origin(self._signature.returns) is Page
+            if self._signature
+            else getattr(self.view, "action", "") == "list"
+        )
+        return operation_name(self.method, self.path, is_list=is_list)
 
     def get_tags(self) -> list[str]:
         return [type(self.view).__module__.removesuffix(".api").rpartition(".")[2].replace("_", " ")]

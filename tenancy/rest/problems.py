@@ -19,6 +19,16 @@ class Problem(TypedDict):
     code: str
     detail: str
     field: NotRequired[str]
+    # Seconds to wait.
+    retryAfter: NotRequired[int]
+    # With `feature_required`.
+    feature: NotRequired[str]
+    # With `quota_exceeded`.
+    limit: NotRequired[str]
+    max: NotRequired[int]
+    used: NotRequired[int]
+    requested: NotRequired[int]
+    tenantId: NotRequired[str]
 
 
 def problem_body(status: int, code: str, detail: str) -> Problem:

@@ -128,9 +128,6 @@ class CursorPages(BasePagination):
 class ViewSetSchema(EndpointSchema):
     view: Any
 
-    def get_operation_id(self) -> str:
-        return f"{_camel(self.view.action)}{self.view.queryset.model.__name__}"
-
     def get_summary(self) -> str:
         meta = self.view.queryset.model._meta
         verbs = {"create": "Add", "retrieve": "Get", "partial_update": "Change", "destroy": "Delete"}

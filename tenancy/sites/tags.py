@@ -16,6 +16,7 @@ from django.utils.text import capfirst
 from tenancy import directory
 from tenancy.authz.actors import Actor
 from tenancy.branding.current import current_branding
+from tenancy.branding.phrases import reworded
 from tenancy.branding.sections import OFF, Section, is_shown, missing_feature, setting_of
 from tenancy.models import Tenant
 from tenancy.sites.benches import listed
@@ -146,7 +147,7 @@ def shown_value(name: Any, row: Any, model_admin: Any) -> Any:
 def table(changelist: ChangeList) -> SafeString:
     """Unfold's table renders a template for each row, which alone takes longer than the rest of the page."""
     model_admin, columns = changelist.model_admin, changelist.list_display
-    labels = [capfirst(str(label_for_field(column, changelist.model, model_admin))) for column in columns]
+    labels = [reworded(capfirst(str(label_for_field(column, changelist.model, model_admin)))) for column in columns]
 
     def cells(row: Any) -> SafeString:
         pairs = ((label, shown_value(column, row, model_admin)) for label, column in zip(labels, columns, strict=True))

@@ -2,6 +2,7 @@
 
 import errno
 import sys
+from contextlib import suppress
 
 from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
@@ -10,11 +11,21 @@ from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.csrf import csrf_exempt
 
 from accesspolicy.rpc import errors as connect
+from tenancy.branding.current import branded_as, current_branding, last_read_branding
+from tenancy.branding.phrases import reworded
 from tenancy.errors import Conflict, DiskFull, Forbidden, Invalid, NotFound, Refusal
+from tenancy.models.branding import Branding
 from tenancy.rest.problems import problem, with_retry_after
 from workbench.operations.connections import is_cache_outage
 
 _TITLES = {403: "You cannot do that", 404: "Page not found", 500: "Something went wrong", 503: "Back in a moment"}
+
+
+def _branding(status: int) -> Branding:
+    if status in (403, 404, 409):
+        with suppress(InterfaceError, OperationalError):
+            return current_branding()
+    return last_read_branding()
 
 
 def _error(request: HttpRequest, status: int, code: str, detail: str) -> HttpResponse:
@@ -22,9 +33,10 @@ def _error(request: HttpRequest, status: int, code: str, detail: str) -> HttpRes
         return connect.translated(status, code, detail)
     if request.path.startswith("/api/"):
         return problem(status, code, detail)
-    # Rendered without the request, so that it needs no session and no database.
-    context = {"title": _TITLES.get(status, "That did not work"), "detail": detail}
-    return HttpResponse(render_to_string("error.html", context), status=status)
+    # Rendered without the request, so that it needs no session and works with no database.
+    with branded_as(_branding(status)):
+        context = {"title": _TITLES.get(status, "That did not work"), "detail": reworded(detail)}
+        return HttpResponse(render_to_string("error.html", context), status=status)
 
 
 def refusal_response(request: HttpRequest, refusal: Refusal) -> HttpResponse:

@@ -11,6 +11,8 @@ from django.core.mail.backends import console, smtp
 from django.core.mail.backends.base import BaseEmailBackend
 from django.utils.module_loading import import_string
 
+from tenancy.branding.phrases import reworded
+
 
 def mail_server() -> BaseEmailBackend:
     """The backend that EMAIL_URL names. Django's default one only queues."""
@@ -62,7 +64,5 @@ class TerminalBackend(console.EmailBackend):
     """Prints the text as written. Django's console backend prints MIME, which can break a link across lines."""
 
     def write_message(self, message: EmailMessage) -> None:
-        rule = "-" * 72
-        self.stream.write(
-            f"\n{rule}\nTo: {', '.join(message.to)}\nSubject: {message.subject}\n\n{message.body}\n{rule}\n"
-        )
+        rule, subject = "-" * 72, reworded(str(message.subject))
+        self.stream.write(f"\n{rule}\nTo: {', '.join(message.to)}\nSubject: {subject}\n\n{message.body}\n{rule}\n")

@@ -1,8 +1,10 @@
+from pathlib import Path
 from typing import Annotated
 
 from django_typer.management import command
 from typer import Argument, Option
 
+from accesspolicy.roster.accounts.command import import_file
 from tenancy import directory
 from tenancy.actions import accounts, recovery
 from tenancy.authz.actors import COMMAND_LINE
@@ -13,7 +15,7 @@ Email = Annotated[str, Argument(help="The account's email address.")]
 
 
 class Command(HubCommand):
-    help = "Make accounts, and get a locked-out person back in."
+    help = "Make or import accounts, and get a locked-out person back in."
 
     @command()
     def create(
@@ -29,6 +31,25 @@ class Command(HubCommand):
             COMMAND_LINE, email=email, name=name, email_verified=verified, external_id=external_id
         )
         self.print_one({**user_data(user), "passwordLink": recovery.password_link(COMMAND_LINE, user)}, json)
+
+    @command("import")
+    def import_(
+        self,
+        file: Annotated[Path, Argument(help="With email, and any of name, externalId, passwordHash, emailVerified.")],
+        dry_run: Annotated[bool, Option("--dry-run", help="Show what would happen, and change nothing.")] = False,
+        skip_errors: Annotated[
+            bool, Option("--skip-errors", help="Import the good rows of a file with bad ones.")
+        ] = False,
+        verified: Annotated[
+            bool, Option("--verified", help="Count an address as verified where the file does not say.")
+        ] = False,
+        encoding: Annotated[str | None, Option(help="Such as windows-1252, for a file that is not Unicode.")] = None,
+        json: Json = False,
+    ) -> None:
+        """Make accounts, with their password hashes, from CSV, XLSX or JSON lines. It can be repeated."""
+        import_file(
+            self, Path(file), dry_run=dry_run, skip_errors=skip_errors, verified=verified, encoding=encoding, json=json
+        )
 
     @command("list")
     def list_(self, search: str = "", json: Json = False) -> None:

@@ -1,0 +1,1 @@
+"""Moves a product's existing users in, with their passwords."""
