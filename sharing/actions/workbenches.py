@@ -19,6 +19,7 @@ from tenancy.authz.actors import acting_as
 from tenancy.authz.gate import access_to, enter, enter_locked
 from tenancy.errors import Conflict, Forbidden, Invalid, Refusal, found
 from tenancy.models import Kind, Membership, Role, Tenant, User
+from tenancy.models.membership import MembershipQuerySet
 from tenancy.text.cleaning import clean_choice
 
 DM_NAME = "Direct message"
@@ -86,6 +87,28 @@ def open_dm(access: Access, *, principal_id: str, host_agent_id: str | None = No
     return open_conversation(access, tenant.id), True
 
 
+def _require_may_receive(room: Room, target: Access) -> None:
+    room.require_unexpired()
+    require_may_create_workbench(target)
+    require_room_stays_bound(room.access.actor, room.owner_id, target.tenant_id)
+
+
+def may_move_to(room: Room, bench_id: str) -> bool:
+    try:
+        target = enter(room.access.actor, bench_id)
+        target.require_owner()
+        _require_may_receive(room, target)
+    except Refusal:
+        return False
+    return bench_id != room.owner_id
+
+
+def left_behind(room: Room, bench_id: str) -> MembershipQuerySet:
+    """The participants whom a move to that bench would drop."""
+    staying = Membership.objects.active().filter(tenant_id=bench_id, user__isnull=False).values("user_id")
+    return Membership.objects.active().filter(tenant_id=room.id).exclude(user__in=staying)
+
+
 @transaction.atomic
 def move_workbench(room: Room, *, new_parent: str) -> Room:
     room.require_manager()
@@ -97,14 +120,11 @@ def move_workbench(room: Room, *, new_parent: str) -> Room:
         raise Forbidden("owner_required", refusal, field="newParentTenantId")
     if target.tenant_id == room.owner_id:
         return room
-    room.require_unexpired()
-    require_may_create_workbench(target)
-    require_room_stays_bound(actor, room.owner_id, target.tenant_id)
+    _require_may_receive(room, target)
 
     end_shares(room.access, Share.objects.filter(workbench_id=room.id))
     revoke_groups(room.access, Invite.objects.filter(tenant_id=room.id), reason="workbench_moved")
-    staying = Membership.objects.active().filter(tenant_id=target.tenant_id, user__isnull=False).values("user_id")
-    Membership.objects.active().filter(tenant_id=room.id).exclude(user__in=staying).delete()
+    left_behind(room, target.tenant_id).delete()
     with receiving(target.tenant_id):
         Tenant.objects.filter(id=room.id).update(parent_id=target.tenant_id)
     if default_visibility(target) == Visibility.MEMBERS:

@@ -9,7 +9,9 @@ from django.http import HttpResponse
 
 from sharing.actions import shares, trust
 from sharing.admin.base import MemberPicker
+from sharing.gate import readers_among
 from sharing.presenters import member_icon, share_data, trust_data
+from tenancy import directory
 from tenancy.errors import found
 from tenancy.models import Membership
 from tenancy.sites import Menu, bench_site
@@ -62,6 +64,22 @@ class Connections(FormPage):
         return self.done(f"Offered trust to {row}. One of its owners or admins has to accept.")
 
 
+@bench_site.page
+class DeclineTrust(ConnectionsPage):
+    route = "connections/trust/<other_id>/decline/"
+    name = "decline_trust"
+    intro = "They will see that you declined. Either of you can offer trust again."
+    submit = "Decline"
+
+    def prepare(self) -> None:
+        self.other = trust.offer_from(self.access, self.kwargs["other_id"]).tenant
+        self.title = f"Decline the offer from {self.other}?"
+
+    def perform(self) -> HttpResponse:
+        trust.decline_trust(self.access, self.other.id)
+        return self.done(f"Declined the offer from {self.other}.")
+
+
 class WithdrawForm(forms.Form):
     keep_shares = forms.BooleanField(label="Keep these shares, and only block new ones", required=False)
 
@@ -109,7 +127,11 @@ class IncomingShare(MemberPicker, IncomingSharePage):
         self.title = str(self.share.workbench)
         self.intro = f"Shared by {self.share.workbench.tenant.parent}, who will see the names of those you add."
         self.member_page = self.paged(self.members.order_by("created_at", "id"))
-        self.present = [(member.principal, member_icon(member.principal)) for member in self.member_page]
+        added = [member.principal for member in self.member_page]
+        readers = readers_among(added, self.share.workbench_id)
+        rows = [(member, directory.member_label(self.access, member), member_icon(member)) for member in added]
+        self.present = [row for row in rows if row[0].id in readers]
+        self.without_access = [row for row in rows if row[0].id not in readers]
 
     def narrow(self, members: QuerySet[Membership]) -> QuerySet[Membership]:
         return members.exclude(id__in=self.members.values("principal"))

@@ -8,14 +8,18 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from accesspolicy.actions.creation import require_may_create_workbench
-from accesspolicy.admin.invites import InviteForm
+from accesspolicy.admin.invites import InviteForm, lack_of_seats
+from accesspolicy.joining.revocations import unspent
 from sharing.actions import participants, shares, workbenches
 from sharing.admin.base import MemberPicker, RoomPage
-from sharing.models import Visibility
+from sharing.models import Share, Visibility
 from tenancy import directory
 from tenancy.errors import Invalid, found
-from tenancy.models import Membership, Role
+from tenancy.models import Membership, Role, Tenant
+from tenancy.models.tenant import TenantQuerySet
 from tenancy.sites import bench_site
+from tenancy.sites.benches import BenchPicker
+from tenancy.sites.consequences import Consequence, counted
 from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
 
@@ -39,6 +43,7 @@ class NewWorkbench(FormPage):
     template_name = "sharing/form.html"
     form_class = WorkbenchForm
     submit = "Create workbench"
+    edits_initial = False
 
     @classmethod
     def visible(cls, request: SiteRequest) -> bool:
@@ -131,6 +136,9 @@ class InviteGuest(RoomPage):
     submit = "Create invite link"
     closes_on_expiry = True
 
+    def consequences(self, **values: Any) -> list[Consequence]:
+        return lack_of_seats(self.room.id, values.get("max_uses") or 1)
+
     def perform(self, email: str, **data: Any) -> HttpResponse:
         new = participants.create_invite(self.room, email=email or None, role=Role.MEMBER, **data)
         note = f"{new.invite.email or 'Whoever has it'} can join {self.room.name}. It will not be shown again."
@@ -204,19 +212,17 @@ class RevokeShare(RoomPage):
 
 
 class MoveForm(forms.Form):
-    new_parent_tenant_id = forms.CharField(
-        label="New bench",
-        help_text="The slug of a bench that you own.",
-        widget=forms.TextInput({"list": "suggestions"}),
-    )
+    new_parent_tenant_id = forms.CharField(label="New bench", error_messages={"required": "Choose a bench."})
 
 
 @bench_site.page
-class MoveWorkbench(RoomPage):
+class MoveWorkbench(BenchPicker, RoomPage):
     route = "workbenches/<workbench_id>/move/"
     name = "move_workbench"
     intro = "The conversation moves with it. Its shares and invites end, and participants outside that bench leave."
     form_class = MoveForm
+    picked_field = "new_parent_tenant_id"
+    nothing_to_pick = "You own no other bench that can take this workbench."
     submit = "Move"
     closes_on_expiry = True
 
@@ -224,11 +230,29 @@ class MoveWorkbench(RoomPage):
         super().prepare()
         self.access.require_owner()
         self.title = f"Move {self.room.name}"
-        others = directory.visible_benches(self.actor).exclude(id=self.access.tenant_id)
-        self.suggestions = others.order_by("created_at").values_list("slug", "name")[:200]
+
+    def candidates(self) -> TenantQuerySet:
+        owned = directory.own_memberships(self.actor).filter(role=Role.OWNER).values("tenant_id")
+        return super().candidates() if self.actor.operator else super().candidates().filter(id__in=owned)
+
+    def offers(self, bench: Tenant) -> bool:
+        return workbenches.may_move_to(self.room, bench.id)
+
+    def consequences(self, **values: Any) -> list[Consequence]:
+        bench = self.candidates().named(values.get(self.picked_field, "")).first()
+        if bench is None or not self.offers(bench):
+            return []
+        losses = [
+            (Share.objects.filter(workbench_id=self.room.id), "share", "will end"),
+            (unspent(participants.invites_of(self.room)), "invite", "will stop working"),
+            (workbenches.left_behind(self.room, bench.id), "participant", f"from outside {bench} will be removed"),
+        ]
+        return [Consequence(f"{counted(n, noun)} {fate}.") for rows, noun, fate in losses if (n := rows.count())]
 
     def perform(self, new_parent_tenant_id: str) -> HttpResponse:
         bench = workbenches.move_workbench(self.room, new_parent=new_parent_tenant_id).access.tenant
+        if bench.id == self.room.owner_id:
+            raise Invalid("same_bench", f"{self.room.name} is in {bench} already.", field="newParentTenantId")
         return self.done(f"Moved {self.room.name} to {bench}.", f"{bench.get_absolute_url()}workbenches/")
 
 

@@ -33,6 +33,10 @@ def read_state(conversation: Conversation) -> ReadStateData:
     }
 
 
+def position_read(conversation: Conversation) -> int:
+    return ReadState.objects.filter(**_own(conversation)).values_list("position", flat=True).first() or 0
+
+
 def count_own_message(conversation: Conversation) -> None:
     rows = ReadState.objects.filter(**_own(conversation))
     if not rows.update(posted_since=F("posted_since") + 1):

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from sharing.chat.admin.conversation import GuestConversation, GuestMessages
+from sharing.chat.admin.conversation import GuestConversation, GuestLeave, GuestMessages, GuestStatus
 from sharing.chat.api import conversations, workbenches
 from tenancy.sites import account_site
 
@@ -32,4 +32,6 @@ tenant_routes = [
 urlpatterns = [
     path("w/<workbench_id>/", account_site.admin_view(GuestConversation.as_view())),
     path("w/<workbench_id>/messages/", account_site.admin_view(GuestMessages.as_view())),
+    path("w/<workbench_id>/status/", account_site.admin_view(GuestStatus.as_view())),
+    path("w/<workbench_id>/leave/", account_site.admin_view(GuestLeave.as_view())),
 ]

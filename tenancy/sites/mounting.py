@@ -11,7 +11,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpResponseBase, HttpResponsePermanentRedirect
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import get_script_prefix, set_script_prefix
 
 from tenancy.authz.credentials import session_credential
@@ -24,6 +24,9 @@ from tenancy.sites.sections import is_hidden
 LAST_BENCH_COOKIE = "last_bench"
 # In the session: the page at which a person was asked for a second factor.
 STOPPED_AT = "stopped_at"
+
+# Each is given a request from someone who is not in the bench, and the path within it. It may name a page for them.
+outsider_redirects: list[Callable[[Any, str], str | None]] = []
 
 _BENCH_PATH = re.compile(r"/t/([a-z0-9_-]{1,63})(/.*)?", re.DOTALL)
 
@@ -68,6 +71,8 @@ class BenchMiddleware:
             request.access = look_up(session_credential(request, request.user), slug)[1]
         except SignInRequired as refusal:
             return _ask_to_sign_in(request, refusal)
+        if request.access is None and (pages := [page for find in outsider_redirects if (page := find(request, rest))]):
+            return redirect(pages[0])
         if request.access is None or is_hidden(request.access, rest[1:]):
             return _turn_away(request, slug)
         request.path_info, request.urlconf = rest, settings.BENCH_URLCONF

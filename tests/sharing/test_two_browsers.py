@@ -99,11 +99,9 @@ def test_a_guest_scrolls_back_and_misses_nothing_across_a_restart(committed_cast
 
     hub.stop()
     say(gia, "Kept for later")
-    expect(gia.get_by_role("alert")).to_contain_text("cannot be reached")
-    expect(gia.get_by_label("Message", exact=True)).to_have_value("Kept for later")
+    expect(gia.locator(".chat-pending")).to_contain_text("cannot be reached")
     cast.val.api.post(f"{launch.shared}/messages", text("While it was away"), 201)
     hub.start()
     expect(gia.get_by_text("While it was away")).to_have_count(1, timeout=15_000)
-    gia.get_by_role("button", name="Send").click()
     expect(gia.locator(".chat-message", has_text="Kept for later")).to_be_in_viewport()
     expect(gia.locator(".chat-message")).to_have_count(62)

@@ -2,53 +2,91 @@
 
 from typing import Any
 
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
+from sharing.actions.participants import leave_as_guest
+from sharing.actions.shares import remove_share_member
+from sharing.addresses import link_to, page_of
 from sharing.chat import messages
 from sharing.chat.admin.transcript import transcript
+from sharing.chat.audience import audience_of
 from sharing.chat.listing import describe_one, liveliest
-from sharing.chat.read_state import read_state
+from sharing.chat.read_state import position_read
+from sharing.chat.unread_replies import unread_threads
 from sharing.gate import Conversation, Path, conversation_as, conversations, open_conversation, way_in
+from tenancy.errors import NotFound, found
 from tenancy.sites import bench_site
-from tenancy.sites.pages import Page
+from tenancy.sites.pages import FormPage, Page
 
-RAIL_LENGTH = 8
+SIDEBAR_LENGTH = 8
 
 
 class ConversationPage(Page):
     conversation: Conversation
 
+    def open(self, room_id: str) -> Conversation:
+        return open_conversation(self.access, room_id)
+
     def prepare(self) -> None:
-        self.conversation = open_conversation(self.access, self.kwargs["workbench_id"])
+        self.conversation = self.open(self.kwargs["workbench_id"])
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         conversation = self.conversation
-        api = f"/api/tenants/{conversation.access.tenant_id}/workbenches/{conversation.id}"
-        return super().get_context_data(**kwargs, conversation=conversation, api=api, writable=conversation.writable)
+        return super().get_context_data(
+            **kwargs,
+            conversation=conversation,
+            api=f"/api/tenants/{conversation.access.tenant_id}/workbenches/{conversation.id}",
+            writable=conversation.writable,
+            manages=conversation.rank is not None,
+        )
 
 
 @bench_site.page
-class WholeConversation(ConversationPage):
+class ConversationStatus(ConversationPage):
+    """What can change with no event in the room's own stream, and so is polled: its readers, and unread counts."""
+
+    route = "workbenches/<workbench_id>/status/"
+    name = "conversation_status"
+    template_name = "chat/status.html"
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        conversation = self.conversation
+        room, audience = describe_one(conversation), audience_of(conversation)
+        self.title = room["name"]
+        threads = unread_threads(conversation.person).filter(workbench_id=conversation.id).order_by("id")
+        rooms = [] if conversation.path == Path.GUEST else conversations(conversation.access)
+        return super().get_context_data(
+            **kwargs,
+            room=room,
+            audience=audience,
+            unnamed_shares=audience["shares"] - len(audience["sharedWith"]),
+            unread_thread=threads.first() if room["unreadReplies"] else None,
+            rail=liveliest(rooms, 0, SIDEBAR_LENGTH),
+        )
+
+
+@bench_site.page
+class WholeConversation(ConversationStatus):
     route = "workbenches/<workbench_id>/"
     name = "conversation"
     template_name = "chat/conversation.html"
 
-    def rail(self) -> list[Any]:
-        return liveliest(conversations(self.conversation.access), 0, RAIL_LENGTH)
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            return super().dispatch(request, *args, **kwargs)
+        except NotFound:
+            # They may reach the room through another bench than the one in this address.
+            if (page := page_of(way_in(self.actor, kwargs["workbench_id"]))) == request.path:
+                raise
+            return redirect(page)
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         conversation = self.conversation
-        room = describe_one(conversation)
-        self.title = room["name"]
-        receivers = conversation.workbench.shares.select_related("receiver").order_by("created_at")
         return super().get_context_data(
-            room=room,
-            rail=self.rail(),
             purpose=conversation.workbench.purpose if conversation.owned else "",
-            # Whoever writes should know who else is reading.
-            shared_with=[share.receiver for share in receivers] if conversation.owned else [],
-            read=read_state(conversation),
+            link=link_to(conversation.id),
+            position_read=position_read(conversation),
             **transcript(conversation, messages.messages(conversation)),
         )
 
@@ -73,14 +111,47 @@ class SomeMessages(ConversationPage):
         return super().get_context_data(**transcript(conversation, rows, **bounds))
 
 
-class GuestPage(ConversationPage):
+@bench_site.page
+class LeaveConversation(ConversationPage, FormPage):
+    """For a share member. The owning bench's people leave from the workbench's settings."""
+
+    route = "workbenches/<workbench_id>/leave/"
+    name = "leave_conversation"
+    template_name = "sharing/form.html"
+    intro = "What you wrote stays. To come back, an owner or admin of this bench must add you again."
+    submit = "Leave"
+    dangerous = True
+
     def prepare(self) -> None:
-        room_id = self.kwargs["workbench_id"]
-        self.conversation = conversation_as(self.actor.credential, room_id, room_id)
+        super().prepare()
+        if self.conversation.owned:
+            raise NotFound
+        self.title, self.back = f"Leave {self.conversation.name}?", ("Conversation", page_of(self.conversation))
+
+    def perform(self) -> HttpResponse:
+        remove_share_member(self.access, self.conversation.id, found(self.access.principal_id))
+        return self.done(f"You left {self.conversation.name}.")
+
+
+class GuestPage(ConversationPage):
+    def open(self, room_id: str) -> Conversation:
+        return conversation_as(self.actor.credential, room_id, room_id)
 
 
 class GuestMessages(GuestPage, SomeMessages):
     pass
+
+
+class GuestStatus(GuestPage, ConversationStatus):
+    pass
+
+
+class GuestLeave(GuestPage, LeaveConversation):
+    intro = "What you wrote stays. To come back, you will need a new invite."
+
+    def perform(self) -> HttpResponse:
+        leave_as_guest(self.conversation)
+        return self.done(f"You left {self.conversation.name}.", "/account/")
 
 
 class GuestConversation(GuestPage, WholeConversation):
@@ -88,9 +159,4 @@ class GuestConversation(GuestPage, WholeConversation):
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         room = way_in(self.actor, kwargs["workbench_id"])
-        if room.path != Path.GUEST:
-            return redirect(f"{room.access.tenant.get_absolute_url()}workbenches/{room.id}/")
-        return super().dispatch(request, *args, **kwargs)
-
-    def rail(self) -> list[Any]:
-        return []
+        return super().dispatch(request, *args, **kwargs) if room.path == Path.GUEST else redirect(page_of(room))

@@ -6,7 +6,8 @@ from django.db.models import QuerySet
 
 from sharing.chat.blobs import IMAGE_TYPES
 from sharing.chat.blocks import Block
-from sharing.chat.messages import message_data
+from sharing.chat.links import linked
+from sharing.chat.messages import MessageData, messages_data
 from sharing.chat.models import Event
 from sharing.gate import Conversation
 from tenancy.db.sizes import fitting
@@ -19,18 +20,18 @@ LENGTH = 50
 def _part(conversation: Conversation, message: Event, part: dict[str, Any]) -> dict[str, Any]:
     if part["kind"] == "file":
         return {**part, "image": part["contentType"] in IMAGE_TYPES}
-    if part["kind"] != "block":
-        return part
+    if part["kind"] == "text":
+        return {**part, "html": linked(part["text"])}
     responses = Block(conversation, message, part).responses(PageQuery(limit=MAX_LIMIT))
     return {**part, **responses, "votes": list(responses["tally"].items())}
 
 
-def entry(conversation: Conversation, message: Event) -> dict[str, Any]:
-    data = message_data(message, with_threads=conversation.owned)
+def _entry(conversation: Conversation, message: Event, data: MessageData) -> dict[str, Any]:
     sender = data["sender"]
     return {
         **data,
         "number": message.number,
+        "position": message.position,
         "mine": message.person == conversation.person,
         "icon": icon_for(message.person, sender["name"]),
         "parts": [_part(conversation, message, part) for part in data["parts"]],
@@ -48,4 +49,5 @@ def transcript(
     length = fitting(rows, LENGTH)
     fetched = list(rows[: length + 1])
     shown = sorted(fetched[:length], key=lambda message: message.number)
-    return {"entries": [entry(conversation, message) for message in shown], "more": len(fetched) > length}
+    entries = [_entry(conversation, *pair) for pair in zip(shown, messages_data(conversation, shown), strict=True)]
+    return {"entries": entries, "more": len(fetched) > length}

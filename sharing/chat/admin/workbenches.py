@@ -8,13 +8,16 @@ from django.http import HttpResponse
 from accesspolicy.joining.revocations import unspent
 from sharing.actions import participants, shares
 from sharing.actions.workbenches import may_create_workbench
+from sharing.addresses import link_to
 from sharing.admin.base import RoomPage
 from sharing.admin.workbenches import WorkbenchForm
 from sharing.chat.listing import liveliest
 from sharing.chat.settings import settings_of, update_settings
-from sharing.gate import conversations, managed_rooms
+from sharing.gate import Room, conversations, managed_rooms, readers_among
 from sharing.models import Visibility
 from sharing.presenters import participant_data, share_data
+from tenancy import directory
+from tenancy.models import Membership
 from tenancy.sites import Menu, bench_site
 from tenancy.sites.pages import PAGE_LENGTH, Page
 
@@ -40,6 +43,18 @@ class Workbenches(Page):
             page=page,
             may_create=may_create_workbench(self.access),
         )
+
+
+def _participant_rows(room: Room, people: list[Any]) -> list[dict[str, Any]]:
+    """A guest comes in by their membership of the workbench, and anyone else by that of its bench."""
+    rows = [participant_data(person) for person in people]
+    members = Membership.objects.select_related("user").in_bulk([row["principalId"] for row in rows])
+    readers = readers_among(list(members.values()), room.id)
+    names = {id_: directory.member_label(room.access, member) for id_, member in members.items()}
+    return [
+        {**row, "name": names.get(row["principalId"], row["name"]), "hasAccess": row["principalId"] in readers}
+        for row in rows
+    ]
 
 
 class SettingsForm(WorkbenchForm):
@@ -85,7 +100,8 @@ class WorkbenchSettings(RoomPage):
             **kwargs,
             room=room,
             page=page,
-            participants=[participant_data(member) for member in page],
+            participants=_participant_rows(room, list(page)),
+            link=link_to(room.id),
             invites=self.paged(invites, "invites"),
             may_share=may_share,
             shares=[share_data(share) for share in share_page],

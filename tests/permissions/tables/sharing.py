@@ -147,15 +147,21 @@ PAGES = {
     f"{B}new-dm/": Route(MEMBERS - OPERATORS),
     ROOM: conversation(),
     f"{ROOM}messages/": conversation(),
+    f"{ROOM}status/": conversation(),
+    f"{ROOM}leave/": Route(statuses=dict.fromkeys(MEMBERS, 404)),
     f"{ROOM}settings/": Route(MEMBERS),
     f"{ROOM}move/": Route(OWNERS),
     **{ROOM + page: Route(ADMINS) for page in _MANAGING},
     f"{B}connections/": Route(ADMINS),
     f"{B}connections/trust/<other_id>/withdraw/": Route(ADMINS),
+    f"{B}connections/trust/<other_id>/decline/": Route(ADMINS, params=SUITOR),
     **{
         f"{B}connections/incoming/<workbench_id>/{page}": Route(ADMINS, params=INCOMING)
         for page in ["", "leave/", "members/<principal_id>/remove/"]
     },
     "w/<workbench_id>/": conversation(**dict.fromkeys(OUTSIDERS, 404)),
-    "w/<workbench_id>/messages/": Route(statuses=dict.fromkeys(MEMBERS | OUTSIDERS, 404)),
+    **{
+        f"w/<workbench_id>/{page}/": Route(statuses=dict.fromkeys(MEMBERS | OUTSIDERS, 404))
+        for page in ["messages", "status", "leave"]
+    },
 }

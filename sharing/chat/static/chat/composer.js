@@ -1,18 +1,26 @@
 // The box in which a message is written.
 
-import { call, randomId, report } from "./requests.js";
+import { report } from "./requests.js";
+import { keep, keepFiles, kept, keptFiles } from "./storage.js";
 
 const MAX_FILE_BYTES = 25 * 1024 * 1024;
+const MAX_PARTS = 20;
 const touchScreen = matchMedia("(pointer: coarse)");
 
-export class Composer {
-  #attachments = new Map();
-  // A retry of the same message reuses its `clientId`, in case only the answer was lost.
-  #attempt = {};
-  #sending = Promise.resolve();
+export function sendsOnEnter(input) {
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing || touchScreen.matches) return;
+    event.preventDefault();
+    input.form.requestSubmit();
+  });
+}
 
-  constructor(form, post, onTyping = () => {}) {
-    Object.assign(this, { form, post, input: form.elements.text });
+export class Composer {
+  #files = [];
+  #draftKey;
+
+  constructor(form, { onSend, onTyping, onEditLast }) {
+    Object.assign(this, { form, onSend, input: form.elements.text });
     const { input } = this;
     // Kept out of the page, where Unfold's script would take it for one of its own widgets.
     const picker = Object.assign(document.createElement("input"), { type: "file", multiple: true });
@@ -20,13 +28,14 @@ export class Composer {
       event.preventDefault();
       this.#submit();
     });
+    sendsOnEnter(input);
     input.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing || touchScreen.matches) return;
+      if (event.key !== "ArrowUp" || input.value) return;
       event.preventDefault();
-      form.requestSubmit();
+      onEditLast();
     });
     input.addEventListener("input", () => {
-      this.#fit();
+      this.#saveText();
       if (input.value) onTyping();
     });
     input.addEventListener("paste", ({ clipboardData }) => clipboardData.getData("text") || this.attach(clipboardData.files));
@@ -47,22 +56,29 @@ export class Composer {
     if (!touchScreen.matches) this.input.focus();
   }
 
+  // Shows the draft of a room or a thread, by its id, and keeps what is typed from now on as that draft.
+  async openDraft(id) {
+    const [key, first] = [`draft ${id}`, !this.#draftKey];
+    this.#draftKey = key;
+    // On a slow line, someone may have begun to type before this script arrived.
+    this.#setText([kept(key), first && this.input.value].filter(Boolean).join("\n"));
+    this.#showFiles([]);
+    report(this.form, null);
+    const files = await keptFiles(key);
+    if (key === this.#draftKey && !this.#files.length) this.#showFiles(files);
+  }
+
+  // Puts an unsent message back in the box.
+  takeBack({ text, files }) {
+    this.#setText([text, this.input.value].filter(Boolean).join("\n"));
+    this.attach(files);
+  }
+
   attach(files) {
     for (const file of files) {
       if (file.size > MAX_FILE_BYTES) report(this.form, new Error(`${file.name} is too large. A file is at most 25 MiB.`));
-      else this.#showChip({ file });
+      else this.#setFiles([...this.#files, file]);
     }
-  }
-
-  #showChip(attachment) {
-    const { name } = attachment.file;
-    const chip = Object.assign(document.createElement("button"), { type: "button", textContent: name, ariaLabel: `Remove ${name}` });
-    chip.addEventListener("click", () => {
-      this.#attachments.delete(chip);
-      chip.remove();
-    });
-    this.#attachments.set(chip, attachment);
-    this.form.querySelector(".chat-attachments").append(chip);
   }
 
   #fit() {
@@ -70,42 +86,43 @@ export class Composer {
     this.input.style.height = `${this.input.scrollHeight}px`;
   }
 
-  // The box empties at once, so that the next message can be typed, and is refilled on a failure.
-  #submit() {
-    const text = this.input.value.replace(/^\n+/, "").trimEnd();
-    const attachments = [...this.#attachments.values()];
-    if (!text && !attachments.length) return;
-    const post = this.post();
-    this.input.value = "";
-    this.#attachments.clear();
-    this.form.querySelector(".chat-attachments").replaceChildren();
-    this.#fit();
-    report(this.form, null);
-    this.#sending = this.#sending.then(() => this.#send(post, text, attachments)).catch((error) => {
-      this.input.value = [text, this.input.value].filter(Boolean).join("\n");
-      attachments.forEach((attachment) => this.#showChip(attachment));
-      this.#fit();
-      report(this.form, error);
+  #showFiles(files) {
+    this.#files = files;
+    const chips = files.map((file) => {
+      const chip = Object.assign(document.createElement("button"), { type: "button", textContent: file.name, ariaLabel: `Remove ${file.name}` });
+      chip.addEventListener("click", () => {
+        this.#setFiles(this.#files.filter((other) => other !== file));
+        this.focus();
+      });
+      return chip;
     });
+    this.form.querySelector(".chat-attachments").replaceChildren(...chips);
   }
 
-  async #send(post, text, attachments) {
-    const parts = text ? [{ kind: "text", text }] : [];
-    const status = this.form.querySelector("[role=status]");
-    try {
-      for (const attachment of attachments) {
-        status.textContent = `Uploading ${attachment.file.name}…`;
-        const body = new FormData();
-        body.append("file", attachment.file);
-        attachment.blobId ??= (await call("POST", "blobs", body)).id;
-        parts.push({ kind: "file", blobId: attachment.blobId });
-      }
-    } finally {
-      status.textContent = "";
-    }
-    const content = JSON.stringify(parts);
-    if (this.#attempt.content !== content) this.#attempt = { content, clientId: randomId() };
-    await post({ parts, clientId: this.#attempt.clientId });
-    this.#attempt = {};
+  #setFiles(files) {
+    this.#showFiles(files);
+    keepFiles(this.#draftKey, files);
+  }
+
+  #setText(text) {
+    this.input.value = text;
+    this.#saveText();
+  }
+
+  #saveText() {
+    keep(this.#draftKey, this.input.value);
+    this.#fit();
+  }
+
+  // The box empties at once, so that the next message can be typed.
+  #submit() {
+    const [text, files] = [this.input.value.replace(/^\n+/, "").trimEnd(), this.#files];
+    if (!text && !files.length) return;
+    const most = MAX_PARTS - (text ? 1 : 0);
+    if (files.length > most) return report(this.form, new Error(`Send at most ${most} files in this message.`));
+    report(this.form, null);
+    this.onSend({ text, files });
+    this.#setText("");
+    if (files.length) this.#setFiles([]);
   }
 }

@@ -1,35 +1,65 @@
 // Keeps the conversation page live. The stream says what changed, and the server draws it.
 
 import { Composer } from "./composer.js";
+import { messageDialogs } from "./dialogs.js";
+import { keepLive } from "./live.js";
 import { Log, showLocalTime } from "./log.js";
-import { call, chat, randomId, report } from "./requests.js";
+import { Outbox } from "./outbox.js";
+import { call, chat, fragment, report } from "./requests.js";
+import { follow } from "./stream.js";
 
 const TYPING_MILLISECONDS = 3000;
-const RECONNECT_MILLISECONDS = 1000;
+// The width below which a thread covers the room.
+const narrow = matchMedia("(max-width: 70rem)");
 
 const find = (selector) => chat.querySelector(selector);
-const [roomPane, threadPane, dialog, latest] = [".chat-room", ".chat-thread", "dialog", ".chat-latest"].map(find);
-const [typingLine, offline] = [".chat-typing", "[data-offline]"].map(find);
-const room = new Log(roomPane, markRead);
-const thread = threadPane && new Log(threadPane);
+const [roomPane, threadPane, latest, typingLine] = [".chat-room", ".chat-thread", ".chat-latest", ".chat-typing"].map(find);
+const room = new Log(roomPane, onArrival);
+const thread = threadPane && new Log(threadPane, onArrival);
+const logOf = (threadId) => (threadId ? (thread?.query.thread === threadId ? thread : null) : room);
+const refreshStatus = keepLive("status/");
 
 // Reading
 
-let lastSeen = chat.dataset.lastSeen;
+let positionRead = Number(chat.dataset.positionRead);
+let lastReplyRead;
 
-function markRead() {
-  const last = room.messages.at(-1)?.dataset.id;
-  const unseen = Boolean(last) && last !== lastSeen;
-  latest.hidden = !unseen || room.atEnd;
-  if (!unseen || !room.atEnd || document.hidden) return;
-  lastSeen = last;
-  call("PUT", "read-state", { lastSeenId: last }).catch(() => (lastSeen = ""));
+function markRoomRead() {
+  const last = room.messages.at(-1)?.dataset;
+  const unread = Number(last?.position) > positionRead;
+  latest.hidden = !unread || room.atEnd;
+  if (!unread) return;
+  if (!room.atEnd || document.hidden || roomPane.inert) return room.markNewAfter(positionRead);
+  const before = positionRead;
+  positionRead = Number(last.position);
+  call("PUT", "read-state", { lastSeenId: last.id }).catch(() => (positionRead = before));
 }
 
-const seenAt = room.messages.findIndex((message) => message.dataset.id === lastSeen);
-const firstUnread = seenAt >= 0 && room.messages.slice(seenAt + 1).find((message) => !("mine" in message.dataset));
-if (firstUnread) room.markNewFrom(firstUnread);
-room.scroller.addEventListener("scroll", markRead, { passive: true });
+function markThreadRead() {
+  const [threadId, last] = [thread?.query.thread, thread?.messages.at(-1)?.dataset.id];
+  if (!threadId || !last || last === lastReplyRead || !thread.atEnd || document.hidden) return;
+  lastReplyRead = last;
+  const marked = () => {
+    room.redraw(threadId);
+    refreshStatus();
+  };
+  call("PUT", `threads/${threadId}/read-state`, { lastSeenId: last }).then(marked, () => (lastReplyRead = null));
+}
+
+function markRead() {
+  markRoomRead();
+  markThreadRead();
+}
+
+// A hidden tab has no stream, so what it missed arrives just after it is shown again.
+let away = false;
+
+function onArrival() {
+  outbox.draw();
+  if (away) room.markNewAfter(positionRead);
+  away = false;
+  markRead();
+}
 
 // Writing
 
@@ -41,85 +71,101 @@ function announceTyping() {
   call("POST", "typing").catch(() => {});
 }
 
-async function postToRoom(draft) {
-  await call("POST", "messages", draft);
-  typedAt = 0;
-  room.scrollToEnd();
-  room.loadNewer();
-}
+const outbox = new Outbox({
+  holderFor: (threadId) => logOf(threadId)?.scroller.querySelector(".chat-outbox"),
+  onSent: (threadId) => logOf(threadId).loadNewer(),
+  onEdit: (unsent) => (unsent.threadId ? replyComposer : composer)?.takeBack(unsent),
+});
 
-const postToThread = (messageId) => async (draft) => {
-  await call("POST", "threads", { ...draft, messageId });
-  thread.scrollToEnd();
-  thread.loadNewer();
-};
-
-function composerIn(pane, ...options) {
+function composerIn(pane, log, onTyping) {
   const form = pane?.querySelector(".chat-composer");
-  return form && new Composer(form, ...options);
+  const onSend = (draft) => {
+    typedAt = 0;
+    outbox.add({ ...draft, threadId: log.query.thread });
+    log.scrollToEnd();
+  };
+  const onEditLast = () => [...log.entries.querySelectorAll("[data-action=edit]")].at(-1)?.click();
+  return form && new Composer(form, { onSend, onTyping, onEditLast });
 }
 
-const composer = composerIn(roomPane, () => postToRoom, announceTyping);
-const replyComposer = composerIn(threadPane, () => postToThread(thread.query.thread));
-composer?.focus();
+const composer = composerIn(roomPane, room, announceTyping);
+const replyComposer = composerIn(threadPane, thread, () => {});
 
-function openThread(message) {
-  const root = message.cloneNode(true);
+const dialogs = messageDialogs({
+  onChanged: (id) => room.redraw(id),
+  onPosted: () => {
+    room.scrollToEnd();
+    room.loadNewer();
+  },
+});
+
+chat.addEventListener("submit", async (event) => {
+  const { target: form, submitter } = event;
+  if (!form.dataset.block) return;
+  event.preventDefault();
+  const { id } = form.closest(".chat-message").dataset;
+  const answer = submitter?.name ? submitter.value : form.elements.answer.value;
+  const nearest = threadPane?.contains(form) ? replyComposer : composer;
+  const error = await call("POST", `messages/${id}/blocks/${form.dataset.block}/responses`, { answer }).then(() => null, (error) => error);
+  report(nearest.form, error);
+  if (!error) room.redraw(id);
+});
+
+// Threads. The open one is in the address, so that Back closes it and a reload keeps it.
+
+const coverRoom = () => (roomPane.inert = narrow.matches && Boolean(thread?.query.thread));
+
+async function showRoot(id) {
+  const shown = room.messages.find((message) => message.dataset.id === id)?.cloneNode(true);
+  const root = shown ?? (await fragment({ only: id }).catch(() => null))?.firstElementChild;
+  if (!root || thread.query.thread !== id) return;
   root.classList.remove("chat-continued");
   showLocalTime(root);
   find(".chat-root").replaceChildren(root);
-  threadPane.hidden = false;
-  thread.show({ thread: message.dataset.id });
+}
+
+function showThreadInAddress() {
+  const id = /^#thread=(\w+)$/.exec(location.hash)?.[1];
+  if (!thread || !threadPane.isConnected || id === thread.query.thread) return;
+  find(".chat-root").replaceChildren();
+  threadPane.hidden = !id;
+  thread.show(id ? { thread: id } : {});
+  coverRoom();
+  onArrival();
+  if (!id) return composer?.focus();
+  showRoot(id);
+  replyComposer?.openDraft(id);
+  thread.scroller.focus();
   replyComposer?.focus();
 }
 
-function openBlockDialog(type) {
-  Object.assign(dialog.dataset, { type, clientId: randomId() });
-  report(dialog, null);
-  dialog.showModal();
+function openThread(id) {
+  if (thread.query.thread) history.replaceState(history.state, "", `#thread=${id}`);
+  else history.pushState({ fromRoom: true }, "", `#thread=${id}`);
+  showThreadInAddress();
 }
 
-async function postBlock(form) {
-  const { type, clientId } = dialog.dataset;
-  const block = { kind: "block", id: type, type, question: form.elements.question.value.trim() };
-  if (type === "poll") {
-    block.options = [...new Set(form.elements.options.value.split("\n").map((line) => line.trim()).filter(Boolean))];
-    if (block.options.length < 2) throw new Error("A poll needs at least two options.");
-  }
-  await postToRoom({ parts: [block], clientId });
-  form.reset();
-  dialog.close();
-}
-
-async function respond(form, submitter) {
-  const { id } = form.closest(".chat-message").dataset;
-  const answer = submitter?.name ? submitter.value : form.elements.answer.value;
-  await call("POST", `messages/${id}/blocks/${form.dataset.block}/responses`, { answer });
-  room.redraw(id);
+function closeThread() {
+  const fromRoom = history.state?.fromRoom;
+  // Replaced first, so that a second click does not go back twice.
+  history.replaceState(null, "", fromRoom ? location.href : location.pathname);
+  if (fromRoom) history.back();
+  else showThreadInAddress();
 }
 
 const actions = {
-  thread: (button) => openThread(button.closest(".chat-message")),
-  "close-thread": () => {
-    threadPane.hidden = true;
-    composer?.focus();
-  },
-  poll: () => openBlockDialog("poll"),
-  question: () => openBlockDialog("question"),
-  cancel: () => dialog.close(),
+  thread: (button, message) => openThread(button.dataset.thread ?? message.dataset.id),
+  "close-thread": closeThread,
+  poll: () => dialogs.block("poll"),
+  question: () => dialogs.block("question"),
+  edit: (button, message) => dialogs.edit(message),
+  delete: (button, message) => dialogs.delete(message),
   latest: () => room.scrollToEnd(),
 };
 
 chat.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-action]");
-  actions[button?.dataset.action]?.(button);
-});
-
-chat.addEventListener("submit", (event) => {
-  const form = event.target;
-  event.preventDefault();
-  if (dialog.contains(form)) postBlock(form).catch((error) => report(form, error));
-  else if (form.dataset.block) respond(form, event.submitter).catch((error) => report(composer.form, error));
+  actions[button?.dataset.action]?.(button, button.closest(".chat-message"));
 });
 
 // The stream
@@ -137,64 +183,45 @@ function setTyping({ principalId, name }, typing) {
   typingLine.textContent = names.length ? `${who} ${names.length > 1 ? "are" : "is"} typing…` : "";
 }
 
+// In its own log's turn, so that it follows a load that may have read the message as it was.
+const redraw = ({ messageId, threadId }) => (logOf(threadId) ?? room).redraw(messageId);
+
 const handlers = {
   "chat.message": ({ sender, threadId }) => {
     setTyping(sender, false);
-    if (!threadId) return room.loadNewer();
-    room.redraw(threadId);
-    if (thread.query.thread === threadId) thread.loadNewer();
+    logOf(threadId)?.loadNewer();
+    if (threadId) room.redraw(threadId);
   },
   "chat.typing": ({ sender }) => setTyping(sender, true),
-  "chat.block-response": ({ messageId }) => room.redraw(messageId),
+  "chat.edited": redraw,
+  "chat.deleted": redraw,
+  "chat.block-response": redraw,
   "chat.settings": ({ name, purpose }) => {
-    for (const heading of document.querySelectorAll("[data-name], .chat-here .wb-grow")) heading.textContent = name;
-    find("[data-purpose]")?.replaceChildren(purpose ?? "");
+    for (const heading of document.querySelectorAll("[data-name]")) heading.textContent = name;
+    find("[data-purpose]").replaceChildren(purpose ?? "");
+    refreshStatus();
   },
 };
 
-let lastEventId = chat.dataset.lastEvent;
-let source, reconnection;
-let gone = false;
-
-function goDark() {
-  gone = true;
-  disconnect();
+function showNoAccess() {
   document.querySelector(".chat-here")?.remove();
-  document.title = "No access · Workbench";
+  document.querySelector(".chat-rail")?.removeAttribute("data-live");
+  document.title = "No access";
   chat.replaceChildren(find("[data-gone]").content);
 }
 
-function disconnect() {
-  clearTimeout(reconnection);
-  source?.close();
-}
+for (const log of [room, thread]) log?.scroller.addEventListener("scroll", markRead, { passive: true });
+threadPane?.addEventListener("keydown", ({ key, isComposing }) => key === "Escape" && !isComposing && closeThread());
+document.addEventListener("visibilitychange", () => (document.hidden ? (away = true) : markRead()));
+narrow.addEventListener("change", coverRoom);
+addEventListener("popstate", showThreadInAddress);
+addEventListener("online", () => outbox.resend());
 
-function connect() {
-  disconnect();
-  // A browser allows only six connections to a host, so a hidden tab gives up its own and resumes later.
-  if (gone || document.hidden) return;
-  source = new EventSource(`${chat.dataset.api}/stream?lastEventId=${lastEventId}`);
-  source.onopen = () => (offline.hidden = true);
-  source.onerror = async () => {
-    disconnect();
-    reconnection = setTimeout(connect, RECONNECT_MILLISECONDS * (1 + Math.random()));
-    // A closed stream does not say why, so ask.
-    const error = await call("GET", "read-state").then(() => null, (error) => error);
-    if ([401, 403, 404].includes(error?.status)) goDark();
-    else offline.hidden = !error;
-  };
-  for (const [kind, handle] of Object.entries(handlers)) {
-    source.addEventListener(kind, (event) => {
-      lastEventId = event.lastEventId || lastEventId;
-      handle(JSON.parse(event.data));
-    });
-  }
-}
-
-function resume() {
-  connect();
-  markRead();
-}
-
-document.addEventListener("visibilitychange", resume);
-resume();
+composer?.openDraft(chat.dataset.room);
+composer?.focus();
+room.markNewAfter(positionRead);
+if (positionRead) room.scrollToNew();
+showThreadInAddress();
+onArrival();
+outbox.resend();
+follow(handlers, { onOpen: () => outbox.resend(), onLostAccess: showNoAccess });

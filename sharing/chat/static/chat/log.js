@@ -30,12 +30,15 @@ export class Log {
   query = {};
   #updates = Promise.resolve();
   #queued = false;
+  #newLine = divider("New", "chat-new");
+  #newAfter = Infinity;
 
   constructor(pane, onArrival = () => {}) {
     this.scroller = pane.querySelector(".chat-log");
     this.entries = pane.querySelector(".chat-entries");
     this.onArrival = onArrival;
     this.#decorate(this.messages);
+    this.scroller.addEventListener("keydown", (event) => this.#moveFocus(event));
     const earlier = pane.querySelector("[data-action=earlier]");
     earlier.addEventListener("click", () => this.loadEarlier());
     new IntersectionObserver(([seen]) => seen.isIntersecting && this.loadEarlier()).observe(earlier);
@@ -53,9 +56,30 @@ export class Log {
     this.scroller.scrollTop = 0;
   }
 
-  markNewFrom(message) {
-    message.before(divider("New", "chat-new"));
-    message.classList.remove("chat-continued");
+  // Draws the "New" line above the first message of someone else's after this position.
+  markNewAfter(position) {
+    const first = this.messages.find(({ dataset }) => Number(dataset.position) > position && !("mine" in dataset));
+    if (!first) return;
+    this.#newAfter = position;
+    if (first.previousElementSibling !== this.#newLine) first.before(this.#newLine);
+    first.classList.remove("chat-continued");
+  }
+
+  scrollToNew() {
+    const above = this.#newLine.isConnected && this.#newLine.getBoundingClientRect().top < this.scroller.getBoundingClientRect().top;
+    if (above) this.#newLine.scrollIntoView();
+  }
+
+  // The arrow keys move between messages, so that Tab need not pass through the buttons of every one.
+  #moveFocus(event) {
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!step || event.target.matches("input")) return;
+    const messages = [...this.scroller.querySelectorAll(".chat-message")];
+    const place = messages.indexOf(event.target.closest(".chat-message"));
+    const next = place < 0 ? messages.at(-1) : messages[place + step];
+    if (!next) return;
+    event.preventDefault();
+    next.focus();
   }
 
   // Dividers and runs depend on the reader's time zone, so the server cannot draw them.
@@ -88,6 +112,7 @@ export class Log {
     this.#queued = true;
     return this.#inTurn(async () => {
       this.#queued = false;
+      if (this.scroller.closest("[hidden]")) return;
       const [query, last] = [this.query, this.messages.at(-1)];
       const page = await fragment(last ? { ...query, after: last.dataset.number } : query);
       if (query !== this.query) return;
@@ -112,10 +137,11 @@ export class Log {
       this.entries.prepend(...earlier);
       this.entries.toggleAttribute("data-more", page.hasAttribute("data-more"));
       this.#decorate([...earlier, first]);
+      this.markNewAfter(this.#newAfter);
     });
   }
 
-  // Draws a message again wherever it is shown, after a vote or a reply.
+  // Draws a message again wherever it is shown, after a vote, a reply, an edit or its deletion.
   redraw(id) {
     return this.#inTurn(async () => {
       const shown = () => document.querySelectorAll(`.chat-message[data-id="${id}"] .chat-body`);
@@ -129,8 +155,10 @@ export class Log {
         const focused = old.indexOf(document.activeElement);
         // Someone else's answer must not wipe one that is half typed.
         controls(replacement).forEach((control, place) => {
-          if (control.matches("input") && old[place]?.value !== old[place]?.defaultValue) control.value = old[place].value;
+          if (control.matches("input") && old[place]?.matches("input") && old[place].value !== old[place].defaultValue) control.value = old[place].value;
         });
+        // The message takes the focus first, since its buttons show only while it has it.
+        if (focused >= 0) body.parentElement.focus({ preventScroll: true });
         body.replaceWith(replacement);
         controls(replacement)[focused]?.focus({ preventScroll: true });
       }

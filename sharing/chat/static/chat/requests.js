@@ -2,6 +2,9 @@
 
 export const chat = document.querySelector(".chat");
 
+// Without an end, a dead connection would leave a message pending for ever.
+const TIMEOUT_MILLISECONDS = 30_000;
+
 async function checked(request) {
   const response = await request.catch(() => {
     throw new Error("The server cannot be reached. Try again.");
@@ -11,19 +14,19 @@ async function checked(request) {
   throw Object.assign(new Error(problem.detail ?? "That did not work. Try again."), { status: response.status });
 }
 
-export async function call(method, route, body) {
+export async function call(method, route, body, { api = chat.dataset.api, signal = AbortSignal.timeout(TIMEOUT_MILLISECONDS) } = {}) {
   const headers = { "X-CSRFToken": chat.dataset.csrf };
   if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
-  const text = await (await checked(fetch(`${chat.dataset.api}/${route}`, { method, headers, body }))).text();
+  const text = await (await checked(fetch(`${api}/${route}`, { method, headers, body, signal }))).text();
   return text ? JSON.parse(text) : null;
 }
 
 export async function fragment(query) {
   const holder = document.createElement("template");
-  holder.innerHTML = await (await checked(fetch(`messages/?${new URLSearchParams(query)}`))).text();
+  holder.innerHTML = await (await checked(fetch(`messages/?${new URLSearchParams(query)}`, { signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS) }))).text();
   return holder.content.firstElementChild;
 }
 
