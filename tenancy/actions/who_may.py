@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
-from django.db.models import Q
+from django.db.models import OuterRef, Q, Subquery
 from django.utils import timezone
 
 from tenancy import directory
@@ -18,6 +20,7 @@ from tenancy.models import Grant, GroupMember, Kind, Membership, Role, Status, T
 from tenancy.models.membership import MembershipQuerySet
 
 CPU_SECONDS = 0.5
+FEW = 2000
 
 
 @dataclass
@@ -41,16 +44,18 @@ class WhoMay:
         if Role.MEMBER in roles:
             return members
         holders = [subject for subject, held in rules.items() if any(rule.allows for rule in held)]
-        here = Membership.objects.active().filter(tenant_id=self.access.tenant_id).values("id")
+        ways = [Q(id__in=among(holders)), Q(user__in=among(_operator_ids())), *(Q(role=role) for role in roles)]
         in_groups = GroupMember.objects.filter(group__in=among(holders), tenant_id=self.access.tenant_id)
-        # An index can serve each of these, but not their OR.
-        ids = in_groups.values("principal_id").union(
-            here.filter(id__in=among(holders)),
-            here.filter(user__in=among(_operator_ids())),
-            *(here.filter(role=role) for role in roles),
-            all=True,
+        here = Membership.objects.active().filter(tenant_id=self.access.tenant_id)
+        # An index can serve each way, but not their OR.
+        each_way = in_groups.values_list("principal_id").union(
+            *(here.filter(way).values_list("id") for way in ways), all=True
         )
-        return members.filter(id__in=ids)
+        if len(few := [id_ for (id_,) in each_way[: FEW + 1]]) <= FEW:
+            return members.filter(id__in=among(few))
+        # With so many, reading the members in order soon fills a page.
+        in_one = Subquery(in_groups.filter(principal_id=OuterRef("id")).values("id")[:1])
+        return members.alias(in_one=in_one).filter(reduce(or_, ways) | Q(in_one__isnull=False))
 
     def _role_allows(self, role: str, rules: list[Rule]) -> bool:
         return Permissions(role, ((), (), (RuleSet(rules),))).decide(self.action, self.resource).allowed

@@ -8,7 +8,7 @@ from tenancy.authz import checks
 from tenancy.presenters import MemberData, member_presenter
 from tenancy.rest.inputs import Body
 from tenancy.rest.paging import Page, PageQuery, sifted_page
-from tenancy.rest.views import TenantView, endpoint
+from tenancy.rest.views import Shortcut, TenantView, endpoint
 
 
 class FilterQuestion(Body):
@@ -27,6 +27,8 @@ FilterData = TypedDict("FilterData", {"allowed": bool, "except": list[str]})
 
 
 class CheckFilter(TenantView):
+    shortcuts = {"POST": Shortcut.ON_THREAD}
+
     @endpoint()
     def post(self, body: FilterQuestion) -> FilterData:
         """Ask which resources someone may act on.

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from tenancy.authz.resources import HUB_ACTIONS, HUB_RESOURCES
 from tenancy.authz.rules import Rule, RuleSet, Tiers, precedence
@@ -104,19 +104,25 @@ class Permissions:
 
     def filter(self, action: str, prefix: str) -> Filter | None:
         """None if a pattern such as `invoice:4*` cuts across the ids, so that only checks one by one can tell."""
-        named = {resource for resource in HUB_RESOURCES if resource.startswith(prefix)}
+        # For each resource that a rule names, what the best such rule of each set says. No two hub resources are alike.
+        named: dict[str, tuple[Any, ...]] = {name: (name,) for name in HUB_RESOURCES if name.startswith(prefix)}
         rule_sets = [*chain.from_iterable(self.tiers), _BUILT_IN[self.role]] if self.role in _BUILT_IN else []
-        for rule_set in rule_sets:
+        for place, rule_set in enumerate(rule_sets):
+            best: dict[str, tuple[int, int, bool]] = {}
             for rule in rule_set.about(action):
-                if not rule.resource.matches_some_with(prefix):
-                    continue
                 if rule.resource.exact:
-                    named.add(rule.resource.text)
-                elif not rule.resource.matches_all_with(prefix):
+                    if rule.resource.text.startswith(prefix):
+                        best.setdefault(rule.resource.text, (place, rule.action.score, rule.allows))
+                elif rule.resource.matches_some_with(prefix) and not rule.resource.matches_all_with(prefix):
                     return None
+            for name, said in best.items():
+                named[name] = named.get(name, ()) + said
         allowed = self.decide(action, prefix + UNNAMED).allowed
-        names = within_budget(named, FILTER_CPU_SECONDS, "Simplify their patterns.")
-        return Filter(allowed, sorted(name for name in names if self.decide(action, name).allowed != allowed))
+        # Names of which the rules say the same get the same answer, so one is decided for them all.
+        samples = {said: name for name, said in named.items()}
+        asked = within_budget(samples.items(), FILTER_CPU_SECONDS, "Simplify their patterns.")
+        opposite = {said for said, name in asked if self.decide(action, name).allowed != allowed}
+        return Filter(allowed, sorted([name for name, said in named.items() if said in opposite]))
 
 
 def within_budget(items: Iterable[T], seconds: float, advice: str) -> Iterator[T]:

@@ -126,8 +126,11 @@ class RuleSet:
         return sorted(found, key=precedence, reverse=True)[:count] if len(found) > 1 else found
 
     def about(self, action: str) -> Iterator[Rule]:
-        for index in filter(None, (self._by_action.get(action), self._by_action.get(None))):
-            yield from (rule for rule in index.rules if rule.action.matches(action))
+        """The rules that match the action. Of those on one resource, the best comes first."""
+        if exact := self._by_action.get(action):
+            yield from exact.rules
+        if patterned := self._by_action.get(None):
+            yield from (rule for rule in patterned.rules if rule.action.matches(action))
 
 
 # By how near their subjects are to the member: their own, their groups', their role's.

@@ -50,6 +50,24 @@ def test_a_filter_agrees_with_single_checks(own, groups, of_role, prefix, ids):
         assert permissions.decide("read", resource).allowed == (verdict.allowed != (resource in verdict.exceptions))
 
 
+named_rules = st.lists(
+    st.tuples(
+        st.sampled_from(["allow", "deny"]),
+        st.sampled_from(["read", "r*", "*", "manage"]),
+        st.sampled_from(["a", "ab", "audit", "a*", "*"]),
+    ),
+    max_size=6,
+)
+
+
+@given(named_rules, named_rules, named_rules)
+def test_a_filter_agrees_where_several_grants_name_one_resource(own, groups, of_role):
+    permissions = member(own, groups, of_role)
+    verdict = permissions.filter("read", "a")
+    for resource in ("a", "ab", "audit", "another"):
+        assert permissions.decide("read", resource).allowed == (verdict.allowed != (resource in verdict.exceptions))
+
+
 def test_a_check_reads_few_of_many_patterns_that_start_with_a_star(monkeypatch):
     many, tried, matches = rule_set(("deny", "read", f"*:project-{n}:*") for n in range(2000)), [], Pattern.matches
     monkeypatch.setattr(Pattern, "matches", lambda pattern, text: tried.append(pattern) or matches(pattern, text))

@@ -89,3 +89,12 @@ def test_who_pages_past_a_long_run_of_denied_members(cast):
         put_in(viewer, Membership.objects.create(tenant=cast.acme, agent_name=f"Denied {number}", role="member"))
     cast.nia.join(cast.acme)
     assert who(cast.ada.api, "read", "invoice:1", limit=1) == ["Ada", "Ben", "Cy", "Bot", "Nia"]
+
+
+@pytest.mark.parametrize("few", [0, 100])
+def test_who_answers_alike_whether_it_finds_few_or_many(cast, monkeypatch, few):
+    monkeypatch.setattr("tenancy.actions.who_may.FEW", few)
+    make_group(cast.acme, "Approvers", "allow approve *", members=[cast.cy])
+    grant(cast, "allow", "approve", "invoice:1", cast.ben)
+    cast.olga.join(cast.acme)
+    assert who(cast.ada.api, "approve", "invoice:1") == ["Ada", "Ben", "Cy", "Olga"]
