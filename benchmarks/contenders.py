@@ -6,20 +6,22 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 import httpx
 
-from benchmarks import sign_ins
+from benchmarks import sign_ins, ways_in
 from benchmarks.dataset import HERE, create_database, load, loaded_hub, names_in, slugs_of
 from benchmarks.load import Operation
+from benchmarks.ways_in import CHECK, MEMBERS, TENANTS
+from tests.support.environment import free_port
 from tests.support.server import Deployment
 
 WORKERS = "2"
 # The peers' packages are installed here, once.
 INSTALLS = HERE.parent / ".venv" / "peers"
-CHECK, MEMBERS, TENANTS, INVITE, BATCH = "permission check", "50 members", "my tenants", "create an invite", "batch"
+INVITE, BATCH = "create an invite", "batch"
 
 
 @dataclass
@@ -79,21 +81,60 @@ def workbench(cluster, directory):
             "results",
         ),
     }
-    hub = loaded_hub(create_database(cluster, "workbench"), directory)
+    hub = loaded_hub(create_database(cluster, "workbench"), directory, HERE / "grants.sql")
+    operations |= sign_ins.of_workbench(hub)
     return Contender(
         "Workbench",
         hub,
         ["serve", "--workers", WORKERS],
         lambda caller: ("Authorization", f"Bearer {caller.token}"),
-        operations | sign_ins.of_workbench(hub),
+        operations | ways_in.of_workbench(hub, operations),
         "accesspolicy_invite",
     )
 
 
-def better_auth(cluster, directory):
-    source, home, secret = HERE / "peers/better_auth", INSTALLS / "better_auth", "only-for-the-benchmark-" + "5e1f" * 8
+def with_access_log(hub, name):
+    """A second server on the hub's data, which logs each request in JSON, as a public hub does by default."""
+    settings = {key: value for key, value in hub.server.settings.items() if key != "WORKBENCH_PORT"}
+    server = Deployment(hub.server.directory, **settings, WORKBENCH_ACCESS_LOG="true", WORKBENCH_LOG_FORMAT="json")
+    operations = {name: hub.operations[name] for name in (CHECK, MEMBERS, TENANTS, INVITE)}
+    return replace(hub, name=name, server=server, operations=operations)
+
+
+def _installed_by_npm(name):
+    source, home = HERE / "peers" / name, INSTALLS / name
     shutil.copytree(source, home, dirs_exist_ok=True)
     subprocess.run(["npm", "install", "--silent", "--no-audit", "--no-fund"], cwd=home, check=True)
+    return source, home
+
+
+def cerbos(cluster, directory):
+    """It is handed the role, reads no database and authenticates nobody."""
+    source, home = _installed_by_npm("cerbos")
+    server = Peer(directory, list(home.glob("node_modules/@cerbos/*/cerbos-*")), CERBOS_NO_TELEMETRY="1")
+    settings = {
+        "telemetry.disabled": "true",
+        "server.httpListenAddr": f"127.0.0.1:{server.port}",
+        "server.grpcListenAddr": f"127.0.0.1:{free_port()}",
+        "storage.driver": "disk",
+        "storage.disk.directory": source / "policies",
+    }
+
+    def question(caller):
+        principal = {"id": f"u{caller.person}", "roles": ["admin" if caller.is_admin else "member"]}
+        resource = {"kind": "invites", "id": f"t{caller.tenant}"}
+        return {"principal": principal, "resources": [{"actions": ["manage"], "resource": resource}]}
+
+    def is_right(caller, answer):
+        return (answer["results"][0]["actions"]["manage"] == "EFFECT_ALLOW") is caller.is_admin
+
+    check = Operation("POST", lambda _: "/api/check/resources", question, is_right, "EFFECT", authenticated=False)
+    arguments = ["server", "--log-level=error", *(f"--set={name}={value}" for name, value in settings.items())]
+    return Contender("Cerbos", server, arguments, lambda _: ("X-Caller", "race"), {CHECK: check}, "")
+
+
+def better_auth(cluster, directory):
+    (source, home), secret = _installed_by_npm("better_auth"), "only-for-the-benchmark-" + "5e1f" * 8
     url = create_database(cluster, "better_auth")
     server = Peer(directory, ["node"], DATABASE_URL=url, SECRET=secret, WORKERS=WORKERS, NODE_ENV="production")
     server.settings["PORT"] = str(server.port)
@@ -191,3 +232,6 @@ def django_organizations(cluster, directory):
         operations,
         "organizations_organizationinvitation",
     )
+
+
+ALL = [workbench, better_auth, django_organizations, cerbos]

@@ -8,6 +8,7 @@ local function formatted(request, body)
   local headers = { [request.header] = request.value, Accept = "application/json" }
   if body == "" then return wrk.format(request.method, request.path, headers) end
   headers["Content-Type"] = body:sub(1, 1) == "{" and "application/json" or "application/x-www-form-urlencoded"
+  if request.header == "Cookie" then headers["X-CSRFToken"] = ("c"):rep(32) end
   headers.Origin = "http://127.0.0.1:" .. wrk.port
   return wrk.format(request.method, request.path, headers, body)
 end

@@ -16,6 +16,8 @@ from benchmarks.dataset import HERE, PEOPLE, callers, everyone, execute
 
 CONNECTIONS = 16
 VERIFIED = 200
+# `load.lua` sends it too.
+CSRF_TOKEN = "c" * 32
 
 
 @dataclass
@@ -32,6 +34,7 @@ class Operation:
     credential: Callable | None = None
     # For requests that work only once: SQL that makes one possible for each person.
     stock: str = ""
+    authenticated: bool = True
 
     def callers(self):
         return everyone() if self.stock else [c for c in callers() if c.is_admin or not self.admins_only]
@@ -59,7 +62,8 @@ class Result(NamedTuple):
 def verify(contender, operation):
     """Compares the answers to many callers with the data set, and sees an unknown credential refused."""
     operation.restock(contender)
-    with httpx.Client(base_url=contender.server.url, headers={"Origin": contender.server.url}) as client:
+    url = contender.server.url
+    with httpx.Client(base_url=url, headers={"Origin": url, "X-CSRFToken": CSRF_TOKEN}) as client:
 
         def send(caller):
             body = operation.text(caller).replace("{unique}", str(time.time_ns()))
@@ -72,7 +76,9 @@ def verify(contender, operation):
             answer = send(caller)
             assert answer.is_success, (contender.name, caller, answer.text)
             assert operation.is_right(caller, answer.json()), (contender.name, caller, answer.text)
-        assert send(caller._replace(token="0" * 32)).status_code in ((400, 401) if operation.stock else (401, 403))
+        if operation.authenticated:
+            refusals = (400, 401) if operation.stock else (401, 403)
+            assert send(caller._replace(token="0" * 32)).status_code in refusals
 
 
 def family(pid):
@@ -89,16 +95,16 @@ def cpu_seconds(pid):
     return total
 
 
-def run_wrk(script, url, seconds, *arguments):
+def run_wrk(script, url, seconds, *arguments, connections=CONNECTIONS):
     """How many answers came, how many a second, and their p99 in ms. The script checks each."""
-    options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "5s", "-s", HERE / script]
+    options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "5s", "-s", HERE / script]
     output = subprocess.check_output(["wrk", *options, url, "--", *arguments], text=True)
     count, duration, p99, failed = map(float, output.splitlines()[-1].split())
     assert not failed, f"{url}: {failed:.0f} wrong or failed answers"
     return count, count / duration, p99
 
 
-def measure(contender, operation, seconds):
+def measure(contender, operation, seconds, connections=CONNECTIONS):
     server = contender.server
     operation.restock(contender)
     with tempfile.NamedTemporaryFile("w") as requests:
@@ -107,7 +113,8 @@ def measure(contender, operation, seconds):
             print(operation.method, operation.path(caller), *header, operation.text(caller), sep="\t", file=requests)
         requests.flush()
         before, unique = cpu_seconds(server.process.pid), str(time.time_ns())
-        count, per_second, p99 = run_wrk("load.lua", server.url, seconds, requests.name, operation.sign, unique)
+        arguments = requests.name, operation.sign, unique
+        count, per_second, p99 = run_wrk("load.lua", server.url, seconds, *arguments, connections=connections)
     assert not operation.stock or count < PEOPLE - CONNECTIONS, "The stock ran out. Use shorter rounds."
     spent = cpu_seconds(server.process.pid) - before
     memory = sum(process.memory_full_info().pss for process in family(server.process.pid)) / 2**20

@@ -9,7 +9,7 @@ from django.conf import settings as django_settings
 from django.core.cache import cache
 from django.core.management import call_command
 from django.db import connection
-from hypothesis import HealthCheck
+from hypothesis import HealthCheck, Phase
 from hypothesis import settings as hypothesis_settings
 from playwright.sync_api import sync_playwright
 
@@ -20,7 +20,13 @@ from tests.support.environment import skip_or_fail
 from tests.support.server import Deployment, own_hub, postgres_url
 
 hypothesis_settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+    # Shrinking a failure can take five minutes.
+    phases=[Phase.explicit, Phase.generate],
 )
 hypothesis_settings.load_profile("seeded")
 # As `workbench.cli` does. The default collects far too often.

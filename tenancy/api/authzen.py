@@ -19,7 +19,7 @@ from tenancy.errors import Invalid
 from tenancy.models import User
 from tenancy.models.grant import MAX_PATTERN_LENGTH
 from tenancy.rest.inputs import Body, validated
-from tenancy.rest.views import TenantView, endpoint
+from tenancy.rest.views import Shortcut, TenantView, endpoint
 from tenancy.text.json import json_response
 from tenancy.text.links import absolute
 
@@ -127,6 +127,8 @@ class AuthzenView(TenantView):
 
 
 class AccessEvaluation(AuthzenView):
+    shortcuts = {"POST": Shortcut.ON_LOOP}
+
     @endpoint()
     def post(self, body: Evaluation) -> EvaluationData:
         """Ask one AuthZEN question.

@@ -48,13 +48,13 @@ class Server:
     async def exchange(self, path, headers, body):
         sent, content = [], json.dumps(body).encode() if body else b""
 
-        async def receive():
-            return {"type": "http.request", "body": content}
+        received = asyncio.Queue()
+        received.put_nowait({"type": "http.request", "body": content})
 
         async def send(message):
             sent.append(message)
 
-        await self.bridge(scope_of(path, headers, content), receive, send)
+        await self.bridge(scope_of(path, headers, content), received.get, send)
         return comparable(sent[0]["status"], sent[0]["headers"], sent[1]["body"])
 
     def together(self, *requests):
@@ -75,8 +75,7 @@ class Server:
         return comparable(answer.status, answer.headers, answer.content)
 
     def close(self):
-        if batcher := self.bridge.admission.batcher:
-            in_own_thread(self.loop.run_until_complete, batcher.close())
+        in_own_thread(self.loop.run_until_complete, self.bridge.admission.batcher.close())
         self.loop.close()
 
 

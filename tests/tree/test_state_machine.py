@@ -48,6 +48,10 @@ class Model:
         return [slug, *self.chain(self.benches[slug].parent)] if slug else []
 
     def allowed(self, slug, role, action, resource):
+        if action == "manage" and ":" not in resource and not self.allowed(slug, role, "read", resource):
+            # To manage one of the hub's own resources takes reading it.
+            return False
+
         def best(rules):
             return max(
                 (
@@ -133,8 +137,14 @@ class Tree(RuleBasedStateMachine):
     def move(self, place, target_place):
         slug, parent = self.bench(place), self.bench(target_place)
         refusal = "root_cannot_move" if slug == ROOT else "cycle" if slug in self.model.chain(parent) else None
-        if self.expect(self.api.patch(f"tenants/{slug}", {"parentId": self.model.benches[parent].id}), refusal):
+        body, sent = {"parentId": self.model.benches[parent].id}, self.model.destinations()
+        response = self.api.patch(f"tenants/{slug}", body)
+        if not refusal:
             self.model.benches[slug].parent = parent
+            if self.model.destinations() != sent:
+                self.expect(response, "confirmation_required")
+                response = self.api.patch(f"tenants/{slug}?confirm=true", body)
+        self.expect(response, refusal)
 
     @rule(place=places)
     def delete(self, place):

@@ -13,12 +13,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import orjson
+from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.utils import timezone
 from greenlet import getcurrent, greenlet
 
 from tenancy.db.lookups import NeedsThread, Values, fetch_together
-from tenancy.db.sql import on_postgresql
 from workbench.admission.pools import Share
 
 T = TypeVar("T")
@@ -33,12 +33,6 @@ HEAVY_SECONDS = 0.003
 KEPT_OFF_SECONDS = 2
 
 
-def can_batch() -> bool:
-    """Behind a pooler nothing stays prepared, and on SQLite a statement has no round trip to save."""
-    direct = on_postgresql() and connections[DEFAULT_DB_ALIAS].settings_dict.get("POOLED") is False
-    return direct and not os.environ.get("DJANGO_ALLOW_ASYNC_UNSAFE")
-
-
 class Batcher:
     """One for each worker, with a database connection of its own."""
 
@@ -47,6 +41,12 @@ class Batcher:
         self.sender: asyncio.Task[None] | None = None
         self.connection: Any = None
         self.cursors: dict[str, Any] = {}
+        self.database = settings.DATABASES[DEFAULT_DB_ALIAS]
+
+    @property
+    def usable(self) -> bool:
+        """Only with PostgreSQL that is known to be reached directly: behind a pooler nothing stays prepared."""
+        return self.database.get("POOLED") is False and "DJANGO_ALLOW_ASYNC_UNSAFE" not in os.environ
 
     async def run(self, work: Callable[[], T], share: Share) -> T:
         """`work` must only read. Whatever this raises, do the work again on a thread."""

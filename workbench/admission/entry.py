@@ -3,14 +3,14 @@
 import sys
 from collections.abc import Callable
 from enum import Enum, auto
-from functools import cached_property, partial
+from functools import partial
 from typing import TypeVar
 
 from django.db import close_old_connections
 
 from tenancy.errors import Refusal
 from workbench.admission import callers
-from workbench.admission.batching import Batcher, can_batch
+from workbench.admission.batching import Batcher
 from workbench.admission.callers import Caller
 from workbench.admission.calls import Call
 from workbench.admission.pools import Place, Pool
@@ -39,6 +39,7 @@ class Work(Enum):
 class Admission:
     def __init__(self) -> None:
         sys.setswitchinterval(SWITCH_SECONDS)
+        self.batcher = Batcher()
         self.pools = {
             Work.QUICK: Pool("quick", threads=8, reserved=2, standby=False),
             # Few, because hashing a password takes 100 MB.
@@ -60,7 +61,7 @@ class Admission:
 
     async def read(self, place: Place, work: Callable[[], T]) -> T:
         """For work that changes nothing: on the event loop if it can be done there, or else on a thread."""
-        if self.batcher:
+        if self.batcher.usable:
             try:
                 return await self.batcher.run(work, place.shares[-1])
             except Refusal:
@@ -68,10 +69,6 @@ class Admission:
             except Exception:
                 pass
         return await place.submit(partial(tidily, work)).result
-
-    @cached_property
-    def batcher(self) -> Batcher | None:
-        return Batcher() if can_batch() else None
 
     def cheap_place(self, call: Call) -> Place:
         """Apart from the address's own share, which its pages may have used up."""

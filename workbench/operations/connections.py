@@ -24,6 +24,7 @@ def prepare_connection(connection: Any, **kwargs: Any) -> None:
             given["OPTIONS"].update(POOLED_OPTIONS)
             raw.prepare_threshold = None
         if not given.get("POOLED"):
+            given["POOLED"] = False
             # PostgreSQL overestimates walks up the tree, and would spend 100 ms compiling a statement that takes one.
             raw.execute("SET jit = off", prepare=False)
         elif zone.upper().removeprefix("ETC/") not in _UTC:

@@ -108,9 +108,9 @@ class Bridge:
             if route := self.shortcuts.route_of(call, environ):
                 shortcut = partial(answer_by, route, call, environ, body.read())
                 body.seek(0)
-                if route.on_loop and (batcher := self.admission.batcher):
+                if route.on_loop and self.admission.batcher.usable:
                     with contextlib.suppress(Exception):
-                        return await batcher.run(shortcut, place.shares[-1])
+                        return await self.admission.batcher.run(shortcut, place.shares[-1])
                 work = partial(_or_else, shortcut, work)
             job = place.submit(work)
             return await (job.result if job.started else _unless_client_leaves(job, receive))
