@@ -97,6 +97,8 @@ def require_may_ask_about_others(access: Access) -> None:
 def _subjects(access: Access, subjects: Sequence[Subject]) -> list[Access | None]:
     """The access of each, or None for someone who is no active member."""
     asked = [(each.user_id, each.principal_id) for each in subjects]
+    if asked == [(None, None)]:
+        return [access]
     if any(None not in ids for ids in asked):
         raise Invalid("invalid_subject", "Give userId or principalId, not both.", field="principalId")
     user_ids = {id_ for id_, _ in asked if id_ is not None}

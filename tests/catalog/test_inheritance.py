@@ -92,7 +92,8 @@ def test_round_trips_at_the_greatest_depth(cast, django_assert_num_queries):
     add(cast, "workbench", "credentials", provider="llm")
     add(cast, "workbench", "catalog")
     for kind in KINDS:
-        with django_assert_num_queries(2):
+        # The gate, the page's weight, and the page.
+        with django_assert_num_queries(3):
             assert origins(cast, bench.slug, kind) == [cast.root.id]
         with django_assert_num_queries(2):
             cast.partner.get(f"tenants/{bench.slug}/{kind}/llm", 200)

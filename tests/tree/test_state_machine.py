@@ -86,6 +86,15 @@ class Model:
             if kind == "credentials"
         }
 
+    def sends_a_secret_to_an_ancestors_provider(self, slug, before):
+        now = self.destinations()
+        return any(
+            kind == "credentials"
+            and now[row.value] != before[row.value]
+            and (self.in_force(owner, "providers", row.provider) or [slug])[0] != slug
+            for (owner, kind, _), row in self.rows.items()
+        )
+
 
 class Tree(RuleBasedStateMachine):
     """The partner shapes the tree. In each bench that it makes, Ben is an admin and Cy a member."""
@@ -197,13 +206,14 @@ class Tree(RuleBasedStateMachine):
         by_admin = by_admin and slug != ROOT
         api = self.cast.ben.api if by_admin else self.api
         old, rows, sent = model.rows.get(key), model.rows, model.destinations()
-        if row is None:
-            response = api.delete(f"{path}/{name}")
-        else:
-            body |= {"disabled": row.disabled, "inherit": row.inherit}
-            response = api.patch(f"{path}/{name}", body) if old else api.post(path, {"name": name, **body})
 
-        refusal = None
+        def send(query=""):
+            if row is None:
+                return api.delete(f"{path}/{name}{query}")
+            given = body | {"disabled": row.disabled, "inherit": row.inherit}
+            return api.patch(f"{path}/{name}{query}", given) if old else api.post(path + query, {"name": name, **given})
+
+        response, refusal = send(), None
         if by_admin and not model.allowed(slug, "admin", "manage", "catalog" if kind == "providers" else kind):
             refusal = "forbidden"
         elif row is None and old is None:
@@ -213,6 +223,9 @@ class Tree(RuleBasedStateMachine):
         model.rows = {other: kept for other, kept in (rows | {key: row}).items() if kept}
         if not refusal and by_admin and any(sent.get(secret, to) != to for secret, to in model.destinations().items()):
             refusal = "owner_required"
+        if not refusal and kind == "providers" and model.sends_a_secret_to_an_ancestors_provider(slug, sent):
+            self.expect(response, "confirmation_required")
+            response = send("?confirm=true")
         if not self.expect(response, refusal):
             model.rows = rows
 
