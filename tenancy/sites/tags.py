@@ -14,11 +14,12 @@ from django.utils.safestring import SafeString
 from django.utils.text import capfirst
 
 from tenancy import directory
+from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.branding.current import current_branding
 from tenancy.branding.phrases import reworded
 from tenancy.branding.sections import OFF, Section, is_shown, missing_feature, setting_of
-from tenancy.models import Tenant
+from tenancy.models import Membership, Tenant
 from tenancy.sites.benches import listed
 from tenancy.sites.consequences import counted
 from tenancy.sites.navigation import Navigation, navigation
@@ -131,26 +132,38 @@ def a_role(role: str) -> str:
     return "a member" if role == "member" else f"an {role}"
 
 
-def shown_value(name: Any, row: Any, model_admin: Any) -> Any:
+def label_of(row: Any, access: Access | None) -> str:
+    """A member with no name goes by their address, for those who may see it."""
+    return directory.member_label(access, row) if access and isinstance(row, Membership) else str(row)
+
+
+def shown_value(name: Any, row: Any, model_admin: Any, access: Access | None = None) -> Any:
     """A column, or a read-only field, as a person reads it."""
     field, _, value = lookup_field(name, row, model_admin)
     if isinstance(value, bool):
         return "Yes" if value else "No"
     if field and field.many_to_many:
-        return ", ".join(map(str, value.all()))
+        return ", ".join(label_of(each, access) for each in value.all())
+    if isinstance(value, Membership):
+        return label_of(value, access)
     if isinstance(value, datetime):
         return exactly(value)
     return display_for_field(value, field, "") if field else "" if value is None else value
 
 
-@register.simple_tag
-def table(changelist: ChangeList) -> SafeString:
+@register.simple_tag(takes_context=True)
+def table(context: RequestContext, changelist: ChangeList) -> SafeString:
     """Unfold's table renders a template for each row, which alone takes longer than the rest of the page."""
     model_admin, columns = changelist.model_admin, changelist.list_display
     labels = [reworded(capfirst(str(label_for_field(column, changelist.model, model_admin)))) for column in columns]
 
+    access = getattr(context.request, "access", None)
+
     def cells(row: Any) -> SafeString:
-        pairs = ((label, shown_value(column, row, model_admin)) for label, column in zip(labels, columns, strict=True))
+        pairs = (
+            (label, shown_value(column, row, model_admin, access))
+            for label, column in zip(labels, columns, strict=True)
+        )
         return format_html_join("", '<td data-label="{}">{}</td>', pairs)
 
     head = format_html_join("", '<th scope="col" data-label="{0}">{0}</th>', zip(labels))
