@@ -68,8 +68,9 @@ class General(FormPage):
 
     @transaction.atomic
     def perform(self, name: str, slug: str, monogram: str, color: str) -> HttpResponse:
-        update_tenant(self.access, name=name, slug=slug)
-        tenant = set_icon(self.access, monogram=monogram or None, color=color)
+        tenant = update_tenant(self.access, **self.only_changed(name=name, slug=slug))
+        if self.only_changed(monogram=monogram, color=color):
+            set_icon(self.access, monogram=monogram or None, color=color)
         return self.done("Saved.", f"{tenant.get_absolute_url()}{self.route}")
 
 

@@ -227,9 +227,8 @@ class ManageMember(RolePage, MemberPage):
         return form
 
     def perform(self, role: str, status: str) -> HttpResponse:
-        members.update_member(
-            self.access, self.member.id, role=role, status=status, keep_agent_tokens=self.chose(KEEP_TOKENS)
-        )
+        changes = self.only_changed(role=role, status=status)
+        members.update_member(self.access, self.member.id, keep_agent_tokens=self.chose(KEEP_TOKENS), **changes)
         locked_self_out = self.member.id == self.access.principal_id and status != Status.ACTIVE
         return self.done(f"Saved {self.label}.", "/" if locked_self_out else None)
 

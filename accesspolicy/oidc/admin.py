@@ -135,7 +135,8 @@ class EditApp(AppPage):
             "home_url": self.app.home_url,
         }
 
-    def perform(self, **changes: Any) -> HttpResponse:
+    def perform(self, **values: Any) -> HttpResponse:
+        changes = self.only_changed(**values)
         return self.done(f"Saved “{registration.update_app(self.actor, self.app.id, **changes)}”.")
 
 

@@ -1,6 +1,7 @@
 """Shows every refusal where the person is, and keeps what they typed."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from django import forms
@@ -84,17 +85,27 @@ def showing_every_error(request: Any, form: forms.BaseForm, response: HttpRespon
 
 def refusal_page(request: Any, refusal: Refusal, view: Any) -> HttpResponse:
     """For a page that cannot draw its form. It stays inside the site, and lists what was typed, to be copied."""
-    fields = getattr(getattr(getattr(view, "view_class", None), "form_class", None), "base_fields", {})
-    typed = [
-        (field.label or pretty_name(name), request.POST[name])
-        for name, field in fields.items()
-        if request.POST.get(name)
-        and isinstance(field.widget, _TYPED_INTO)
-        and _echoes(field.widget, request.POST[name])
-    ]
     title = "Nothing was changed" if request.method == "POST" else "You cannot do that"
-    context = {**request.site.each_context(request), "title": title, "detail": refusal.detail, "typed": typed}
+    context = {
+        **request.site.each_context(request),
+        "title": title,
+        "detail": refusal.detail,
+        "typed": list(_typed(request, view)),
+    }
     response = TemplateResponse(request, "site/refusal.html", context, status=refusal.status)
     if seconds := refusal.facts.get("retryAfter"):
         response["Retry-After"] = str(seconds)
     return response
+
+
+def _typed(request: Any, view: Any) -> Iterator[tuple[str, str]]:
+    """Only the form's class can tell which fields hold a secret."""
+    try:
+        form_class = getattr(request, "form_class", None) or view.view_class().get_form_class()
+    except AttributeError:
+        # The view has no form, or none until its page is prepared.
+        return
+    for name, field in form_class.base_fields.items():
+        value = request.POST.get(name)
+        if value and isinstance(field.widget, _TYPED_INTO) and _echoes(field.widget, value):
+            yield field.label or pretty_name(name), value

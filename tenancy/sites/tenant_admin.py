@@ -200,6 +200,10 @@ class TenantAdmin(ListAdmin):
         except (Conflict, Invalid) as refusal:
             request.refusal = refusal
             return self._save_or_redraw(request, object_id, *args, **kwargs)
+        except Forbidden:
+            # So that the page of the refusal can list what was typed.
+            vars(request)["form_class"] = self.get_form(request)
+            raise
 
     def _save_or_redraw(self, request: SiteRequest, object_id: str | None, *args: Any, **kwargs: Any) -> Any:
         with writes.writing(request.access) as request.access:
