@@ -45,15 +45,19 @@ def start(stack, name, command, url):
     sys.exit(f"{name} did not start.")
 
 
-def set_up_billing_and_plan(hub, token):
+def set_up_hub(hub, token):
     def call(method, path, **body):
         headers = {"Authorization": f"Bearer {token}"}
         answer = requests.request(method, f"{hub}/api/{path}", json=body or None, headers=headers, timeout=30)
         answer.raise_for_status()
         return answer.content and answer.json()
 
-    # Defined once at the root, the group appears in every organization, which fills it with its own people.
     root = f"tenants/{call('GET', 'tenants/acme')['parentId']}"
+    call("PATCH", root, name="Ledger")
+    unused = dict.fromkeys(["workbenches", "children", "connections", "catalog", "tokens"], "off")
+    call("PATCH", "branding", name="Ledger", color="#0f766e", benchWord="organization", sections=unused)
+
+    # Defined once at the root, the group appears in every organization, which fills it with its own people.
     billing = call("POST", f"{root}/groups", name="Billing", inherit=True)["id"]
     call("POST", f"{root}/grants", groupId=billing, effect="allow", action="manage", resource="invoice:*")
     [lena] = call("GET", "tenants/acme/members?q=lena")["data"]
@@ -83,7 +87,7 @@ def run(stack, hub_port, port):
     token = manage("token", "create", "--partner", "--name", "Demo")
 
     server = start(stack, "The hub", [*MANAGE, "dev"], f"{hub}/healthz")
-    set_up_billing_and_plan(hub, token)
+    set_up_hub(hub, token)
     flask = [sys.executable, "-m", "flask", "--app", HERE / "product/app.py", "run", "--port", str(port)]
     start(stack, "Ledger", flask, product)
 

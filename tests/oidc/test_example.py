@@ -1,7 +1,9 @@
 """The example product, started as `make demo` starts it, in a real browser."""
 
 import re
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
@@ -14,7 +16,9 @@ from tests.support.server import Deployment, eventually
 @pytest.fixture(scope="module")
 def demo(chromium, tmp_path_factory):
     demo, port = Deployment(tmp_path_factory.mktemp("demo"), [sys.executable]), free_port()
-    demo.spawn(PROJECT / "docs/examples/demo.py", f"--hub-port={demo.port}", f"--port={port}")
+    demo.spawn(
+        PROJECT / "docs/examples/demo.py", f"--hub-port={demo.port}", f"--port={port}", TMPDIR=str(demo.directory)
+    )
     try:
         eventually(lambda: demo.process.poll() is not None or "Ctrl-C stops both" in demo.log, 180)
         assert demo.process.poll() is None, demo.log
@@ -50,12 +54,11 @@ def heading(page):
     return expect(page.get_by_role("heading", level=1))
 
 
-def sign_up(demo, page, address, *, confirm_in=None):
+def sign_up(demo, page, address):
     page.get_by_label("Your name").fill("A Newcomer")
     page.get_by_label("Email").fill(address)
     page.get_by_label("Password", exact=True).fill(PASSWORD)
     page.get_by_role("button", name="Create account").click()
-    page = confirm_in or page
     page.goto(demo.mailed_link(address))
     page.get_by_role("button", name="Confirm").click()
 
@@ -74,7 +77,8 @@ def test_from_signup_to_people_and_back_and_out(demo, new_browser):
 
     follow(page, "People")
     expect(page).to_have_url("/t/initech/members/")
-    page.get_by_role("link", name="Ledger").click()
+    expect(page.locator("html")).not_to_contain_text("Workbench")
+    follow(page, "Back to Ledger")
     heading(page).to_have_text("Initech")
 
     page.get_by_role("button", name="Sign out").click()
@@ -93,6 +97,7 @@ def test_from_an_invite_to_the_product_until_removal(demo, sign_in, new_browser)
     page = new_browser(demo)
     page.goto(mina.evaluate("navigator.clipboard.readText()"))
     follow(page, "Create an account")
+    expect(page.locator("html")).not_to_contain_text("Workbench")
     sign_up(demo, page, "invited@example.com")
     expect(page).to_have_url(demo.product)
     heading(page).to_have_text("Acme")
@@ -115,6 +120,8 @@ def test_billing_sees_invoices_only_in_the_organization_where_it_is_billing(sign
     expect(lena.get_by_role("cell", name="$")).to_have_count(3)
     follow(lena, "Switch organization")
     lena.get_by_role("link", name="Launch Team").click()
+    heading(lena).to_have_text("Launch Team")
+    assert [row["tenantName"] for row in lena.request.get("/api/me/app-sign-ins").json()["data"]] == ["Launch Team"]
     follow(lena, "Invoices")
     heading(lena).to_have_text("Invoices of Launch Team")
     expect(lena.get_by_text("none for you to see")).to_be_visible()
@@ -124,3 +131,13 @@ def test_another_member_sees_no_invoice(sign_in):
     ravi = sign_in("ravi", "Acme")
     follow(ravi, "Invoices")
     expect(ravi.get_by_text("none for you to see")).to_be_visible()
+
+
+def test_an_expired_token_is_renewed_without_a_page(demo, sign_in):
+    mina = sign_in("mina")
+    [database] = demo.directory.glob("*/ledger.sqlite3")
+    with closing(sqlite3.connect(database, isolation_level=None)) as ledger:
+        ledger.execute("UPDATE sessions SET tokens = json_set(tokens, '$.expires_at', 0)")
+        follow(mina, "Payouts")
+        heading(mina).to_have_text("Payouts")
+        assert ledger.execute("SELECT count(*) FROM sessions WHERE tokens ->> 'expires_at' > 0").fetchone() == (1,)

@@ -7,7 +7,7 @@ import secrets
 import requests
 import sign_in
 from database import add_sample_invoices, create_tables, query
-from flask import Flask, abort, g, redirect, render_template, request, url_for
+from flask import Flask, abort, g, make_response, redirect, render_template, request, url_for
 from sign_in import send_to_provider, signed_in
 
 HUB = os.environ["OIDC_ISSUER"]
@@ -32,6 +32,9 @@ def ask_hub(route, **question):
         # They were removed, or signed out elsewhere.
         sign_in.forget()
         abort(redirect(url_for("home")))
+    if answer.status_code == 403:
+        # Such as when the organization has come to require a second factor.
+        abort(make_response(refusal("You cannot go on yet", answer.json()["detail"])))
     answer.raise_for_status()
     return answer.json()
 

@@ -22,7 +22,8 @@ provider = oauth.register(
 )
 
 
-def send_to_provider(**parameters):
+def send_to_provider(*, then="/", **parameters):
+    session["then"] = then
     return provider.authorize_redirect(os.environ["OIDC_REDIRECT_URI"], **parameters)
 
 
@@ -34,10 +35,12 @@ def login():
 @routes.get("/callback")
 def callback():
     tokens = provider.authorize_access_token()
+    if g.tokens:
+        revoke(g.tokens)
     forget()
     session["id"] = secrets.token_hex()
     keep(tokens)
-    return redirect(url_for("home"))
+    return redirect(session.pop("then", "/"))
 
 
 @routes.post("/logout")
@@ -61,6 +64,11 @@ def keep(tokens):
 
 def forget():
     query("DELETE FROM sessions WHERE id = ?", session.pop("id", None))
+
+
+def revoke(tokens):
+    form = {"token": tokens["refresh_token"], "client_id": provider.client_id, "client_secret": provider.client_secret}
+    provider.post(provider.load_server_metadata()["revocation_endpoint"], data=form, withhold_token=True)
 
 
 def refreshed(tokens):
@@ -89,6 +97,6 @@ def load_person():
 def signed_in(view):
     @wraps(view)
     def guarded(**arguments):
-        return view(**arguments) if g.person else send_to_provider()
+        return view(**arguments) if g.person else send_to_provider(then=url_for(request.endpoint, **arguments))
 
     return guarded
