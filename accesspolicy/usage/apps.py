@@ -6,9 +6,9 @@ from django.utils.module_loading import import_string
 from tenancy.caps import Cap, adding
 
 
-def _require_room(sender: Cap, tenant_id: str, amount: int, **signal: Any) -> None:
+def _require_capacity(sender: Cap, tenant_id: str, amount: int, **signal: Any) -> None:
     # By name, since it loads the policies' schemas, which most commands have no use for.
-    import_string("accesspolicy.usage.caps.require_room")(tenant_id, sender, amount)
+    import_string("accesspolicy.usage.caps.require_capacity")(tenant_id, sender, amount)
 
 
 def _features(tenant_id: str, **signal: Any) -> Any:
@@ -21,5 +21,5 @@ class UsageConfig(AppConfig):
     def ready(self) -> None:
         from tenancy.branding.sections import features_wanted
 
-        adding.connect(_require_room)
+        adding.connect(_require_capacity)
         features_wanted.connect(_features)

@@ -71,7 +71,7 @@ def tightest_bounds(tenant_id: str, *caps: Cap) -> dict[Cap, Bound]:
     return {bound.cap: bound for bound in bounds}
 
 
-def require_room(tenant_id: str, cap: Cap, amount: int) -> None:
+def require_capacity(tenant_id: str, cap: Cap, amount: int) -> None:
     """Actions call it through `tenancy.caps.require_under_cap`."""
     if cap == Cap.INVITES:
         left, until = _uncounted_invites.get(tenant_id, (0, 0))

@@ -21,7 +21,7 @@ from accesspolicy.usage.engine.chain import (
     lock_subtree,
     read_chain,
 )
-from accesspolicy.usage.engine.gauges import Gauge, Standing, announce_thresholds
+from accesspolicy.usage.engine.gauges import Gauge, Totals, announce_thresholds
 from accesspolicy.usage.engine.ledger import Ledger
 from accesspolicy.usage.engine.limits import CHILD_TENANTS, SEATS
 from accesspolicy.usage.engine.pools import recharge, running_under
@@ -92,7 +92,7 @@ def foresee_seats(tenant_id: str, people: Set[str]) -> None:
                 Gauge(link, SEATS, link.limits.seats, len(seated)).taking(newcomers, chain.name_of(link))
 
 
-def require_room_for_bench(parent_id: str) -> None:
+def require_capacity_for_bench(parent_id: str) -> None:
     chain = lock_chain(parent_id)
     announce_thresholds(_take_benches(chain, chain.links, 1), clock.now())
 
@@ -104,7 +104,7 @@ def _require_no_escape(actor: Actor, escapes: bool) -> None:
         )
 
 
-def require_room_stays_bound(actor: Actor, old_bench_id: str, new_bench_id: str) -> None:
+def require_capacity_stays_bound(actor: Actor, old_bench_id: str, new_bench_id: str) -> None:
     """A workbench could otherwise be carried from one trial to the next for ever."""
     new = read_chain(new_bench_id)
     left_behind = [link for link in read_chain(old_bench_id) if link.id not in new.ids]
@@ -128,8 +128,8 @@ def moving(actor: Actor, bench_id: str, parent_id: str) -> Iterator[None]:
     for lease in (running_under(bench_id) | Lease.objects.filter(pool=new.pool)).filter(due__lte=ledger.now):
         ledger.settle(lease)
     ledger.write()
-    standing = Standing.of([bench_id, *(link.id for link in entered if link.limits.ceilings)], ledger)
-    reached += standing.take_room(entered, standing.running[bench_id])
+    totals = Totals.of([bench_id, *(link.id for link in entered if link.limits.ceilings)], ledger)
+    reached += totals.reserve(entered, totals.running[bench_id])
     yield
     recharge(running_under(bench_id))
     announce_thresholds(reached, ledger.now)

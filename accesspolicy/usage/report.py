@@ -11,7 +11,7 @@ from accesspolicy.usage.caps import cap_gauges
 from accesspolicy.usage.engine import clock
 from accesspolicy.usage.engine.chain import Chain, read_chain
 from accesspolicy.usage.engine.counting import settle_due
-from accesspolicy.usage.engine.gauges import Gauge, Standing, share_of
+from accesspolicy.usage.engine.gauges import Gauge, Totals, share_of
 from accesspolicy.usage.engine.ledger import Ledger
 from accesspolicy.usage.engine.limits import (
     BUILDS,
@@ -75,21 +75,21 @@ def usage_of(access: Access) -> UsageData:
     chain = read_chain(tenant_id)
     settle_due(Lease.objects.filter(pool=chain.pool) if chain.limited_ids else running_under(tenant_id))
     ledger = Ledger()
-    standing, days = Standing.of({tenant_id, *chain.limited_ids}, ledger), clock.period(ledger.now)
+    totals, days = Totals.of({tenant_id, *chain.limited_ids}, ledger), clock.period(ledger.now)
     tightest: dict[str, Gauge] = {}
-    for gauge in _gauges(chain, standing):
+    for gauge in _gauges(chain, totals):
         if gauge.path not in tightest or gauge.room < tightest[gauge.path].room:
             tightest[gauge.path] = gauge
     running = {
-        f"concurrencyLimits.{name}": share_of(Ceiling(name, 0, name, ()), standing.running[tenant_id])
+        f"concurrencyLimits.{name}": share_of(Ceiling(name, 0, name, ()), totals.running[tenant_id])
         for name in _MEASURES
     }
-    tallied = [UNIT_MINUTES, WALL_SECONDS, BUILDS, *sorted(standing.tallied[tenant_id])]
+    tallied = [UNIT_MINUTES, WALL_SECONDS, BUILDS, *sorted(totals.tallied[tenant_id])]
     platforms = [name for name in PLATFORMS if all(name in (link.limits.platforms or PLATFORMS) for link in chain)]
     return {
         "period": {"start": clock.moment(days.start * clock.DAY), "end": clock.moment(days.stop * clock.DAY)},
         "limits": [_limit_data(gauge) for gauge in tightest.values()],
-        "used": running | {path: standing.used(tenant_id, path) for path in tallied} if sees_totals(access) else {},
+        "used": running | {path: totals.used(tenant_id, path) for path in tallied} if sees_totals(access) else {},
         "features": chain.features,
         "enabledPlatforms": list(platforms),
         "largestShapes": {name: shape for name in platforms if (shape := _largest(chain, name))},
@@ -108,9 +108,9 @@ def _limit_data(gauge: Gauge) -> LimitData:
     return {"limit": gauge.path, "used": gauge.used, "max": gauge.max, "tenantId": gauge.link.id}
 
 
-def _gauges(chain: Chain, standing: Standing) -> list[Gauge]:
-    gauges = [standing.of_ceiling(link, ceiling) for link in chain for ceiling in link.limits.ceilings]
-    gauges += standing.of_allowances(chain)
+def _gauges(chain: Chain, totals: Totals) -> list[Gauge]:
+    gauges = [totals.of_ceiling(link, ceiling) for link in chain for ceiling in link.limits.ceilings]
+    gauges += totals.of_allowances(chain)
     for link in chain:
         if link.limits.seats is not None:
             gauges.append(Gauge(link, SEATS, link.limits.seats, count_seats(link.id)))

@@ -55,7 +55,7 @@ class ListAdmin(ModelAdmin):
     title: ClassVar[str]
     intro: ClassVar[str] = ""
     empty: ClassVar[str] = ""
-    # What a bench's list needs leave to see.
+    # The resource that the viewer must be allowed to read.
     resource: ClassVar[str | None] = None
     # Setting it adds a search box, whose text `rows` reads as `q`.
     search_hint: ClassVar[str] = ""

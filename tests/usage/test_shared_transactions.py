@@ -32,7 +32,7 @@ def outcome(operation):
 @pytest.fixture
 def queued(committed_cast, monkeypatch):
     """Lines operations up, in order, behind one that waits for a lock, and then lets them all go."""
-    monkeypatch.setattr(batching, "TURN_SECONDS", 60)
+    monkeypatch.setattr(batching, "BATCH_SECONDS", 60)
     monkeypatch.setattr(chain, "_BOUND_THE_WAIT", "set_config('lock_timeout', '60s', true)")
 
     def on_own_connection(operation):
@@ -47,11 +47,11 @@ def queued(committed_cast, monkeypatch):
             with transaction.atomic():
                 first()
                 threads.submit(on_own_connection, first)
-                eventually(lambda: counting._turns._latest)
+                eventually(lambda: counting._batcher._latest)
                 futures = []
                 for operation in operations:
                     futures.append(threads.submit(on_own_connection, operation))
-                    eventually(lambda: len(counting._turns._waiting) == len(futures))
+                    eventually(lambda: len(counting._batcher._waiting) == len(futures))
                 meanwhile()
             return [future.result() for future in futures]
 

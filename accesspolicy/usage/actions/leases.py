@@ -71,9 +71,9 @@ def acquire_lease(
         chain.require_in_service()
         _require_machine_allowed(chain, machine)
         _require_time_left(pool, machine, ttl_seconds)
-        pool.reached += pool.standing.take_room(chain, {machine: 1})
+        pool.reached += pool.totals.reserve(chain, {machine: 1})
         if kind == "build":
-            pool.reached += [gauge.taking(1) for gauge in pool.standing.of_allowances(chain, [BUILDS])]
+            pool.reached += [gauge.taking(1) for gauge in pool.totals.of_allowances(chain, [BUILDS])]
             pool.ledger.charge(chain.ids, pool.id, BUILDS, 1)
         if pool.lease:
             Lease.objects.filter(id=pool.lease.id).delete()

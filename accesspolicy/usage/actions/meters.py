@@ -5,7 +5,7 @@ from typing import NamedTuple
 from accesspolicy.usage.actions.leases import key_reused
 from accesspolicy.usage.engine import clock
 from accesspolicy.usage.engine.counting import count_in_pool
-from accesspolicy.usage.engine.gauges import Standing
+from accesspolicy.usage.engine.gauges import Totals
 from accesspolicy.usage.engine.limits import METER_PREFIX
 from accesspolicy.usage.engine.pools import Pool
 from accesspolicy.usage.engine.statements import Upsert, write_together
@@ -41,12 +41,12 @@ def count_use(access: Access, meter: str, amount: int, *, key: str | None = None
         elif earlier[0][0] != amount:
             raise key_reused()
         added = 0 if earlier else amount
-        pool.reached += [gauge.taking(added) for gauge in pool.standing.of_allowances(pool.chain, [path])]
+        pool.reached += [gauge.taking(added) for gauge in pool.totals.of_allowances(pool.chain, [path])]
         if not earlier:
             pool.ledger.charge(pool.chain.ids, pool.id, path, amount)
             write_together({_REMEMBER: [(tenant_id, meter, key, amount, pool.now)] if key else []})
         if not pool.reached:
-            return Reading(Standing.of([tenant_id], pool.ledger).used(tenant_id, path), None)
+            return Reading(Totals.of([tenant_id], pool.ledger).used(tenant_id, path), None)
         tightest = min(pool.reached, key=lambda gauge: gauge.room)
         return Reading(tightest.used, tightest.max)
 

@@ -12,7 +12,7 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from accesspolicy.usage.engine import clock
-from accesspolicy.usage.engine.batching import Turn, Turns
+from accesspolicy.usage.engine.batching import Batch, Batcher
 from accesspolicy.usage.engine.chain import Chain, lock_as_guessed, lock_those_free, read_chain
 from accesspolicy.usage.engine.pools import LeaseName, Pool, Pools, WrongGuess
 from accesspolicy.usage.models import Lease
@@ -39,7 +39,7 @@ class _Job:
     error: Exception | None = None
 
 
-_turns = Turns[_Job]()
+_batcher = Batcher[_Job]()
 
 
 def count_in_pool(tenant_id: str, decide: Callable[[Pool], T], lease: LeaseName | None = None) -> T:
@@ -52,11 +52,11 @@ def count_in_pool(tenant_id: str, decide: Callable[[Pool], T], lease: LeaseName 
         job.chain = _guess(tenant_id)
         if job.alone or connection.in_atomic_block:
             # A caller in a transaction may hold locks, see what others cannot, or roll back.
-            _sit(Turn(job), shared=False)
+            _run(Batch(job), shared=False)
             continue
-        with _turns.wait(job) as turn:
-            if turn:
-                _sit(turn, shared=True)
+        with _batcher.wait(job) as batch:
+            if batch:
+                _run(batch, shared=True)
     if job.error:
         raise job.error
     return cast(T, job.result)
@@ -79,14 +79,14 @@ def _guess(tenant_id: str) -> Chain:
     return chain
 
 
-def _sit(turn: Turn[_Job], *, shared: bool) -> None:
+def _run(batch: Batch[_Job], *, shared: bool) -> None:
     """One transaction. It waits only for its own job's locks, before it holds any other, and so cannot deadlock."""
-    jobs, outcomes = turn.jobs[:1], []
+    jobs, outcomes = batch.jobs[:1], []
     try:
         with transaction.atomic():
             lock_as_guessed(jobs[0].chain)
             if shared:
-                jobs += _company(turn)
+                jobs += _gather(batch)
             outcomes = _decide(jobs)
     except WrongGuess as wrong:
         for tenant_id in wrong.tenant_ids:
@@ -103,8 +103,8 @@ def _sit(turn: Turn[_Job], *, shared: bool) -> None:
         job.result, job.error, job.done = result, failure, True
 
 
-def _company(turn: Turn[_Job]) -> list[_Job]:
-    own = turn.jobs[0]
+def _gather(batch: Batch[_Job]) -> list[_Job]:
+    own = batch.jobs[0]
     named = {own.lease}
 
     def fits(job: _Job) -> bool:
@@ -114,7 +114,7 @@ def _company(turn: Turn[_Job]) -> list[_Job]:
         named.add(job.lease)
         return True
 
-    taken = _turns.take(turn, fits)
+    taken = _batcher.take(batch, fits)
     for job, locked in zip(taken, lock_those_free([job.chain for job in taken]), strict=True):
         job.contended = not locked
     return [job for job in taken if not job.contended]

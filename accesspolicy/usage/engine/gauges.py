@@ -76,7 +76,7 @@ def _unwritten(ledger: Ledger, tenant_ids: Collection[str]) -> Iterator[Row]:
             yield tenant_id, name, None, None, 0, amount, 0
 
 
-class Standing:
+class Totals:
     """What runs in some tenants' subtrees, and what they have used in the period."""
 
     def __init__(self, tenant_ids: Collection[str], stored: Iterable[Row], ledger: Ledger) -> None:
@@ -121,7 +121,7 @@ class Standing:
                 if paths is None or path in paths:
                     yield Gauge(link, path, most, self.used(link.id, path))
 
-    def take_room(self, links: Iterable[Link], machines: Mapping[Machine, int]) -> list[Gauge]:
+    def reserve(self, links: Iterable[Link], machines: Mapping[Machine, int]) -> list[Gauge]:
         """The ceilings that these machines count against, with them added. Refuses if one has no room."""
         return [
             self.of_ceiling(link, ceiling).taking(requested)

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from accesspolicy.usage.engine import clock
 from accesspolicy.usage.engine.chain import Chain, chain_from, links_read, read_chain
-from accesspolicy.usage.engine.gauges import Gauge, Standing, announce_thresholds
+from accesspolicy.usage.engine.gauges import Gauge, Totals, announce_thresholds
 from accesspolicy.usage.engine.ledger import LEASE_FIELDS, Ledger, lease_from
 from accesspolicy.usage.engine.limits import TALLIED_PER_SHOWN
 from accesspolicy.usage.engine.statements import Read, read_together
@@ -41,11 +41,11 @@ class WrongGuess(Exception):
 
 @dataclass(slots=True)
 class Pool:
-    """What one decision goes by. `lease` is the one that it named, and `standing` is from before its own change."""
+    """What one decision goes by. `lease` is the one that it named, and `totals` are from before its own change."""
 
     chain: Chain
     ledger: Ledger
-    standing: Standing
+    totals: Totals
     lease: Lease | None
     reached: list[Gauge] = field(default_factory=list)
 
@@ -59,7 +59,7 @@ class Pool:
 
     def time_gauges(self) -> list[Gauge]:
         """Time accrues with nobody asking for it, so every operation looks whether it has passed a threshold."""
-        return list(self.standing.of_allowances(self.chain, TALLIED_PER_SHOWN))
+        return list(self.totals.of_allowances(self.chain, TALLIED_PER_SHOWN))
 
 
 class Pools:
@@ -72,7 +72,7 @@ class Pools:
         pool_ids = {chain.pool for chain in chains}
         reads = (
             links_read({tenant_id for chain in chains for tenant_id in chain.ids}),
-            Standing.read({tenant_id for chain in chains for tenant_id in chain.limited_ids}, ledger.now),
+            Totals.read({tenant_id for chain in chains for tenant_id in chain.limited_ids}, ledger.now),
             _leases_read(pool_ids, ledger.now, named),
         )
         while True:
@@ -89,10 +89,10 @@ class Pools:
         self._leases = {(lease.tenant_id, by, getattr(lease, by)): lease for lease in leases for by in ("id", "key")}
 
     def open(self, chain: Chain, named: LeaseName | None) -> Pool:
-        standing = Standing(chain.limited_ids, self._stored, self._ledger)
-        if standing.idle_rows > _IDLE_ROWS:
+        totals = Totals(chain.limited_ids, self._stored, self._ledger)
+        if totals.idle_rows > _IDLE_ROWS:
             Running.objects.filter(tenant_id__in=chain.limited_ids, leases=0).delete()
-        self._opened.append(Pool(chain, self._ledger, standing, self._leases.get(named) if named else None))
+        self._opened.append(Pool(chain, self._ledger, totals, self._leases.get(named) if named else None))
         return self._opened[-1]
 
     def write(self) -> None:
