@@ -15,6 +15,7 @@ from sharing.chat.unread_replies import unread_threads
 from sharing.gate import Path, Room
 from sharing.models import Workbench
 from sharing.presenters import BenchData, bench_data, member_icon, shared_label
+from tenancy import directory
 from tenancy.db.sql import among
 from tenancy.errors import found
 from tenancy.models import Membership, Tenant
@@ -50,7 +51,7 @@ def dm_titles(rooms: Sequence[Room]) -> dict[str, DmTitle]:
             others[person.tenant_id].append(person)
     deleted = DmTitle(DELETED_NAME, {"monogram": "?", "color": "gray"})
     return {
-        id_: DmTitle(" and ".join(map(str, named)), member_icon(named[0])) if named else deleted
+        id_: DmTitle(" and ".join(directory.member_label(rooms[0].access, person) for person in named), member_icon(named[0])) if named else deleted
         for id_, named in others.items()
     }
 

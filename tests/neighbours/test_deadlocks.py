@@ -20,7 +20,9 @@ from accesspolicy.usage.actions.meters import count_use
 from accesspolicy.usage.actions.policies import patch_policies
 from accesspolicy.usage.engine.limits import Machine
 from sharing.actions import participants, shares, trust, workbenches
-from sharing.chat import blobs, events
+from sharing.chat import blobs, editing, events
+from sharing.chat.messages import post_message
+from sharing.chat.parts import Draft
 from sharing.gate import open_conversation, own_room
 from tenancy.actions import grants, tenants, tokens
 from tenancy.actions.accounts import create_account
@@ -74,6 +76,8 @@ WRITES = {
     "leave a share": lambda s: shares.leave_share(s.other, s.shared.id),
     "withdraw trust": lambda s: trust.withdraw_trust(s.other, s.own.tenant_id),
     "post": lambda s: s.cast.ada.api.post(f"tenants/{s.own.tenant_id}/workbenches/{s.room.id}/messages", text("Hi")),
+    "edit a message": lambda s: editing.edit_message(s.conversation, s.message.id, text="Edited"),
+    "delete a message": lambda s: editing.delete_message(s.conversation, s.others_message.id),
     "type": lambda s: events.announce_typing(s.conversation),
     "upload": lambda s: blobs.upload(s.conversation, SimpleUploadedFile("notes.txt", b"hello")),
 }
@@ -90,7 +94,10 @@ def scene(cast, parent):
     room, shared, theirs = (workbenches.create_workbench(access, name="Room") for access in (own, own, other))
     shares.create_share(shared, receiver=other.tenant_id)
     person = Person(create_account(COMMAND_LINE, email=f"{own.tenant_id}@example.org", email_verified=True))
+    member, hello = person.join(own.tenant), Draft.model_validate(text("Hello"))
     return SimpleNamespace(
+        message=post_message(open_conversation(own, room.id), hello)[0],
+        others_message=post_message(open_conversation(person.access(own.tenant), room.id), hello)[0],
         cast=cast,
         parent=at(parent.id),
         own=own,
@@ -101,7 +108,7 @@ def scene(cast, parent):
         theirs=theirs,
         conversation=open_conversation(own, room.id),
         person_actor=person.actor,
-        member=person.join(own.tenant),
+        member=member,
         in_parent=person.join(parent),
         agent=members.create_agent(own, name="Bot", role="member"),
         invite=inviting.create_invite(own).invite,
