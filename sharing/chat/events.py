@@ -20,6 +20,7 @@ from tenancy.errors import found
 from tenancy.text.json import dumps
 
 CHANNEL = "workbench_chat"
+UNNAMED = "Unnamed member"
 TYPING_LIFETIME = timedelta(seconds=5)
 # An event's row and index entries, beside its data.
 _ROW_BYTES = 400
@@ -58,7 +59,7 @@ def sender_of(conversation: Conversation) -> Sender:
     """Stored with what they write, so that it outlasts their membership."""
     access = conversation.access
     (name,) = _one(_NAME, [access.principal_id])
-    sender: Sender = {"principalId": found(access.principal_id), "name": name or "Unnamed member"}
+    sender: Sender = {"principalId": found(access.principal_id), "name": name or UNNAMED}
     if conversation.path == Path.GUEST:
         sender["guest"] = True
     if conversation.path == Path.SHARED:

@@ -51,7 +51,11 @@ def dm_titles(rooms: Sequence[Room]) -> dict[str, DmTitle]:
             others[person.tenant_id].append(person)
     deleted = DmTitle(DELETED_NAME, {"monogram": "?", "color": "gray"})
     return {
-        id_: DmTitle(" and ".join(directory.member_label(rooms[0].access, person) for person in named), member_icon(named[0])) if named else deleted
+        id_: DmTitle(
+            " and ".join(directory.member_label(rooms[0].access, person) for person in named), member_icon(named[0])
+        )
+        if named
+        else deleted
         for id_, named in others.items()
     }
 

@@ -85,6 +85,13 @@ def test_nothing_typed_is_lost_or_doubled_on_a_bad_line(committed_cast, committe
     rows = committed_cast.ada.api.rows(f"{committed_launch.own}/messages")
     assert [part["kind"] for row in rows for part in row["parts"]] == ["block", "text", "text", "file"]
 
+    box.fill("Not for the next user")
+    assert "next user" in page.evaluate("JSON.stringify(localStorage)")
+    page.locator("#account-menu summary").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Sign out").click()
+    assert "next user" not in page.evaluate("JSON.stringify(localStorage)")
+
 
 def test_on_a_phone_threads_have_their_own_drafts_and_back_stays_in_the_room(
     committed_cast, committed_launch, open_room

@@ -259,7 +259,7 @@ def test_my_principals_lists_no_room_that_is_shut(cast, launch):
     assert kinds(cast.dee.api) == {"bench"}
 
 
-def test_a_new_account_is_no_way_back_for_someone_put_out(cast, launch):
+def test_a_new_account_is_no_way_back_for_someone_removed(cast, launch):
     delete_account(cast.rex.actor, signed_in_at=timezone.now())
     rex = Person.create("rex")
     added = cast.gus.api.post(f"{launch.shared}/share-members", {"principalId": rex.join(cast.globex).id})

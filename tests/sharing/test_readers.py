@@ -1,6 +1,6 @@
 """Who reads a conversation, how they find it, what they have yet to read, and how they leave."""
 
-from tenancy.models import Membership, Status
+from tenancy.models import Membership, Status, User
 from tests.support.api import refusal
 from tests.support.rooms import text
 from tests.support.telling import agreeing, text_of
@@ -142,3 +142,11 @@ def test_a_move_says_first_what_it_ends_and_never_claims_to_have_moved_nothing(c
     assert "1 participant from outside Globex will be removed" in told.text
     moved = cast.ada.browser.post(page, agreeing(told, new_parent_tenant_id=cast.globex.id))
     assert moved.url == "/t/globex/workbenches/"
+
+
+def test_a_sender_with_no_name_shows_by_address_only_to_those_who_may_see_it(cast, launch):
+    User.objects.filter(id=cast.dee.id).update(name="")
+    cast.dee.api.post(f"{launch.own}/messages", text("Hello"), 201)
+    messages = f"workbenches/{launch.id}/messages/"
+    assert cast.dee.email in words_on(cast.ada, f"/t/acme/{messages}")
+    assert "Unnamed member" in words_on(cast.val, f"/t/globex/{messages}")

@@ -28,7 +28,7 @@ def test_a_share_is_no_way_around_the_second_factor_of_ones_own_bench(cast, laun
     assert [person.api.get(f"{launch.shared}/messages").status_code for person in (cast.dee, cast.val)] == [404, 200]
 
 
-def test_someone_put_out_of_the_owning_bench_is_neither_listed_nor_added(cast, launch):
+def test_someone_removed_from_the_owning_bench_is_neither_listed_nor_added(cast, launch):
     cast.ada.api.delete(f"tenants/acme/members/{cast.dee.membership(cast.acme).id}", 204)
     assert b"Dee" not in cast.ada.api.get(f"{launch.own}/shares").content
     added = cast.gus.api.post(f"{launch.shared}/share-members", {"principalId": cast.rex.join(cast.globex).id})

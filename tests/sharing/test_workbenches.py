@@ -76,7 +76,7 @@ def test_the_guest_path_and_shares_do_not_affect_each_other(cast, launch):
     cast.val.api.get(f"{launch.shared}/messages", 404)
 
 
-def test_an_invite_is_no_way_back_for_someone_put_out(cast, launch):
+def test_an_invite_is_no_way_back_for_someone_removed(cast, launch):
     old = launch.invite()
     assert refusal(cast.rex.api.post("invites/accept", {"token": old})) == (403, "member_removed")
     assert refusal(cast.sue.api.post("invites/accept", {"token": old})) == (403, "member_suspended")

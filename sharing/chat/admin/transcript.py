@@ -6,11 +6,14 @@ from django.db.models import QuerySet
 
 from sharing.chat.blobs import IMAGE_TYPES
 from sharing.chat.blocks import Block
+from sharing.chat.events import UNNAMED
 from sharing.chat.links import linked
 from sharing.chat.messages import MessageData, messages_data
 from sharing.chat.models import Event
 from sharing.gate import Conversation
+from tenancy import directory
 from tenancy.db.sizes import fitting
+from tenancy.models import Membership
 from tenancy.rest.paging import MAX_LIMIT, PageQuery
 from tenancy.text.icons import icon_for
 
@@ -26,10 +29,20 @@ def _part(conversation: Conversation, message: Event, part: dict[str, Any]) -> d
     return {**part, **responses, "votes": list(responses["tally"].items())}
 
 
-def _entry(conversation: Conversation, message: Event, data: MessageData) -> dict[str, Any]:
-    sender = data["sender"]
+def _labels(conversation: Conversation, messages: list[Event]) -> dict[str, str]:
+    """By principal id, what the reader may call the senders who had no name."""
+    senders = [message.data["sender"] for message in messages]
+    ids = {sender["principalId"] for sender in senders if sender["name"] == UNNAMED}
+    members = Membership.objects.filter(id__in=ids, tenant_id=conversation.access.tenant_id).select_related("user")
+    return {member.id: directory.member_label(conversation.access, member) for member in members}
+
+
+def _entry(conversation: Conversation, message: Event, data: MessageData, labels: dict[str, str]) -> dict[str, Any]:
+    sender = data["sender"].copy()
+    sender["name"] = labels.get(sender["principalId"], sender["name"])
     return {
         **data,
+        "sender": sender,
         "number": message.number,
         "position": message.position,
         "mine": message.person == conversation.person,
@@ -49,5 +62,6 @@ def transcript(
     length = fitting(rows, LENGTH)
     fetched = list(rows[: length + 1])
     shown = sorted(fetched[:length], key=lambda message: message.number)
-    entries = [_entry(conversation, *pair) for pair in zip(shown, messages_data(conversation, shown), strict=True)]
+    labels, described = _labels(conversation, shown), messages_data(conversation, shown)
+    entries = [_entry(conversation, message, data, labels) for message, data in zip(shown, described, strict=True)]
     return {"entries": entries, "more": len(fetched) > length}

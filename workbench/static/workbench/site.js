@@ -77,6 +77,13 @@ window.addEventListener("submit", (event) => {
   setTimeout(() => setBusy(button, false), BUSY_MILLISECONDS);
 });
 
+// Conversations keep drafts and unsent messages in the browser, where its next user must not find them.
+document.addEventListener("submit", ({ target }) => {
+  if (!target.getAttribute("action")?.endsWith("/logout/")) return;
+  for (const key of Object.keys(localStorage)) if (key.startsWith("chat ")) localStorage.removeItem(key);
+  indexedDB.deleteDatabase("chat");
+});
+
 // Back can bring a page from the browser's memory, as it was left.
 window.addEventListener("pageshow", () => {
   for (const button of document.querySelectorAll("button[aria-busy=true]")) setBusy(button, false);

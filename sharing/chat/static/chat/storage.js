@@ -1,4 +1,5 @@
 // Keeps drafts and unsent messages in the browser, apart for each person. Files are too large for localStorage.
+// site.js empties both stores on signing out.
 
 import { chat } from "./requests.js";
 
