@@ -18,6 +18,7 @@ MANAGE = [sys.executable, HERE.parents[1] / "manage.py"]
 KEPT_VARIABLES = ("PATH", "HOME", "LANG", "LC_", "TERM", "TMP", "PYTHON", "SYSTEMROOT")
 PEOPLE = {
     "mina@demo.example.com": "owns Acme, which is on the Pro plan",
+    "tom@demo.example.com": "is an admin of Acme, so he chooses who is in Billing",
     "lena@demo.example.com": "is in Acme's Billing group, and in a second organization",
     "ravi@demo.example.com": "is a plain member of Acme",
     "owner@example.com": "operates the hub",

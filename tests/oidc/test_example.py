@@ -35,15 +35,19 @@ def sign_in(demo, new_browser):
         page = new_browser(demo)
         page.goto(demo.product)
         follow(page, "Sign in")
-        page.get_by_label("Email").fill(f"{name}@demo.example.com")
-        page.get_by_label("Password", exact=True).fill(demo.password)
-        page.get_by_role("button", name="Sign in", exact=True).click()
+        enter_password(demo, page, f"{name}@demo.example.com")
         if organization:
             page.get_by_role("link").filter(has=page.get_by_text(organization, exact=True)).click()
         expect(page).to_have_url(demo.product)
         return page
 
     return sign_in
+
+
+def enter_password(demo, page, address):
+    page.get_by_label("Email").fill(address)
+    page.get_by_label("Password", exact=True).fill(demo.password)
+    page.get_by_role("button", name="Sign in", exact=True).click()
 
 
 def follow(page, link):
@@ -141,3 +145,42 @@ def test_an_expired_token_is_renewed_without_a_page(demo, sign_in):
         follow(mina, "Payouts")
         heading(mina).to_have_text("Payouts")
         assert ledger.execute("SELECT count(*) FROM sessions WHERE tokens ->> 'expires_at' > 0").fetchone() == (1,)
+
+
+def test_an_operator_defines_billing_once_and_a_customers_admin_fills_it(demo, sign_in, new_browser):
+    lena, ravi = sign_in("lena", "Acme"), sign_in("ravi", "Acme")
+    operator = new_browser(demo)
+    operator.goto("/t/workbench/groups/")
+    enter_password(demo, operator, "owner@example.com")
+    # The demo comes with the group, so first take it away.
+    follow(operator, "Open")
+    operator.locator("a[href='delete/']").click()
+    operator.get_by_role("button", name="Delete group").click()
+    operator.get_by_label("I understand").check()
+    operator.get_by_role("button", name="Delete group").click()
+    expect(operator.get_by_text("No groups yet")).to_be_visible()
+    follow(lena, "Invoices")
+    expect(lena.get_by_text("none for you to see")).to_be_visible()
+
+    follow(operator, "New group")
+    operator.get_by_label("Name").fill("Billing")
+    operator.get_by_label("Use it in every").check()
+    operator.get_by_role("button", name="Create group").click()
+    follow(operator, "Add a permission")
+    operator.get_by_label("Action").fill("manage")
+    operator.get_by_label("Resource").fill("invoice:*")
+    operator.get_by_role("button", name="Add permission").click()
+    heading(operator).to_have_text("Billing")
+
+    tom = sign_in("tom", "Acme")
+    for link in "People", "Groups", "Open":
+        follow(tom, link)
+    expect(tom.get_by_text("May manage any invoice")).to_be_visible()
+    tom.get_by_label("Add a member").fill("lena@demo.example.com")
+    tom.get_by_role("button", name="Add to group").click()
+    expect(tom.get_by_text("Lena Vogel is in Billing")).to_be_visible()
+
+    lena.reload()
+    expect(lena.get_by_role("cell", name="$")).to_have_count(3)
+    follow(ravi, "Invoices")
+    expect(ravi.get_by_text("none for you to see")).to_be_visible()
