@@ -1,7 +1,7 @@
 """Posts and reads messages, and the replies in their threads."""
 
 from datetime import datetime
-from typing import Any, NotRequired
+from typing import Any, NotRequired, cast
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -51,9 +51,10 @@ def message_data(message: Event, *, with_threads: bool) -> MessageData:
     data: MessageData = {
         "id": message.id,
         "createdAt": message.created_at,
-        **content_of(message),
+        "parts": message.data["parts"],
         "sender": message.data["sender"],
     }
+    cast(Content, data).update(content_of(message))
     if message.client_id:
         data["clientId"] = message.client_id
     if message.thread_id:
