@@ -104,7 +104,7 @@ def _require_no_escape(actor: Actor, escapes: bool) -> None:
         )
 
 
-def require_capacity_stays_bound(actor: Actor, old_bench_id: str, new_bench_id: str) -> None:
+def require_room_stays_bound(actor: Actor, old_bench_id: str, new_bench_id: str) -> None:
     """A workbench could otherwise be carried from one trial to the next for ever."""
     new = read_chain(new_bench_id)
     left_behind = [link for link in read_chain(old_bench_id) if link.id not in new.ids]
