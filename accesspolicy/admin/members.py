@@ -15,6 +15,7 @@ from tenancy.actions.accounts import account_by_address
 from tenancy.actions.groups import groups_in
 from tenancy.admin.tokens import TOKEN_NOTE
 from tenancy.authz.access import Access
+from tenancy.branding.phrases import reworded
 from tenancy.models import Membership, Role, Status, User
 from tenancy.models.membership import outranks
 from tenancy.sites import Menu, bench_site
@@ -132,7 +133,7 @@ class AddMember(RolePage):
     closes_on_expiry = True
 
     def prepare(self) -> None:
-        whom = "anyone who has an account" if self.actor.operator else "a member of the parent bench"
+        whom = "anyone who has an account" if self.actor.operator else reworded("a member of the parent bench")
         self.intro = f"You can add {whom}, with no invite to accept."
 
     def perform(self, email: str, role: str) -> HttpResponse:

@@ -17,6 +17,7 @@ from tenancy.actions.deletion import mark_deleted
 from tenancy.authz.access import Access
 from tenancy.authz.actors import acting_as
 from tenancy.authz.gate import access_to, enter, enter_locked
+from tenancy.branding.sections import Section, require_feature
 from tenancy.errors import Conflict, Forbidden, Invalid, Refusal, found
 from tenancy.models import Kind, Membership, Role, Tenant, User
 from tenancy.models.membership import MembershipQuerySet
@@ -90,6 +91,7 @@ def open_dm(access: Access, *, principal_id: str, host_agent_id: str | None = No
 def _require_may_receive(room: Room, target: Access) -> None:
     room.require_unexpired()
     require_may_create_workbench(target)
+    require_feature(target, Section.WORKBENCHES)
     require_room_stays_bound(room.access.actor, room.owner_id, target.tenant_id)
 
 

@@ -9,6 +9,7 @@ from django.utils.text import camel_case_to_spaces
 
 from tenancy import audit
 from tenancy.audit.csv import bench_audit_csv, hub_audit_csv
+from tenancy.branding.words import swap_bench_word
 from tenancy.models import AuditEvent, Tenant
 from tenancy.sites import Menu, bench_site, operator_site
 from tenancy.sites.downloads import DownloadPage
@@ -72,7 +73,7 @@ class AuditAdmin(ListAdmin):
         return super().changelist_view(request, {"choices": choices})
 
     def event(self, event: AuditEvent) -> str:
-        return two_lines(event.summary, event.target_label)
+        return two_lines(swap_bench_word(event.summary), event.target_label)
 
     def by(self, event: AuditEvent) -> str:
         if event.via_id:

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from tenancy import directory
 from tenancy.actions import tokens
+from tenancy.branding.phrases import reworded
 from tenancy.errors import found
 from tenancy.models import Token
 from tenancy.sites import Menu, account_site, bench_site, operator_site
@@ -155,7 +156,9 @@ class BenchTokenAdmin(TokenAdmin):
         return buttons
 
     def acts_as(self, token: Token) -> str:
-        return two_lines(str(token.agent), token.agent.role.title()) if token.agent else "This bench, read-only"
+        return (
+            two_lines(str(token.agent), token.agent.role.title()) if token.agent else reworded("This bench, read-only")
+        )
 
 
 @bench_site.page

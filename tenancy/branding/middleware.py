@@ -31,7 +31,7 @@ def _reword(context: dict[str, Any]) -> None:
     # Such a title may be nothing but a name that someone chose, and so may an intro that is no sentence.
     if "title" in context and "title" not in set_at_run_time:
         context["title"] = worded(context["title"])
-    for name in ("intro", "note"):
+    for name in ("intro", "note", "detail"):
         if str(context.get(name)).endswith("."):
             context[name] = worded(context[name])
     for name in ("submit", "warning"):

@@ -24,6 +24,9 @@ def _adapt(node: Any) -> None:
     # Generators name a type by its title, and drop one whose title is taken. Without one, they use where it stands.
     if isinstance(node.get("title"), str):
         del node["title"]
+    if "*/*" in node:
+        # Python's generator knows no wildcard.
+        node["application/octet-stream"] = node["*/*"]
     if node.get("type") == "object":
         for name, field in node.get("properties", {}).items():
             if name not in node.get("required", ()):

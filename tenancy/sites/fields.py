@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from tenancy.branding.phrases import reworded
 from tenancy.models import Role
 
 ROLE_DESCRIPTIONS = {
@@ -49,7 +50,8 @@ class Suggesting(forms.TextInput):
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         field = super().render(name, value, {**(attrs or {}), "list": f"{name}_choices"}, renderer)
-        options = format_html_join("", '<option value="{}">{}</option>', self.suggestions().items())
+        meanings = ((key, reworded(str(meaning))) for key, meaning in self.suggestions().items())
+        options = format_html_join("", '<option value="{}">{}</option>', meanings)
         return format_html('{}<datalist id="{}_choices">{}</datalist>', field, name, options)
 
 

@@ -5,6 +5,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
+from tenancy.branding.phrases import reworded
 from tenancy.catalog.inheritance import names_from_above, visible_rows
 from tenancy.catalog.models import CatalogEntry, Credential, Inheritable, Provider
 from tenancy.sites import Menu, bench_site
@@ -41,7 +42,7 @@ class InheritedRowsAdmin(ListAdmin):
                 return format_html("{} from {}", badge("Inherited", "indigo"), row.origin_name)
             if row.disabled:
                 return badge("Hidden here" if row.covers and not row.is_complete else "Disabled here", "red")
-            where = "This bench" if row.inherit else "This bench only"
+            where = reworded("This bench" if row.inherit else "This bench only")
             return format_html("{} {}", badge("Override", "amber"), where) if row.covers else where
 
         def actions(row: Any) -> str:
