@@ -28,13 +28,15 @@ _COMMON, _SAMPLE = 10, 500
 room_mate_finders: list[Callable[[Access], list[str]]] = []
 
 
-def _memberships_of(actor_id: str, agent: bool) -> MembershipQuerySet:
+def _memberships_of(actor_id: str, agent: bool, reach: str | None = None) -> MembershipQuerySet:
     active = Membership.objects.active()
+    if reach:
+        active = active.filter(Q(tenant_id=reach) | Q(tenant__parent_id__in=tree.subtree_ids(reach)))
     return active.filter(id=actor_id) if agent else active.filter(user_id=actor_id)
 
 
 def own_memberships(actor: Actor) -> MembershipQuerySet:
-    return _memberships_of(actor.id, actor.kind == "agent")
+    return _memberships_of(actor.id, actor.kind == "agent", actor.credential.reach)
 
 
 def own_principals(actor: Actor) -> MembershipQuerySet:
@@ -45,22 +47,28 @@ def own_principals(actor: Actor) -> MembershipQuerySet:
     return own_memberships(actor).filter(listed)
 
 
-def _tenants_of(actor_id: str, agent: bool) -> TenantQuerySet:
-    return Tenant.objects.filter(id__in=_memberships_of(actor_id, agent).values("tenant_id"))
+def _tenants_of(actor_id: str, agent: bool, reach: str | None) -> TenantQuerySet:
+    return Tenant.objects.filter(id__in=_memberships_of(actor_id, agent, reach).values("tenant_id"))
 
 
 def own_tenants(actor: Actor) -> TenantQuerySet:
-    return _tenants_of(actor.id, actor.kind == "agent")
+    return _tenants_of(actor.id, actor.kind == "agent", actor.credential.reach)
 
 
-def _benches(actor_id: str, agent: bool, operator: bool, search: str) -> TenantQuerySet:
-    return matching((Tenant.objects.all() if operator else _tenants_of(actor_id, agent)).benches(), search)
+def _benches(actor_id: str, agent: bool, operator: bool, search: str, reach: str | None) -> TenantQuerySet:
+    return matching((Tenant.objects.all() if operator else _tenants_of(actor_id, agent, reach)).benches(), search)
 
 
 def bench_listing(actor: Actor, search: str = "") -> Listing[TenantQuerySet]:
-    agent, search = actor.kind == "agent", search.strip()
+    agent, search, reach = actor.kind == "agent", search.strip(), actor.credential.reach
     return Listing(
-        _benches, filtered=bool(search), actor_id=actor.id, agent=agent, operator=actor.operator, search=search
+        _benches,
+        filtered=bool(search or reach),
+        actor_id=actor.id,
+        agent=agent,
+        operator=actor.operator,
+        search=search,
+        reach=reach,
     )
 
 

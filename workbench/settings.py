@@ -84,6 +84,7 @@ HUB_MIDDLEWARE = (
     "workbench.http.throttles.GuessLimitMiddleware",
     "workbench.http.error_pages.RefusalMiddleware",
     *(["accesspolicy.signin.providers.ProviderOutageMiddleware"] if HUB.oidc_providers else []),
+    "accesspolicy.sso.signin.sessions.ProviderSignInMiddleware",
     "tenancy.sites.mounting.BenchMiddleware",
     "tenancy.branding.middleware.WordingMiddleware",
 )

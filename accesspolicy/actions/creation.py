@@ -11,7 +11,7 @@ from accesspolicy.joining.signup_gate import Verdict
 from accesspolicy.models import TenancyCreation
 from accesspolicy.usage.actions.plans import apply_default_plan
 from accesspolicy.usage.holdings import LEAST_BYTES
-from accesspolicy.usage.quotas import require_room_for_bench
+from accesspolicy.usage.quotas import require_capacity_for_bench
 from tenancy import audit
 from tenancy.actions.tenants import insert_tenant_unguarded, no_root
 from tenancy.authz.access import Access
@@ -137,7 +137,7 @@ def create_bench(actor: Actor, *, name: str, slug: str | None = None, parent: st
     owner_or_nobody = None if actor.kind in ("partner", "system") else actor.person()
     shares_caps = under.parent_id is not None and not actor.operator
     require_feature(under, Section.CHILDREN)
-    require_room_for_bench(under.id)
+    require_capacity_for_bench(under.id)
     if shares_caps:
         require_under_cap(under.id, Cap.CHILD_TENANTS)
     # Only now that the chain is locked, and no ancestor can move.

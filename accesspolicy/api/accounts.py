@@ -58,6 +58,7 @@ class AuthConfig(PublicView):
 
 class Me(HubView):
     apps_may_read = True
+    within_reach = ("GET",)
 
     def _describe(self, user: User) -> MeData:
         return {**user_data(user), "operator": self.actor.operator, "notAdmitted": why_not_admitted(user)}
@@ -83,6 +84,7 @@ class Me(HubView):
 
 class MyPrincipals(HubView):
     apps_may_read = True
+    within_reach = ("GET",)
     shortcuts = {"GET": Shortcut.ON_THREAD}
 
     @endpoint()

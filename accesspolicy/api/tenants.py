@@ -43,6 +43,7 @@ def _known_as(inner: Callable[..., TenantQuerySet], external_id: str, **argument
 
 
 class Tenants(HubView):
+    within_reach = ("GET", "POST")
     shortcuts = {"GET": Shortcut.ON_THREAD}
 
     @endpoint()
@@ -61,6 +62,8 @@ class Tenants(HubView):
 
 
 class ChildTenants(HubView):
+    within_reach = ("POST",)
+
     # Not a TenantView: the creation guard decides, and it admits some outsiders to the landing zone.
     @endpoint(status=201)
     def post(self, body: NewChildTenant) -> TenantData:

@@ -48,6 +48,8 @@ class AppSignIn(Record, Privilege):
     auth_time = models.BigIntegerField()
     connection = models.TextField(blank=True)
     reach = KeyField(max_length=32, blank=True)
+    sso_realm = KeyField(max_length=32, blank=True, default="")
+    sso_at = models.BigIntegerField(null=True)
     # What the code is bound to.
     redirect_uri = models.TextField()
     code_challenge = KeyField(max_length=43)

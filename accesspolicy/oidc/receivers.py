@@ -13,6 +13,7 @@ from django.dispatch import receiver
 from django.http import HttpRequest
 
 from accesspolicy.oidc.sign_ins import end_sign_ins
+from accesspolicy.sso.signin.sessions import FIRST_SESSION_KEY
 from tenancy.models import User
 
 
@@ -32,7 +33,7 @@ def end_at_first_factor(user: User, authenticator: Any, **_: Any) -> None:
 @receiver(user_logged_out)
 def end_with_session(request: HttpRequest, user: User | None, **_: Any) -> None:
     if user and user.pk and request.session.session_key:
-        end_sign_ins(user.pk, session_keys=[request.session.session_key])
+        end_sign_ins(user.pk, session_keys=[request.session.session_key, request.session.get(FIRST_SESSION_KEY, "")])
 
 
 class SessionsAdapter(DefaultUserSessionsAdapter):

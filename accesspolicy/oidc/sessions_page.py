@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 from django.views.generic import FormView
 
 from accesspolicy.oidc import sign_ins
+from accesspolicy.sso.signin.sessions import end_provider_sessions, provider_sessions
 from tenancy.authz.actors import Actor
 from tenancy.authz.credentials import session_credential
 from tenancy.authz.gate import identify
@@ -47,12 +48,14 @@ class SessionsPage(ListUserSessionsView):
             "more_sessions": more,
             "signed_in_elsewhere": more or any(session.session_key != key for session in live),
             "app_sign_ins": latest,
+            "provider_sessions": provider_sessions(self.actor.id)[:MAX_SESSIONS],
         }
 
     def form_valid(self, form: forms.Form) -> Any:
         if "app_sign_in" in self.request.POST:
             return self.end_one(self.request.POST["app_sign_in"])
         sign_ins.end_sign_ins(self.actor.id)
+        end_provider_sessions(self.actor.id)
         return super().form_valid(form)
 
     def end_one(self, sign_in_id: str) -> HttpResponse:

@@ -97,6 +97,7 @@ class AccountAdapter(DefaultAccountAdapter):
             f"{__name__}.ArrivalStage",
             *super().get_login_stages(),
             f"{first_link.__name__}.ConnectIdentityStage",
+            "accesspolicy.sso.signin.sessions.ProviderSignInStage",
         ]
 
     def is_login_by_code_required(self, login: Login) -> bool:

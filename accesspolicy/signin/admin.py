@@ -45,7 +45,7 @@ class RequirementPage(FormPage):
 
 @bench_site.page
 class BenchSecurity(RequirementPage, OwnersPage):
-    menu = Menu("Security", "verified_user", 135, section="Settings")
+    menu = Menu("Security", "verified_user", 135, section="Settings", tab="Two-step verification")
     intro = (
         "Applies to people and their personal tokens, here and in every bench under this one. Agents are not affected."
     )

@@ -20,6 +20,8 @@ class Profile:
     address: str | None
     verified: bool
     name: str
+    # The provider did not merely keep silent: it does not stand behind the address.
+    disowned: bool
 
 
 def _text(claims: Claims, name: str) -> str:
@@ -42,7 +44,8 @@ def read_profile(provider_id: str, id_token: Claims, userinfo: Claims) -> Profil
     sources = [one for one in (id_token, userinfo) if normal_address(_text(one, "email")) == address]
     answers = [str(one[name]).lower() for one in sources for name in _VERIFYING_CLAIMS if one.get(name) is not None]
     verified = bool(address and answers) and all(answer in ("true", "1") for answer in answers)
-    if address and (provider_id == "google" or id_token.get("iss") in _GOOGLE_ISSUERS):
+    by_google = provider_id == "google" or id_token.get("iss") in _GOOGLE_ISSUERS
+    if address and by_google:
         # Google checks an outside address once, and goes on calling it verified after the mailbox changes hands.
         verified = verified and bool(_text(claims, "hd") or address.endswith(_GMAIL))
-    return Profile(address, verified, _name(claims))
+    return Profile(address, verified, _name(claims), disowned=not verified and (by_google or bool(answers)))

@@ -23,6 +23,8 @@ from tenancy.models import Membership, Role, User
 # Keys of `SocialLogin.state`, which allauth keeps in the session between the steps of a sign-in.
 _PROOF = "first_link"
 _WAS_VERIFIED = "first_link_was_verified"
+# Among a `Login`'s signal arguments, it asks for a mailed code.
+BY_CODE = "by_code"
 
 
 class Proof(StrEnum):
@@ -59,8 +61,13 @@ def begin_first_link(request: HttpRequest, sociallogin: SocialLogin, user: User,
     sociallogin.state |= {_PROOF: proof, _WAS_VERIFIED: user.email_verified}
     if proof == Proof.ALREADY_GIVEN:
         EmailAddress.objects.filter(user=user, email=user.email).update(verified=True)
+    else:
+        count_code(request, user)
+
+
+def count_code(request: HttpRequest, user: User) -> None:
     # allauth's public function for this skips GET requests, and a provider's callback is one.
-    elif not ratelimit.consume(request, app="allauth.account", action="first_link_code", key=user.id, limit_get=True):
+    if not ratelimit.consume(request, app="allauth.account", action="first_link_code", key=user.id, limit_get=True):
         raise TooFast("too_many_codes", "Too many codes were sent to this address. Wait ten minutes and try again.")
 
 
@@ -71,7 +78,7 @@ def pending_link(login: Login) -> SocialLogin | None:
 
 def needs_code(login: Login) -> bool:
     link = pending_link(login)
-    return link is not None and link.state[_PROOF] != Proof.ALREADY_GIVEN
+    return BY_CODE in (login.signal_kwargs or {}) or (link is not None and link.state[_PROOF] != Proof.ALREADY_GIVEN)
 
 
 @transaction.atomic

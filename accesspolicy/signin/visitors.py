@@ -76,6 +76,8 @@ def signed_in_at(request: HttpRequest, actor: Actor) -> datetime | None:
     """When this session last proved who it is. allauth keeps no record of a sign-in by a mailed link."""
     if actor.token_id:
         return None
+    if actor.credential.confined:
+        return actor.credential.sign_in.at
     proofs = [record["at"] for record in get_authentication_records(request, actor.person())]
     latest = max([request.session.get(_SIGNED_IN_AT, 0), *proofs])
     return datetime.fromtimestamp(latest, UTC) if latest else None

@@ -4,6 +4,7 @@ Addresses are in normal form (`clean_address`).
 """
 
 from django.db import transaction
+from django.db.models import Q
 
 from accesspolicy.joining.admission import admit, membership_of
 from accesspolicy.joining.policy import signup_verdict
@@ -15,6 +16,7 @@ from tenancy.db import tree
 from tenancy.db.locks import lock_addresses
 from tenancy.errors import Forbidden
 from tenancy.models import Membership, Role, Status, User
+from tenancy.models.membership import MembershipQuerySet
 
 
 def domain_of(address: str) -> str:
@@ -43,11 +45,14 @@ def may_make_account(domain: Domain, address: str) -> bool:
     return domain.vouched_for or signup_verdict(address).admits
 
 
+def memberships_within(user: User, tenant_id: str) -> MembershipQuerySet:
+    inside = Q(tenant_id=tenant_id) | Q(tenant__parent_id__in=tree.subtree_ids(tenant_id))
+    return Membership.objects.filter(inside, user=user)
+
+
 def belongs_outside(user: User, tenant_id: str) -> bool:
     """Whether they have a membership, in any status, that is not in this bench, under it, or in a room of those."""
-    inside = tree.subtree_ids(tenant_id)
-    others = Membership.objects.filter(user=user).exclude(tenant_id=tenant_id)
-    return others.exclude(tenant__parent_id__in=inside).exists()
+    return Membership.objects.filter(user=user).exclude(id__in=memberships_within(user, tenant_id)).exists()
 
 
 @transaction.atomic

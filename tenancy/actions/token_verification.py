@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from django.db.models.functions import Coalesce
+
 from tenancy.actions.group_members import own_groups
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
@@ -27,7 +29,9 @@ def verify_token(actor: Actor, secret: str) -> Bearer | None:
         credential = bearer_credential(f"Bearer {secret}")
         bench_id = credential.only_bench
         if credential.kind == CredentialKind.TOKEN:
-            bench_id = Token.objects.filter(digest=credential.key).values_list("tenant_id", flat=True).first()
+            # A token that a bench's provider opened must not pass for the whole person.
+            benches = Token.objects.filter(digest=credential.key).values_list(Coalesce("tenant_id", "reach"), flat=True)
+            bench_id = benches.first()
         holder, access = look_up(credential, bench_id)
     except (Unauthenticated, SignInRequired):
         return None

@@ -35,7 +35,7 @@ def issue(by: Access | Actor, kind: TokenKind, name: str, expires_at: datetime |
     """The caller has decided that `by` may, and holds a transaction."""
     actor = by.actor if isinstance(by, Access) else by
     if actor.kind != "partner":
-        actor.require_session()
+        actor.require_session_in_reach()
     expires_at = clean_expiry(expires_at)
     issuer = None
     # An agent outlives its maker; the rest of what a partner token issues dies with it.
@@ -65,7 +65,9 @@ def create_user_token(actor: Actor, user: User, *, name: str, expires_at: dateti
         raise Forbidden("forbidden", "People make their own tokens.")
     if live_tokens().filter(user=user, issuer=None).count() >= MAX_PERSONAL_TOKENS:
         raise Conflict("too_many_tokens", f"One person can have {MAX_PERSONAL_TOKENS} tokens. Revoke one first.")
-    return issue(actor, TokenKind.USER, name, expires_at, user=user, conversations=True)
+    reach, sso = actor.credential.reach, actor.credential.sign_in.sso
+    vouched = {"sso_realm": sso.realm, "sso_at": sso.at} if sso else {}
+    return issue(actor, TokenKind.USER, name, expires_at, user=user, conversations=True, reach=reach, **vouched)
 
 
 @transaction.atomic
@@ -108,7 +110,8 @@ def live_tokens() -> QuerySet[Token]:
 
 
 def own_tokens(actor: Actor) -> QuerySet[Token]:
-    return live_tokens().filter(user=actor.person())
+    own, reach = live_tokens().filter(user=actor.person()), actor.credential.reach
+    return own if reach is None else own.filter(reach=reach)
 
 
 def partner_tokens(actor: Actor) -> QuerySet[Token]:
@@ -145,7 +148,7 @@ def _one(tokens: QuerySet[Token], token_id: str) -> QuerySet[Token]:
 def revoke_own_token(actor: Actor, token_id: str) -> None:
     token = _one(own_tokens(actor), token_id)
     if token_id != actor.token_id:
-        actor.require_session()
+        actor.require_session_in_reach()
     revoke_all(actor, token)
 
 

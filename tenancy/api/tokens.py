@@ -44,6 +44,7 @@ class TokenVerification(HubView):
         """Ask whose token this is.
 
         For partners. A user token or a partner token belongs to no one bench, so it has no `tenantId`, role or groups.
+        A user token that came of single sign-on alone has those of the bench to which it is confined.
         """
         bearer = verify_token(self.actor, body.token)
         if bearer is None:
@@ -61,6 +62,8 @@ class TokenVerification(HubView):
 
 
 class MyTokens(HubView):
+    within_reach = ("GET", "POST")
+
     @endpoint()
     def get(self, query: PageQuery) -> Page[TokenData]:
         """List your user tokens."""
@@ -76,6 +79,8 @@ class MyTokens(HubView):
 
 
 class MyToken(HubView):
+    within_reach = ("DELETE",)
+
     @endpoint()
     def delete(self, token_id: str) -> None:
         """Revoke one of your tokens."""

@@ -16,6 +16,7 @@ class ActorKind(StrEnum):
     TENANT = "tenant"
     PARTNER = "partner"
     BENCH = "bench"
+    SCIM = "scim"
     SYSTEM = "system"
 
 
@@ -78,9 +79,13 @@ class Actor:
             raise Forbidden("partner_required", "Only a partner can do this. Send a partner token.")
 
     def require_session(self) -> None:
+        self.require_session_in_reach()
+        self.require_unconfined()
+
+    def require_session_in_reach(self) -> None:
+        """Lets in a session that is confined, for an action that stays within its reach."""
         if self.credential.kind not in _SESSIONS:
             raise Forbidden("session_required", "A token cannot do this. Sign in instead.")
-        self.require_unconfined()
 
     def require_unconfined(self) -> None:
         """For what lies outside any one bench, such as the account itself."""

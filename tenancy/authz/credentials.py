@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from allauth.account.authentication import get_authentication_records
+from django.contrib.auth import SESSION_KEY
 from django.http import HttpRequest
 
 from tenancy.errors import Unauthenticated
@@ -27,17 +28,28 @@ class CredentialKind(StrEnum):
     AGENT = "agent"
     # Names a bench in another bench's audit log.
     BENCH = "bench"
+    # A SCIM token, which the gate admits nowhere.
+    SCIM = "scim"
     COMMAND_LINE = "system"
+
+
+class SingleSignOn(NamedTuple):
+    """The word of a bench's own provider. It counts only while the connection that has this realm is active."""
+
+    realm: str
+    # Seconds since the epoch.
+    at: int
 
 
 class SignIn(NamedTuple):
     """How and when a person proved who they are."""
 
-    # allauth's words, in order: "password", "mfa", "socialaccount", "code".
+    # allauth's words, in order: "password", "mfa", "socialaccount", "code". And our own "sso".
     methods: tuple[str, ...] = ()
     at: datetime | None = None
     # The identity provider that vouched for them, if one did.
     connection: str | None = None
+    sso: SingleSignOn | None = None
 
 
 class Credential(NamedTuple):
@@ -69,15 +81,50 @@ def bearer_credential(authorization: str) -> Credential:
     return Credential(CredentialKind.TOKEN, digest_of(secret))
 
 
+class ProviderSignIn(NamedTuple):
+    """A sign-in through a bench's provider, as the session keeps it.
+
+    Django is not told of it. So to every view that does not ask the gate, such as allauth's, the visitor is nobody.
+    """
+
+    user_id: str
+    bench_id: str
+    realm: str
+    at: int
+    passed_own_factor: bool
+
+
+PROVIDER_SIGN_IN = "provider_sign_in"
+
+
+def provider_sign_in(request: HttpRequest) -> ProviderSignIn | None:
+    kept = request.session.get(PROVIDER_SIGN_IN)
+    return ProviderSignIn(*kept) if kept else None
+
+
+def confined_credential(vouched: ProviderSignIn) -> Credential:
+    methods = ("sso", "mfa") if vouched.passed_own_factor else ("sso",)
+    sign_in = SignIn(methods, datetime.fromtimestamp(vouched.at, UTC), sso=SingleSignOn(vouched.realm, vouched.at))
+    return Credential(CredentialKind.SESSION, vouched.user_id, sign_in, reach=vouched.bench_id)
+
+
 def session_credential(request: HttpRequest, user: object) -> Credential:
-    """For the user whom the request's session has signed in."""
+    """For the user whom the request's session has signed in: by their own sign-in, by a bench's provider, or both."""
     if not isinstance(user, User):
         raise Unauthenticated
+    vouched = provider_sign_in(request)
+    if vouched and vouched.user_id != user.pk:
+        vouched = None
+    if request.session.get(SESSION_KEY) != user.pk:
+        if vouched is None:
+            raise Unauthenticated
+        return confined_credential(vouched)
     proofs = get_authentication_records(request, user)
     sign_in = SignIn(
-        methods=tuple(proof["method"] for proof in proofs),
+        methods=tuple(proof["method"] for proof in proofs) + (("sso",) if vouched else ()),
         at=datetime.fromtimestamp(proofs[-1]["at"], UTC) if proofs else None,
         connection=next((proof["provider"] for proof in proofs if "provider" in proof), None),
+        sso=SingleSignOn(vouched.realm, vouched.at) if vouched else None,
     )
     return Credential(CredentialKind.SESSION, user.pk, sign_in)
 

@@ -5,6 +5,8 @@ Nothing here outlives a request, so an answer reflects every change committed be
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from tenancy.authz import statements
@@ -12,7 +14,13 @@ from tenancy.authz.access import Access
 from tenancy.authz.actors import COMMAND_LINE, Actor, ActorKind
 from tenancy.authz.credentials import Credential, CredentialKind
 from tenancy.authz.evaluator import Permissions
-from tenancy.authz.requirements import SignInRequired, unmet_as_operator, unmet_in_tenant
+from tenancy.authz.requirements import (
+    SignInRequired,
+    has_passed_own_factor,
+    stands_on_a_dropped_connection,
+    unmet_as_operator,
+    unmet_in_tenant,
+)
 from tenancy.authz.rules import Tiers, parse_rules
 from tenancy.authz.statements import EXPIRED, IN_REACH, MAX_GRANTS_ON_LOOP, MAX_GRANTS_READ, REQUIRES_MFA, Asked, Facts
 from tenancy.db.locks import lock_tenants
@@ -29,15 +37,16 @@ Grants = tuple[tuple[str, ...], ...]
 
 
 def _asked(credential: Credential, tenant: str | None) -> Asked:
+    realm = credential.sign_in.sso.realm if credential.sign_in.sso else None
     match credential.kind:
         case CredentialKind.TOKEN:
             return Asked(credential.key, None, None, tenant, credential.reach)
         case CredentialKind.SESSION | CredentialKind.USER:
-            return Asked(None, credential.key, None, tenant, credential.reach)
+            return Asked(None, credential.key, None, tenant, credential.reach, None, realm)
         case CredentialKind.AGENT:
             return Asked(None, None, credential.key, tenant, credential.reach)
         case CredentialKind.APP:
-            return Asked(tenant=tenant, reach=credential.reach, app_sign_in=credential.key)
+            return Asked(tenant=tenant, reach=credential.reach, app_sign_in=credential.key, sso_realm=realm)
     return Asked(tenant=tenant)
 
 
@@ -47,6 +56,10 @@ def _actor(credential: Credential, facts: Facts) -> Actor | None:
         return COMMAND_LINE
     if credential.kind == CredentialKind.APP:
         token_id = credential.key
+    if facts.token_reach:
+        credential = credential._replace(reach=facts.token_reach)
+    if stands_on_a_dropped_connection(credential, facts):
+        return None
     if facts.user_id and facts.token_kind in (None, TokenKind.USER):
         operator = bool(facts.owns_root) and _carries_operators_power(credential, facts)
         return Actor(
@@ -58,7 +71,7 @@ def _actor(credential: Credential, facts: Facts) -> Actor | None:
             token_id=token_id,
             issuer_id=facts.issuer_id,
             conversations=token_id is None or bool(facts.conversations),
-            has_mfa=bool(facts.has_mfa),
+            has_mfa=has_passed_own_factor(credential, facts),
             unmet_as_operator=unmet_as_operator(facts) if operator else None,
         )
     if facts.agent_id:
@@ -88,7 +101,12 @@ def _access(actor: Actor, facts: Facts, grants: Grants, kinds: Collection[str]) 
         facts.tenant_id and facts.tenant_kind in kinds and (facts.principal_id or actor.operator or own_tenant_token)
     ):
         return None
-    if actor.credential.reach is not None and not facts.inherited & IN_REACH:
+    flags, unmet = 0, None
+    if facts.chain:
+        links = facts.links
+        flags = reduce(or_, (link.flags for link in links))
+        unmet = unmet_in_tenant(actor.credential, facts, links, operator=actor.operator)
+    if actor.credential.reach is not None and not flags & IN_REACH:
         return None
     if actor.credential.only_bench not in (None, facts.tenant_id):
         return None
@@ -103,9 +121,9 @@ def _access(actor: Actor, facts: Facts, grants: Grants, kinds: Collection[str]) 
         facts.parent_id,
         facts.principal_id,
         Permissions(role, () if role == Role.OWNER else _parsed(grants)),
-        expired=bool(facts.inherited & EXPIRED),
-        requires_mfa=bool(facts.inherited & REQUIRES_MFA),
-        unmet=actor.unmet_as_operator or unmet_in_tenant(facts),
+        expired=bool(flags & EXPIRED),
+        requires_mfa=bool(flags & REQUIRES_MFA),
+        unmet=actor.unmet_as_operator or unmet,
     )
 
 
@@ -154,7 +172,7 @@ def admit(
         raise Unauthenticated
     access = _access(actor, facts, grants, kinds)
     if access and access.unmet:
-        raise SignInRequired(access.unmet, None if actor.unmet_as_operator else access.tenant_name)
+        raise SignInRequired(access.unmet, None if actor.unmet_as_operator else access.tenant_name, access.tenant_id)
     if actor.unmet_as_operator:
         actor.operator = False
     return actor, access

@@ -11,7 +11,7 @@ from django.contrib.auth import BACKEND_SESSION_KEY, HASH_SESSION_KEY, SESSION_K
 from django.http import HttpRequest
 from django.utils.crypto import constant_time_compare
 
-from tenancy.authz.credentials import Credential, session_credential
+from tenancy.authz.credentials import Credential, provider_sign_in, session_credential
 from tenancy.db.lookups import Lookup
 from tenancy.models import User
 from tenancy.models.token import digest_of
@@ -56,13 +56,15 @@ def stored_credential(session_key: str | None) -> Credential | None:
     request = HttpRequest()
     request.session = import_module(_IN_DATABASE).SessionStore().decode(data)
     user_id, backend = request.session.get(SESSION_KEY), request.session.get(BACKEND_SESSION_KEY)
-    if not user_id or backend not in settings.AUTHENTICATION_BACKENDS:
+    own = bool(user_id)
+    if not own and (vouched := provider_sign_in(request)):
+        user_id = vouched.user_id
+    elif not own or backend not in settings.AUTHENTICATION_BACKENDS:
         return None
     password = _stored().fetch((None, user_id))[1]
     user = User(id=user_id, password=password)
-    if password is None or not constant_time_compare(
-        request.session.get(HASH_SESSION_KEY, ""), user.get_session_auth_hash()
-    ):
+    signed_with = request.session.get(HASH_SESSION_KEY, "")
+    if password is None or (own and not constant_time_compare(signed_with, user.get_session_auth_hash())):
         return None
     known = _Verified(digest_of(f"{data} {password}"), session_credential(request, user))
     with _lock:

@@ -9,8 +9,12 @@ from typing import NamedTuple
 from tenancy.db.lookups import Lookup
 from tenancy.db.sql import for_each_row, on_postgresql
 
-# What holds for a tenant because of it or an ancestor, as the sum of these flags, so that one walk finds them all.
-EXPIRED, REQUIRES_MFA, IN_REACH = 1, 2, 4
+# What a tenant or an ancestor says, as a sum of these flags, so that one walk finds them all.
+EXPIRED, REQUIRES_MFA, IN_REACH, REQUIRES_SSO, COUNTS_PROVIDER_MFA = 1, 2, 4, 8, 16
+# Read only where one of the last two holds: the person's address is or was at its domains, and they own it.
+AT_ITS_DOMAIN, OWNED = 32, 64
+# Above the flags, the same number holds the tenant's `sso_session_hours`.
+_HOURS = 128
 # The most that one statement reads: through one member's groups, or for all of many callers.
 MAX_GRANTS_READ = 15_000
 # Of each tier, on the event loop, where one caller's reading and parsing delays all the others.
@@ -26,6 +30,15 @@ class Asked(NamedTuple):
     tenant: str | None = None
     reach: str | None = None
     app_sign_in: str | None = None
+    sso_realm: str | None = None
+
+
+class Link(NamedTuple):
+    """The tenant or an ancestor, if it has any flag."""
+
+    tenant_id: str
+    flags: int
+    sso_session_hours: int
 
 
 class Facts(NamedTuple):
@@ -43,6 +56,10 @@ class Facts(NamedTuple):
     owns_root: bool
     has_mfa: bool
     operators_need_mfa: bool
+    token_reach: str | None
+    token_sso_at: int | None
+    # The bench whose provider vouches for the caller, while that connection is active.
+    sso_tenant_id: str | None
     tenant_id: str | None = None
     tenant_name: str = ""
     tenant_kind: str | None = None
@@ -50,7 +67,12 @@ class Facts(NamedTuple):
     principal_id: str | None = None
     role: str | None = None
     agent_name: str | None = None
-    inherited: int = 0
+    chain: str | None = None
+
+    @property
+    def links(self) -> list[Link]:
+        pairs = (link.split() for link in self.chain.split(",")) if self.chain else ()
+        return [Link(tenant_id, int(number) % _HOURS, int(number) // _HOURS) for tenant_id, number in pairs]
 
 
 _ROOT = "FROM tenancy_tenant WHERE parent_id IS NULL AND kind = 'bench'"
@@ -64,28 +86,39 @@ _CALLER_COLUMNS = f"""
     COALESCE((SELECT TRUE FROM mfa_authenticator WHERE user_id = u.id AND type <> 'recovery_codes' LIMIT 1), FALSE)
         AS has_mfa,
     (EXISTS (SELECT 1 FROM tenancy_hub WHERE operators_need_mfa) OR EXISTS (SELECT 1 {_ROOT} AND requires_mfa))
-        AS operators_need_mfa"""
+        AS operators_need_mfa,
+    k.reach AS token_reach, k.sso_at AS token_sso_at, c.tenant_id AS sso_tenant_id"""
 _CALLER_JOINS = """
 LEFT JOIN tenancy_token k ON k.digest = a.digest AND NOT k.paused AND (k.expires_at IS NULL OR k.expires_at > %(now)s)
 LEFT JOIN tenancy_user u ON u.id = COALESCE(k.user_id, a.user_id, (
     SELECT user_id FROM tenancy_membership
-    WHERE id = (SELECT principal_id FROM oidc_appsignin WHERE id = a.app_sign_in) AND status = 'active'))"""
+    WHERE id = (SELECT principal_id FROM oidc_appsignin WHERE id = a.app_sign_in) AND status = 'active'))
+LEFT JOIN sso_connection c ON c.realm = COALESCE(k.sso_realm, a.sso_realm) AND c.state = 'active'
+"""
 
 _FLAGS = f"""CASE WHEN {{0}}.expires_at <= %(now)s THEN {EXPIRED} ELSE 0 END
     + CASE WHEN {{0}}.requires_mfa THEN {REQUIRES_MFA} ELSE 0 END
-    + CASE WHEN {{0}}.id = a.reach THEN {IN_REACH} ELSE 0 END"""
+    + CASE WHEN {{0}}.id = COALESCE(k.reach, a.reach) THEN {IN_REACH} ELSE 0 END
+    + CASE WHEN {{0}}.requires_sso THEN {REQUIRES_SSO} + COALESCE({{0}}.sso_session_hours, 0) * {_HOURS} ELSE 0 END
+    + CASE WHEN {{0}}.counts_provider_mfa THEN {COUNTS_PROVIDER_MFA} ELSE 0 END"""
+_PERSONS_FLAGS = f"""CASE WHEN flags & {REQUIRES_SSO + COUNTS_PROVIDER_MFA} = 0 THEN 0 ELSE
+    COALESCE((SELECT {AT_ITS_DOMAIN} FROM sso_domain d WHERE d.tenant_id = chain.id AND d.verified AND (
+        substr(u.email, length(u.email) - length(d.name)) = '@' || d.name
+        OR (SELECT TRUE FROM sso_formeraddress WHERE domain_id = d.id AND user_id = u.id)) LIMIT 1), 0)
+    + COALESCE((SELECT CASE WHEN role = 'owner' AND status = 'active' THEN {OWNED} END FROM tenancy_membership
+        WHERE user_id = u.id AND tenant_id = chain.id), 0) END"""
 # Subqueries rather than a join, for which PostgreSQL would scan the whole table at each level.
-_INHERITED = f"""(
-    WITH RECURSIVE chain(above, flags) AS (
-        SELECT t.parent_id, {_FLAGS.format("t")}
+_CHAIN = f"""(
+    WITH RECURSIVE chain(id, above, flags) AS (
+        SELECT t.id, t.parent_id, {_FLAGS.format("t")}
         UNION ALL
-        SELECT (SELECT p.parent_id FROM tenancy_tenant p WHERE p.id = above),
+        SELECT above, (SELECT p.parent_id FROM tenancy_tenant p WHERE p.id = above),
             (SELECT {_FLAGS.format("p")} FROM tenancy_tenant p WHERE p.id = above)
         FROM chain WHERE above IS NOT NULL)
-    SELECT max(flags & {EXPIRED}) + max(flags & {REQUIRES_MFA}) + max(flags & {IN_REACH}) FROM chain)"""
+    SELECT string_agg(id || ' ' || (flags + {_PERSONS_FLAGS}), ',') FROM chain WHERE flags <> 0)"""
 _TENANT_COLUMNS = f"""
     t.id AS tenant_id, t.name AS tenant_name, t.kind AS tenant_kind, t.parent_id,
-    m.id AS principal_id, m.role, m.agent_name, {_INHERITED} AS inherited"""
+    m.id AS principal_id, m.role, m.agent_name, {_CHAIN} AS chain"""
 # The membership is found by its id alone. Otherwise a plan for an average bench may read all of a large one.
 _TENANT_JOINS = """
 LEFT JOIN tenancy_tenant t ON t.id = COALESCE((SELECT id FROM tenancy_tenant WHERE slug = a.tenant), a.tenant)

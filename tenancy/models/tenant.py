@@ -84,6 +84,11 @@ class Tenant(Record):
     expires_at = models.DateTimeField(null=True)
     # People without a second factor are kept out of the tenant and its subtree.
     requires_mfa = models.BooleanField(default=False)
+    # So are people at its verified domains who did not come through its own provider, or did too long ago.
+    requires_sso = models.BooleanField(default=False, db_default=False)
+    sso_session_hours = models.PositiveIntegerField(null=True)
+    # Coming through that provider meets this tenant's `requires_mfa`, and no other's.
+    counts_provider_mfa = models.BooleanField(default=False, db_default=False)
     # Who made it in the landing zone, where one person may make only so many.
     landed_by = models.ForeignKey("tenancy.User", models.SET_NULL, null=True, related_name="+")
 

@@ -40,6 +40,10 @@ class Token(Record):
     expires_at = models.DateTimeField(null=True)
     # The start of the hour. `authz/token_use.py` writes it.
     last_used_at = models.DateTimeField(null=True)
+    # For a user token, as the `Credential` of the session that made it had them.
+    reach = KeyField(max_length=32, null=True)
+    sso_realm = KeyField(max_length=32, null=True)
+    sso_at = models.BigIntegerField(null=True)
     # While the person who was shown it, or who was shown its issuer, is suspended.
     paused = models.BooleanField(default=False, db_default=False)
 

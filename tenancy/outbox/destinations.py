@@ -44,11 +44,17 @@ def clean_allowance(text: str) -> str:
     return str(ip_network(text, strict=False)) if "/" in text or _address(text) else _host_name(text)
 
 
+def is_listed(host: str, allowed: Collection[str]) -> bool:
+    """By its name or, if it is an address, by a network."""
+    address = _address("127.0.0.1" if host == "localhost" else host)
+    networks = [ip_network(entry) for entry in allowed if "/" in entry]
+    return host in allowed or (address is not None and any(address in network for network in networks))
+
+
 def require_permitted(host: str, resolved: str, allowed: Collection[str]) -> None:
     """`resolved` is the address for `host` to which the caller will connect."""
     address = _address(resolved)
-    networks = [ip_network(entry) for entry in allowed if "/" in entry]
-    if address is None or not (_is_public(address) or host in allowed or any(address in n for n in networks)):
+    if address is None or not (_is_public(address) or host in allowed or is_listed(resolved, allowed)):
         subject = f"{host} is" if host == resolved else f"{host} resolves to {resolved},"
         raise Invalid(
             "private_address",

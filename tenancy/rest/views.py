@@ -116,6 +116,8 @@ class HubView(StrictView):
     admits_tenant_tokens = False
     # An app's access token is for one bench, but may read these routes about its person.
     apps_may_read = False
+    # The methods that are open to a sign-in through a bench's provider. Their actions keep within its reach.
+    within_reach: Collection[str] = ()
     # By method. Such a view overrides `admit` or `check_caller`, never `initial`.
     shortcuts: Mapping[str, Shortcut] = {}
 
@@ -133,8 +135,9 @@ class HubView(StrictView):
 
     def admit(self, request: Request) -> None:
         """Refuses a caller who has no business here."""
-        reading = self.apps_may_read and request.method in ("GET", "HEAD")
-        if not (reading and self.actor.credential.reach is None):
+        method, credential = "GET" if request.method == "HEAD" else request.method, self.actor.credential
+        for_apps = credential.only_bench is None or (self.apps_may_read and method == "GET")
+        if not (for_apps and (credential.reach is None or method in self.within_reach)):
             self.actor.require_unconfined()
 
 

@@ -16,7 +16,7 @@ from django.urls import get_script_prefix, set_script_prefix
 
 from tenancy.authz.credentials import session_credential
 from tenancy.authz.gate import look_up
-from tenancy.authz.requirements import SignInRequired
+from tenancy.authz.requirements import Requirement, SignInRequired
 from tenancy.models import Membership, Status, Tenant
 from tenancy.sites.sections import is_hidden
 
@@ -32,9 +32,10 @@ _BENCH_PATH = re.compile(r"/t/([a-z0-9_-]{1,63})(/.*)?", re.DOTALL)
 
 
 def _ask_to_sign_in(request: Any, refusal: SignInRequired) -> HttpResponseBase:
-    if request.method == "GET" and "HX-Request" not in request.headers:
+    if refusal.requirement == Requirement.MFA and request.method == "GET" and "HX-Request" not in request.headers:
         request.session[STOPPED_AT] = request.get_full_path()
-    return render(request, "signin/mfa_required.html", {"title": "One more step", "why": refusal.why}, status=403)
+    context = {"title": "One more step", "why": refusal.why, "path": refusal.path}
+    return render(request, f"signin/{refusal.code}.html", context, status=403)
 
 
 def _turn_away(request: Any, slug: str) -> HttpResponseBase:

@@ -13,7 +13,7 @@ ROUTES = {
     Section.USAGE: ["usage/*"],
     Section.TOKENS: ["tokens/*", "members/*/token/"],
     Section.GROUPS: ["groups/*"],
-    Section.SSO: ["sso/*", "domains/*"],
+    Section.SSO: ["sso/*", "domains/*", "join-requests/"],
     Section.SCIM: ["scim/*"],
     Section.WEBHOOKS: ["webhooks/*", "deliveries/*"],
 }

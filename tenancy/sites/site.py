@@ -99,7 +99,9 @@ class HubSite(UnfoldAdminSite):
     def admit(self, request: SiteRequest) -> None:
         """Finds out who is asking, and refuses those whom the site is not for."""
         request.actor = identify(session_credential(request, request.user))
-        request.actor.require_unconfined()
+        page = getattr(request.resolver_match and request.resolver_match.func, "view_class", None)
+        if not getattr(page, "within_reach", False):
+            request.actor.require_unconfined()
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Callable[..., HttpResponseBase]:
         @wraps(view)

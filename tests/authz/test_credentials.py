@@ -63,8 +63,8 @@ def test_a_confined_credential_has_no_operators_power(cast):
 
 
 def test_a_confined_credential_makes_no_unconfined_token(cast):
-    with pytest.raises(Forbidden, match="one bench only"):
-        create_user_token(identify(confined(cast.ada, cast.acme)), cast.ada.user, name="Mine")
+    made = create_user_token(identify(confined(cast.ada, cast.acme)), cast.ada.user, name="Mine")
+    assert identify(bearer_credential(f"Bearer {made.secret}")).credential.reach == cast.acme.id
 
 
 def test_asking_about_many_at_once_gives_what_asking_about_each_does(cast):

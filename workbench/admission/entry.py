@@ -32,6 +32,8 @@ class Work(Enum):
     QUICK = auto()
     SIGN_IN = auto()
     OUTBOUND = auto()
+    # Waits on a host that a customer chose.
+    CUSTOMERS_HOST = auto()
     BULK = auto()
     PROBE = auto()
 
@@ -45,6 +47,8 @@ class Admission:
             # Few, because hashing a password takes 100 MB.
             Work.SIGN_IN: Pool("sign-in", threads=2, reserved=1),
             Work.OUTBOUND: Pool("outbound", threads=4, reserved=2),
+            # Many, because they only wait. So none keeps its database connection between jobs.
+            Work.CUSTOMERS_HOST: Pool("customers-host", threads=12, reserved=9, standby_seconds=0),
             Work.BULK: Pool("bulk", threads=3, reserved=2),
             Work.PROBE: Pool("probe", threads=1, reserved=0),
         }

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from tenancy.errors import TooFast
 from workbench.admission.callers import Caller
-from workbench.admission.threads import Threads
+from workbench.admission.threads import STANDBY_SECONDS, Threads
 
 T = TypeVar("T")
 
@@ -88,8 +88,10 @@ class Place:
 class Pool:
     """The last `reserved` free threads go only to a bench and caller that hold none, so a share is at most the rest."""
 
-    def __init__(self, name: str, *, threads: int, reserved: int, standby: bool = True) -> None:
-        self.threads = Threads(threads, name, standby=standby)
+    def __init__(
+        self, name: str, *, threads: int, reserved: int, standby: bool = True, standby_seconds: float = STANDBY_SECONDS
+    ) -> None:
+        self.threads = Threads(threads, name, standby=standby, standby_seconds=standby_seconds)
         self.free = threads
         self.reserved = reserved
         self.full_share = threads - reserved

@@ -19,8 +19,8 @@ STANDBY_SECONDS = 10
 class Threads:
     """A `ThreadPoolExecutor` without its locks and futures. Threads on `standby` are for slow, occasional work."""
 
-    def __init__(self, count: int, name: str, *, standby: bool) -> None:
-        self.standby = standby
+    def __init__(self, count: int, name: str, *, standby: bool, standby_seconds: float = STANDBY_SECONDS) -> None:
+        self.standby, self.standby_seconds = standby, standby_seconds
         self.jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self.unstarted = [Thread(target=self._work, name=f"{name}-{number}", daemon=True) for number in range(count)]
 
@@ -44,6 +44,6 @@ class Threads:
     def _next(self) -> Callable[[], None]:
         if self.standby:
             with contextlib.suppress(Empty):
-                return self.jobs.get(timeout=STANDBY_SECONDS)
+                return self.jobs.get(timeout=self.standby_seconds)
             connection.close()
         return self.jobs.get()

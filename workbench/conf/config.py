@@ -1,6 +1,7 @@
 """The hub's settings, checked once at start-up."""
 
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -41,6 +42,9 @@ class HubConfig:
     oidc_providers: tuple[OidcProvider, ...]
     worker_in_server: bool
     webhook_private_hosts: tuple[str, ...]
+    sso_private_hosts: tuple[str, ...]
+    # Addresses and ports. With none, the machine's own are asked.
+    dns_servers: tuple[tuple[str, int], ...]
     database: dict[str, Any] = field(repr=False)
     cache: dict[str, Any] = field(repr=False)
     mail: dict[str, Any] = field(repr=False)
@@ -59,6 +63,20 @@ class HubConfig:
     @property
     def https(self) -> bool:
         return self.base_url.startswith("https:")
+
+
+def _private_hosts(env: Environment, name: str) -> tuple[str, ...]:
+    return env.parsed(
+        name,
+        lambda text: tuple(map(clean_allowance, text.replace(",", " ").split())),
+        "list host names, addresses or networks between commas, with no port, such as app,127.0.0.1,10.0.0.0/8.",
+    )
+
+
+def _name_server(text: str) -> tuple[str, int]:
+    is_bare_ipv6 = text.count(":") > 1 and not text.startswith("[")
+    parts = urlsplit(f"//[{text}]" if is_bare_ipv6 else f"//{text}")
+    return str(ip_address(parts.hostname or "")), parts.port or 53
 
 
 def load_config(env: Environment) -> HubConfig:
@@ -109,10 +127,12 @@ def load_config(env: Environment) -> HubConfig:
         mail_to_terminal=mail["BACKEND"] == TERMINAL_MAIL,
         oidc_providers=oidc_providers(env, is_loopback),
         worker_in_server=env.switch("WORKBENCH_WORKER_IN_SERVER", default=True),
-        webhook_private_hosts=env.parsed(
-            "WORKBENCH_WEBHOOK_PRIVATE_HOSTS",
-            lambda text: tuple(map(clean_allowance, text.replace(",", " ").split())),
-            "list host names, addresses or networks between commas, with no port, such as app,127.0.0.1,10.0.0.0/8.",
+        webhook_private_hosts=_private_hosts(env, "WORKBENCH_WEBHOOK_PRIVATE_HOSTS"),
+        sso_private_hosts=_private_hosts(env, "WORKBENCH_SSO_PRIVATE_HOSTS"),
+        dns_servers=env.parsed(
+            "WORKBENCH_DNS_SERVERS",
+            lambda text: tuple(map(_name_server, text.replace(",", " ").split())),
+            "list addresses between commas, each with a port if it is not 53, such as 10.0.0.2,127.0.0.1:5353.",
         ),
         database=database,
         cache=databases.cache(env),

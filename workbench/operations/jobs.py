@@ -14,6 +14,7 @@ from accesspolicy.roster import results as import_results
 from accesspolicy.roster import uploads
 from accesspolicy.roster.importing import CONTINUE_IMPORT
 from accesspolicy.signin import second_factors
+from accesspolicy.sso import jobs as sso_jobs
 from accesspolicy.usage import pruning as usage_pruning
 from sharing.chat import pruning as chat_pruning
 from sharing.chat.deleted_authors import ERASE_AUTHOR
@@ -44,6 +45,9 @@ JOBS = [
     Job(second_factors.prune, HOURLY),
     Job(app_sign_ins.prune, HOURLY),
     Job(signing_keys.prune, HOURLY),
+    Job(sso_jobs.check_domains, timedelta(minutes=1)),
+    Job(sso_jobs.check_certificates, timedelta(minutes=1)),
+    Job(sso_jobs.prune, HOURLY),
     Job(pruning.prune, HOURLY),
     Job(idempotency.prune, timedelta(minutes=1)),
     Job(usage_pruning.prune, timedelta(minutes=5)),

@@ -93,7 +93,7 @@ class Bridge:
             return self.admission.cheap_place(call)
         caller = anonymous(call) if work is Work.PROBE else await self.admission.identify(call)
         environ[CALLER] = caller.key
-        if work is Work.OUTBOUND and (provider := provider_of(path)):
+        if work in (Work.OUTBOUND, Work.CUSTOMERS_HOST) and (provider := provider_of(path)):
             # A provider has a share as a bench does, so that a silent one delays only those who sign in through it.
             caller = caller._replace(bench_id=provider)
         return self.admission.pools[work].place(caller)

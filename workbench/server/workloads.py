@@ -11,6 +11,8 @@ BIG_BATCH_BYTES = 16 * 1024
 CHEAP_PREFIXES = ("/static/", "/oauth/token", "/oauth/revoke")
 
 _OUTBOUND = re.compile(r"/accounts/oidc/([^/]+)/|/api/auth/\w+/v1/auth/provider/")
+_CUSTOMERS_SIGN_IN = re.compile(r"/sso/([^/]+)/")
+_CUSTOMERS_SET_UP = re.compile(r"/(t|api/tenants)/[^/]+/(sso/[^/]+|sso-connections|domains/[^/]+/verify)")
 _SIGN_IN_PREFIXES = ("/accounts/", "/api/auth/")
 _BATCH_SUFFIXES = ("/check/batch", "/access/v1/evaluations")
 _BULK_SUFFIXES = ("/export", "/export/", ".csv", "/api/schema")
@@ -20,6 +22,8 @@ def work_of(environ: dict[str, Any]) -> Work:
     path, reading = environ["PATH_INFO"], environ["REQUEST_METHOD"] in ("GET", "HEAD")
     if path in ("/readyz", "/metrics"):
         return Work.PROBE
+    if _CUSTOMERS_SIGN_IN.match(path) or (not reading and _CUSTOMERS_SET_UP.match(path)):
+        return Work.CUSTOMERS_HOST
     if path.startswith(_SIGN_IN_PREFIXES):
         return Work.OUTBOUND if _OUTBOUND.match(path) else Work.QUICK if reading else Work.SIGN_IN
     if reading and "/blobs/" in path:
@@ -33,7 +37,7 @@ def work_of(environ: dict[str, Any]) -> Work:
 
 def provider_of(path: str) -> str:
     """The provider that a sign-in will wait on. The headless API names it in the body, so all of those count as one."""
-    match = _OUTBOUND.match(path)
+    match = _OUTBOUND.match(path) or _CUSTOMERS_SIGN_IN.match(path)
     return f"provider {(match[1] or '')[:64]}" if match else ""
 
 

@@ -17,6 +17,7 @@ from accesspolicy.oidc.protocol.requests import AuthorizationRequest
 from accesspolicy.oidc.protocol.signing import ID_TOKEN, verified_claims
 from accesspolicy.signin import destinations
 from accesspolicy.signin.visitors import signed_in_at
+from accesspolicy.sso.domains.joining import offer_to
 from tenancy import directory
 from tenancy.authz.actors import Actor
 from tenancy.authz.credentials import session_credential
@@ -65,6 +66,8 @@ def _next_step(request: HttpRequest, asked: AuthorizationRequest) -> HttpRespons
     at = signed_in_at(request, actor) or actor.person().last_login
     if at is None or asked.wants_fresher_than(at):
         _require_pages_allowed(asked, "login_required", "The person signed in longer ago than max_age.")
+        if reach := actor.credential.reach:
+            return redirect(with_parameters(hub_path("sso_start", reach), next=asked.continued(), afresh="1"))
         return redirect(with_parameters(hub_path("account_reauthenticate"), next=asked.continued()))
     if bench := settled_bench(asked, actor):
         return _sign_in(request, asked, actor, bench, at)
@@ -118,6 +121,8 @@ def _chooser(request: HttpRequest, asked: AuthorizationRequest, actor: Actor, fo
         "search": search,
         "searchable": bool(search) or len(listed) > CHOOSER_LENGTH,
         "kept_parameters": [(name, asked.get(name)) for name in asked.query if name not in ("q", "max_age")],
+        "offer": offer_to(actor),
+        "here": asked.continued(),
         "root_url": root and asked.continued(tenant=root.id),
         "form": form if may_create_bench(actor) else None,
         "form_url": asked.continued("oidc_new_organization"),

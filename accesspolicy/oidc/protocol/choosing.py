@@ -4,9 +4,9 @@ from accesspolicy.actions.creation import may_create_bench
 from accesspolicy.oidc.models import LastChoice
 from accesspolicy.oidc.protocol.errors import OAuthError
 from accesspolicy.oidc.protocol.requests import AuthorizationRequest
+from accesspolicy.sso.domains.joining import offer_to
 from tenancy import directory
 from tenancy.authz.actors import Actor
-from tenancy.db.tree import subtree_ids
 from tenancy.models.tenant import TenantQuerySet
 
 
@@ -16,8 +16,7 @@ def no_access() -> OAuthError:
 
 
 def own_benches(actor: Actor) -> TenantQuerySet:
-    benches, reach = directory.own_tenants(actor).benches(), actor.credential.reach
-    return benches if reach is None else benches.filter(id__in=subtree_ids(reach))
+    return directory.own_tenants(actor).benches()
 
 
 def settled_bench(asked: AuthorizationRequest, actor: Actor) -> str | None:
@@ -34,7 +33,7 @@ def settled_bench(asked: AuthorizationRequest, actor: Actor) -> str | None:
             root = benches.first()
             if silent and root is None:
                 raise no_access()
-            return root if silent or not may_create_bench(actor) else None
+            return root if silent or not (may_create_bench(actor) or offer_to(actor)) else None
     if not silent:
         return None
     last_choice = LastChoice.objects.filter(user_id=actor.id, app=asked.app).values("tenant_id")

@@ -21,7 +21,7 @@ MAX_LIST_BYTES = 1200
 
 _LISTS = ("features", "groups", "group_ids")
 # From allauth's words to RFC 8176's, which has none for another provider's sign-in. `fed` is the usual one.
-_AMR = {"password": "pwd", "mfa": "mfa", "code": "otp", "socialaccount": "fed"}
+_AMR = {"password": "pwd", "mfa": "mfa", "code": "otp", "socialaccount": "fed", "sso": "fed"}
 _GROUPS = """
 SELECT g.id, g.name, t.parent_id IS NULL
 FROM tenancy_groupmember m JOIN tenancy_group g ON g.id = m.group_id JOIN tenancy_tenant t ON t.id = g.tenant_id

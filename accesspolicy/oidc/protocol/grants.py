@@ -16,7 +16,7 @@ from accesspolicy.oidc.models import App, AppSignIn, LastChoice
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.actors import acting_as
-from tenancy.authz.credentials import Credential, CredentialKind, SignIn
+from tenancy.authz.credentials import Credential, CredentialKind, SignIn, SingleSignOn
 from tenancy.db.sql import execute_prepared, fetch_prepared
 from tenancy.models import User
 from tenancy.models.token import digest_of
@@ -30,7 +30,7 @@ _SECRET = re.compile(r"wb[cr]_([0-9a-f]{24})_([0-9]{1,9})_[0-9a-f]{48}")
 
 _GRANT = """
 SELECT s.id, s.app_id, s.salt, s.redirect_uri, s.code_challenge, s.nonce, s.methods, s.auth_time, s.connection, s.reach,
-    m.role, t.id, t.slug, t.name, u.id, u.name, u.email,
+    s.sso_realm, s.sso_at, m.role, t.id, t.slug, t.name, u.id, u.name, u.email,
     (SELECT verified FROM account_emailaddress WHERE user_id = u.id AND email = u.email)
 FROM oidc_appsignin s
 JOIN tenancy_membership m ON m.id = s.principal_id
@@ -56,6 +56,8 @@ class Grant(NamedTuple):
     auth_time: int
     connection: str
     reach: str
+    sso_realm: str
+    sso_at: int
     role: str
     tenant_id: str
     tenant_slug: str
@@ -68,7 +70,8 @@ class Grant(NamedTuple):
     @property
     def credential(self) -> Credential:
         at = datetime.fromtimestamp(self.auth_time, UTC)
-        sign_in = SignIn(tuple(self.methods.split()), at, self.connection or None)
+        sso = SingleSignOn(self.sso_realm, self.sso_at) if self.sso_realm else None
+        sign_in = SignIn(tuple(self.methods.split()), at, self.connection or None, sso)
         return Credential(CredentialKind.APP, self.id, sign_in, self.reach or None, only_bench=self.tenant_id)
 
 
@@ -84,7 +87,7 @@ def issue_code(app: App, access: Access, *, session_key: str, at: datetime, **bo
 
     `bound_to` is the request's `redirect_uri`, `code_challenge` and `nonce`.
     """
-    credential = access.actor.credential
+    credential, sso = access.actor.credential, access.actor.credential.sign_in.sso
     sign_in = AppSignIn.objects.create(
         app=app,
         principal_id=access.principal_id,
@@ -93,6 +96,8 @@ def issue_code(app: App, access: Access, *, session_key: str, at: datetime, **bo
         auth_time=int(at.timestamp()),
         connection=credential.sign_in.connection or "",
         reach=credential.reach or "",
+        sso_realm=sso.realm if sso else "",
+        sso_at=sso.at if sso else None,
         expires_at=timezone.now() + CODE_LIFETIME,
         **bound_to,
     )

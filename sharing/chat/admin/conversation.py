@@ -134,6 +134,9 @@ class LeaveConversation(ConversationPage, FormPage):
 
 
 class GuestPage(ConversationPage):
+    # Open to a sign-in through a bench's provider, since it asks the gate about all that it shows.
+    within_reach = True
+
     def open(self, room_id: str) -> Conversation:
         return conversation_as(self.actor.credential, room_id, room_id)
 

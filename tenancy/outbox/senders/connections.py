@@ -1,15 +1,16 @@
-"""Connections to webhooks: made only to permitted addresses, bounded in time, and kept for the next request."""
+"""Connections to webhooks and providers: only to permitted addresses, bounded in time, and kept for reuse."""
 
 import io
 import socket
 import threading
 import time
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from math import inf
 from ssl import SSLContext, create_default_context
 from typing import Any
 from urllib.parse import urlsplit
-
-from django.conf import settings
 
 from tenancy.errors import Refusal
 from tenancy.outbox.destinations import require_permitted
@@ -34,14 +35,16 @@ class Connection:
     A socket's own timeout starts anew with each byte, so a receiver that trickles could hold on for ever.
     """
 
-    def __init__(self, hook: Webhook) -> None:
-        url = urlsplit(hook.url)
-        self.key, self.host = (hook.id, hook.url), url.hostname or ""
-        self.socket = _connect(self.host, url.port or (443 if url.scheme == "https" else 80))
+    def __init__(self, address: str, allowed: Collection[str], *, owner: str = "", deadline: float = inf) -> None:
+        """`allowed` lists private hosts. A deadline that is given here bounds resolving and connecting too."""
+        url = urlsplit(address)
+        self.key, self.host, self.deadline = (owner, address), url.hostname or "", deadline
+        self.socket = _connect(self.host, url.port or (443 if url.scheme == "https" else 80), allowed, deadline)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if url.scheme == "https":
+            self.socket.settimeout(_seconds_to_connect(deadline))
             self.socket = _tls().wrap_socket(self.socket, server_hostname=self.host)
-        self.deadline = self.keep_until = self.opened = time.monotonic()
+        self.keep_until = self.opened = time.monotonic()
 
     def timed(self) -> socket.socket:
         left = self.deadline - time.monotonic()
@@ -101,14 +104,32 @@ def close_idle() -> None:
                 del _idle[key]
 
 
-def _connect(host: str, port: int) -> socket.socket:
+def _seconds_to_connect(deadline: float) -> float:
+    left = deadline - time.monotonic()
+    if left <= 0:
+        raise TimeoutError
+    return min(left, CONNECT_SECONDS)
+
+
+def _resolve(host: str, port: int, deadline: float) -> list[Any]:
+    if deadline == inf:
+        return socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    # The system's resolver takes no timeout, so it is left behind on a thread of its own.
+    thread = ThreadPoolExecutor(1)
+    try:
+        return thread.submit(_resolve, host, port, inf).result(_seconds_to_connect(deadline))
+    finally:
+        thread.shutdown(wait=False)
+
+
+def _connect(host: str, port: int, allowed: Collection[str], deadline: float) -> socket.socket:
     # Resolves once and connects to that very address, so that a name cannot change between the check and the request.
-    addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+    addresses = [str(found[4][0]) for found in _resolve(host, port, deadline)]
     failures: list[Exception] = []
     for address in addresses[:MAX_ADDRESSES]:
         try:
-            require_permitted(host, address, settings.HUB.webhook_private_hosts)
-            return socket.create_connection((address, port), CONNECT_SECONDS)
+            require_permitted(host, address, allowed)
+            return socket.create_connection((address, port), _seconds_to_connect(deadline))
         except (Refusal, OSError) as failure:
             failures.append(failure)
     raise next((failure for failure in failures if isinstance(failure, OSError)), failures[0])

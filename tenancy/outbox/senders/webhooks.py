@@ -9,6 +9,7 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse
 from ssl import SSLError
 from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.utils import timezone
 from standardwebhooks import Webhook as Signer
 
@@ -31,7 +32,8 @@ def post(hook: Webhook, delivery: Delivery, *, seconds: float = ANSWER_SECONDS) 
             # The receiver may have closed it meanwhile.
             with contextlib.suppress(ConnectionError, SSLError):
                 return _exchange(kept, hook.url, headers, delivery.payload, seconds)
-        return _exchange(Connection(hook), hook.url, headers, delivery.payload, seconds)
+        connection = Connection(hook.url, settings.HUB.webhook_private_hosts, owner=hook.id)
+        return _exchange(connection, hook.url, headers, delivery.payload, seconds)
     except (OSError, HTTPException) as error:
         return Outcome(f"No answer: {getattr(error, 'strerror', None) or error}.")
 
