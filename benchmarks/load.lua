@@ -30,7 +30,10 @@ function request()
 end
 
 function response(status, _, body)
-  if status >= 300 or not body:find(expected, 1, true) then wrong = wrong + 1 end
+  if status >= 300 or not body:find(expected, 1, true) then
+    if wrong == 0 then print("The first wrong answer:", status, body:sub(1, 300)) end
+    wrong = wrong + 1
+  end
 end
 
 function done(summary, latency)

@@ -95,12 +95,20 @@ def cpu_seconds(pid):
     return total
 
 
+def wait_until_idle(server):
+    """Requests that wrk left unanswered still run, and would spend some of the next round's stock."""
+    before, spent = -1.0, cpu_seconds(server.process.pid)
+    while spent - before > 0.02:
+        time.sleep(0.3)
+        before, spent = spent, cpu_seconds(server.process.pid)
+
+
 def run_wrk(script, url, seconds, *arguments, connections=CONNECTIONS):
     """How many answers came, how many a second, and their p99 in ms. The script checks each."""
     options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "5s", "-s", HERE / script]
     output = subprocess.check_output(["wrk", *options, url, "--", *arguments], text=True)
     count, duration, p99, failed = map(float, output.splitlines()[-1].split())
-    assert not failed, f"{url}: {failed:.0f} wrong or failed answers"
+    assert not failed, f"{url}: {failed:.0f} wrong or failed answers\n{output}"
     return count, count / duration, p99
 
 
@@ -115,7 +123,9 @@ def measure(contender, operation, seconds, connections=CONNECTIONS):
         before, unique = cpu_seconds(server.process.pid), str(time.time_ns())
         arguments = requests.name, operation.sign, unique
         count, per_second, p99 = run_wrk("load.lua", server.url, seconds, *arguments, connections=connections)
-    assert not operation.stock or count < PEOPLE - CONNECTIONS, "The stock ran out. Use shorter rounds."
     spent = cpu_seconds(server.process.pid) - before
+    if operation.stock:
+        assert count < PEOPLE - connections, "The stock ran out. Use shorter rounds."
+        wait_until_idle(server)
     memory = sum(process.memory_full_info().pss for process in family(server.process.pid)) / 2**20
     return Result(per_second, p99, spent / count * 1e6, memory)
