@@ -5,6 +5,7 @@ from django.conf import settings
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponse
+from django.utils.text import Truncator
 
 from accesspolicy.admin.members import RolePage, role_badge
 from accesspolicy.joining import invites, inviting
@@ -13,6 +14,8 @@ from accesspolicy.joining.landing import app_homes
 from accesspolicy.models import Invite
 from accesspolicy.usage.quotas import foresee_seats
 from tenancy.actions.group_members import givable_groups
+from tenancy.actions.groups import groups_of
+from tenancy.branding.sections import Section, is_shown
 from tenancy.errors import Conflict, found
 from tenancy.sites import Menu, bench_site
 from tenancy.sites.consequences import Consequence
@@ -54,7 +57,13 @@ class InviteAdmin(ListAdmin):
             live = judge.state(invite) in (InviteState.PENDING, InviteState.PAUSED)
             return row_link("Revoke", f"{invite.id}/revoke/") if live else ""
 
-        return ["invitee", "rank", status, "used", "expires", actions]
+        access = request.access
+        names = dict(groups_of(access).values_list("id", "name")) if access.can_see("groups") else {}
+
+        def groups(invite: Invite) -> str:
+            return Truncator(", ".join(names[id_] for id_ in invite.group_ids if id_ in names)).chars(60)
+
+        return ["invitee", "rank", *[groups] * bool(names), status, "used", "expires", actions]
 
     @admin.display(description="For")
     def invitee(self, invite: Invite) -> str:
@@ -118,8 +127,8 @@ class NewInvite(RolePage):
         if len(homes) > 1:
             choices = [*((app_id, name) for app_id, (name, _) in sorted(homes.items())), ("", "These pages")]
             form.fields["app_id"] = forms.ChoiceField(label="After joining, go to", choices=choices, required=False)
-        if offered := [(group.id, group.name) for group in givable_groups(self.access)]:
-            form.fields["group_ids"].choices = offered
+        if offered := givable_groups(self.access) if is_shown(self.actor, Section.GROUPS) else []:
+            form.fields["group_ids"].choices = [(group.id, group.name) for group in offered]
         elif "group_ids" not in form.data:
             del form.fields["group_ids"]
         return form

@@ -78,3 +78,10 @@ def test_the_command_deletes_a_group_in_use_below_only_when_told_yes(cast):
         run("group", "delete", cast.root.slug, "Billing")
     run("group", "delete", cast.root.slug, "Billing", "--yes")
     assert json.loads(run("group", "list", "acme", "--json")) == []
+
+
+def test_the_lists_of_members_and_invites_show_groups(cast):
+    support = make_group(cast.acme, "Night shift", members=[cast.cy])
+    cast.ben.api.post("tenants/acme/invites", {"groupIds": [support.id]}, 201)
+    for path in "members", "invites":
+        assert "Night shift" in cast.ben.browser.get(f"/t/acme/{path}/").text
