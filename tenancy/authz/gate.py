@@ -23,6 +23,7 @@ from tenancy.authz.requirements import (
 )
 from tenancy.authz.rules import Tiers, parse_rules
 from tenancy.authz.statements import EXPIRED, IN_REACH, MAX_GRANTS_ON_LOOP, MAX_GRANTS_READ, REQUIRES_MFA, Asked, Facts
+from tenancy.authz.token_use import note_use
 from tenancy.db.locks import lock_tenants
 from tenancy.db.lookups import NeedsThread, on_event_loop
 from tenancy.db.sql import fetch_for_rows
@@ -170,6 +171,8 @@ def admit(
     actor = _actor(credential, facts)
     if actor is None:
         raise Unauthenticated
+    if facts.token_id:
+        note_use(facts.token_id)
     access = _access(actor, facts, grants, kinds)
     if access and access.unmet:
         raise SignInRequired(access.unmet, None if actor.unmet_as_operator else access.tenant_name, access.tenant_id)
