@@ -19,7 +19,7 @@ from accesspolicy.admin.losses import KEEP_TOKENS, in_words
 from tenancy import directory
 from tenancy.actions.tenants import set_icon, update_tenant
 from tenancy.db import tree
-from tenancy.errors import Invalid
+from tenancy.errors import Invalid, Refusal
 from tenancy.models import Status, Tenant
 from tenancy.models.tenant import TenantQuerySet
 from tenancy.sites import Menu, bench_site
@@ -115,7 +115,10 @@ class Move(OwnersPage, BenchPicker):
     submit = "Move"
 
     def prepare(self) -> None:
-        require_movable(self.access)
+        try:
+            require_movable(self.access)
+        except Refusal as refusal:
+            self.nothing_to_pick = refusal.detail
         self.closes_on_expiry = not self.actor.operator
         self.title = f"Move {self.access.tenant_name}"
 

@@ -5,11 +5,13 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.template.response import TemplateResponse
+from django.utils import timezone
 
 from accesspolicy.oidc import keys, registration
 from accesspolicy.oidc.models import App, SigningKey
 from accesspolicy.oidc.presenters import environment_lines
 from tenancy.sites import Menu, operator_site
+from tenancy.sites.consequences import counted
 from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
@@ -158,9 +160,13 @@ class DeleteApp(AppPage):
     route = "apps/<app_id>/delete/"
     name = "delete_app"
     heading = "Delete “{}”?"
-    intro = "Everyone's sign-in to it ends, and it can sign nobody in. This cannot be undone."
     submit = "Delete app"
     dangerous = True
+
+    def prepare(self) -> None:
+        super().prepare()
+        live = self.app.sign_ins.filter(expires_at__gt=timezone.now()).count()
+        self.intro = f"This ends {counted(live, 'sign-in')} to it, and it can sign nobody in. It cannot be undone."
 
     def perform(self) -> HttpResponse:
         registration.delete_app(self.actor, self.app.id)

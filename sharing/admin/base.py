@@ -5,11 +5,11 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 
 from sharing.gate import Room, own_room
-from sharing.presenters import member_icon
 from tenancy import directory
 from tenancy.models import Membership, Status
 from tenancy.sites import bench_site
 from tenancy.sites.pages import FormPage
+from tenancy.text.icons import icon_for
 from tenancy.text.search import fold
 
 PICKER_LENGTH = 20
@@ -51,9 +51,11 @@ class MemberPicker(FormPage):
         choices = [
             {
                 "id": member.id,
-                "name": directory.member_label(self.access, member),
-                "detail": directory.visible_address(self.access, member) or ("" if member.user else "Agent"),
-                "icon": member_icon(member),
+                "name": (label := directory.member_label(self.access, member)),
+                "detail": ((member.name and directory.visible_address(self.access, member)) or "")
+                if member.user
+                else "Agent",
+                "icon": icon_for(member.user_id or member.id, label),
             }
             # Sorted only here: the database would read a whole bench to find the first names.
             for member in sorted(members[:PICKER_LENGTH], key=lambda member: fold(member.name))

@@ -123,7 +123,7 @@ class RemoveParticipant(RoomPage):
 
 
 class GuestInviteForm(InviteForm):
-    role = None  # type: ignore[assignment]
+    role = group_ids = None  # type: ignore[assignment]
 
 
 @bench_site.page

@@ -19,11 +19,12 @@ from django.utils.text import capfirst, get_text_list, slugify
 from tenancy.authz.access import Access
 from tenancy.errors import Conflict, Forbidden, Invalid, Refusal
 from tenancy.extensions import links, scope, writes
+from tenancy.models import Membership
 from tenancy.sites.lists import Button, Choice, ListAdmin
 from tenancy.sites.refusals import add_refusal, showing_every_error, validate
 from tenancy.sites.site import Menu, SiteRequest
 from tenancy.sites.stale import remember_stored_values
-from tenancy.sites.tags import shown_value
+from tenancy.sites.tags import label_of, shown_value
 
 # The browser's own pickers. The first match counts, and a date-time field is also a date field.
 _WIDGETS: list[tuple[type, forms.Widget]] = [
@@ -36,7 +37,10 @@ _WIDGETS: list[tuple[type, forms.Widget]] = [
 
 
 def _masking(access: Access, label: Callable[[Any], str]) -> Callable[[Any], str]:
-    return label if links.reads_everything(access) else lambda row: label(links.as_shown(access, [row])[0])
+    def named(row: Any) -> str:
+        return label_of(row, access) if isinstance(row, Membership) and not row.name else label(row)
+
+    return named if links.reads_everything(access) else lambda row: named(links.as_shown(access, [row])[0])
 
 
 class ScopedForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -154,7 +158,7 @@ class TenantAdmin(ListAdmin):
         first, *rest = self.list_display
 
         def link(row: Any) -> str:
-            text = shown_value(first, row, self) or "Untitled"
+            text = shown_value(first, row, self, request.access) or "Untitled"
             return format_html('<a class="wb-cell" href="{}"><strong>{}</strong></a>', self.url("change", row), text)
 
         link.short_description = label_for_field(first, self.model, self)  # type: ignore[attr-defined]
@@ -172,7 +176,8 @@ class TenantAdmin(ListAdmin):
         def options(field: Any) -> list[tuple[str, Any]]:
             if field.is_relation:
                 offered = scope.linkable(request.access, field.related_model._default_manager.all())
-                return [(str(row.pk), row) for row in links.as_shown(request.access, list(offered))]
+                shown = links.as_shown(request.access, list(offered))
+                return [(str(row.pk), label_of(row, request.access)) for row in shown]
             return [(str(value), label) for value, label in field.flatchoices or [(True, "Yes"), (False, "No")]]
 
         fields = map(self.opts.get_field, self.list_filter)
@@ -243,7 +248,8 @@ class TenantAdmin(ListAdmin):
             hidden = {field.name for field in form.hidden_fields()}
             fixed = [name for name in names if name not in editable | hidden] if obj else []
             facts = [
-                (label_for_field(name, self.model, self, form=form), shown_value(name, obj, self)) for name in fixed
+                (label_for_field(name, self.model, self, form=form), shown_value(name, obj, self, request.access))
+                for name in fixed
             ]
             return {"heading": heading, "visible_fields": [form[n] for n in names if n in editable], "facts": facts}
 

@@ -37,6 +37,10 @@ def test_a_long_list_is_cut_and_the_rest_is_found_by_search(cast):
     assert offered(cast.olga.browser.get(MOVE, {"q": "shop 11"})) == ["shop-11"]
 
 
+def test_an_owner_who_may_not_move_it_is_told_why(cast):
+    assert "owner or admin of its present parent" in text_of(cast.ada.browser.get("/t/acme/settings/move/"))
+
+
 def test_picking_moves(cast):
     team, office = grow(cast), Tenant.objects.get(slug="zrh")
     assert cast.ada.browser.post(MOVE, {"parent_id": office.id}).status_code == 302

@@ -13,6 +13,7 @@ from tenancy.catalog.actions import create_row
 from tenancy.catalog.models import CatalogEntry, Credential, Provider
 from tenancy.models import Tenant
 from tests.support.api import Api
+from tests.support.apps import Product
 from tests.support.telling import agreeing, text_of
 
 
@@ -114,6 +115,12 @@ def test_deleting_a_provider_counts_what_uses_it(cast):
         create_row(acme, CatalogEntry, name=name, provider="mail", data={"x": 1})
     text = text_of(cast.ada.browser.get("/t/acme/providers/mail/delete/"))
     assert "leaves 1 credential, 2 catalog entries and 1 credential in the benches below with no provider" in text
+
+
+def test_deleting_an_app_counts_its_sign_ins(cast):
+    product = Product()
+    product.sign_in(cast.ada)
+    assert "ends 1 sign-in to it" in text_of(cast.olga.browser.get(f"/admin/apps/{product.app.id}/delete/"))
 
 
 @pytest.mark.parametrize("default", [True, False])

@@ -18,6 +18,7 @@ from tenancy.catalog.inheritance import in_force
 from tenancy.catalog.models import Provider
 from tenancy.models import Tenant, User
 from tenancy.sites.tags import when
+from tests.billing.models import Customer, Invoice
 from tests.support.cast import PASSWORD
 from tests.support.mfa import give_factor
 from tests.support.telling import text_of
@@ -107,6 +108,16 @@ def test_a_grant_names_a_nameless_member_by_address(cast):
         effect="allow",
     )
     assert "cy@example.com" in text_of(cast.ada.browser.get("/t/acme/grants/"))
+
+
+def test_a_teams_own_pages_name_a_nameless_member_only_to_those_who_see_addresses(cast):
+    User.objects.filter(id=cast.ben.id).update(name="")
+    customer, approver = Customer.objects.create(tenant=cast.acme, name="Plain"), cast.ben.membership(cast.acme)
+    invoice = Invoice.objects.create(tenant=cast.acme, number="1", customer=customer, amount=5, approver=approver)
+    path = f"/t/acme/invoices/{invoice.id}/change/"
+    assert "ben@example.com" in text_of(cast.ada.browser.get(path))
+    text = text_of(cast.cy.browser.get(path))
+    assert ("Unnamed member" in text, "ben@example.com" in text) == (True, False)
 
 
 def test_a_suspended_person_is_told_so(cast):

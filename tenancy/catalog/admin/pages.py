@@ -179,20 +179,13 @@ class DeleteRow(KindPage):
         here, name = self.access.tenant_id, self.row.name
         if self.model is not Provider or self.row.disabled or from_above(Provider, here, name):
             return []
-        users = []
-        for model in (Credential, CatalogEntry):
-            if self.access.can_see(model.resource):
-                count = visible_rows(self.access, model).filter(provider=name).count()
-                users += [counted(count, str(model._meta.verbose_name), str(model._meta.verbose_name_plural))] * bool(
-                    count
-                )
+        kinds: list[Any] = [model for model in (Credential, CatalogEntry) if self.access.can_see(model.resource)]
+        counts = {model._meta: visible_rows(self.access, model).filter(provider=name).count() for model in kinds}
+        users = [counted(count, meta.verbose_name, meta.verbose_name_plural) for meta, count in counts.items() if count]
         if self.access.is_owner and self.row.inherit and (below := credentials_below_using(here, name).count()):
             users.append(f"{counted(below, 'credential')} in the benches below")
-        return (
-            [Consequence(f"It is in use. This leaves {get_text_list([*users], 'and')} with no provider.")]
-            if users
-            else []
-        )
+        text = f"It is in use. This leaves {get_text_list([*users], 'and')} with no provider."
+        return [Consequence(text)] if users else []
 
     def perform(self) -> HttpResponse:
         actions.delete_row(self.access, self.model, self.row.name, confirmed=self.confirmed)

@@ -9,7 +9,7 @@ from django.utils.html import format_html, format_html_join
 
 from tenancy.audit.catalogue import event_types, family_of
 from tenancy.outbox.actions import webhooks
-from tenancy.outbox.models import Webhook
+from tenancy.outbox.models import State, Webhook
 from tenancy.sites import Menu, operator_site
 from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage
@@ -156,9 +156,14 @@ class DeleteWebhook(WebhookPage):
     route = "webhooks/<webhook_id>/delete/"
     name = "delete_webhook"
     heading = "Delete “{}”?"
-    intro = "Its deliveries go too, including any not yet sent. This cannot be undone."
     submit = "Delete webhook"
     dangerous = True
+
+    def prepare(self) -> None:
+        super().prepare()
+        # Not among `consequences`: on a busy hub the number would change before anyone could agree to it.
+        waiting = self.hook.deliveries.filter(state=State.PENDING).count()
+        self.intro = f"Its deliveries go too, {waiting:,} of them queued and not yet sent. This cannot be undone."
 
     def perform(self) -> HttpResponse:
         webhooks.delete_webhook(self.actor, self.hook.id)
