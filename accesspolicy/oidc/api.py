@@ -72,7 +72,7 @@ class OneApp(HubView):
 
 
 class AppSecret(HubView):
-    @endpoint()
+    @endpoint(creates=True)
     def post(self, app_id: str) -> AppWithSecretData:
         """Replace an app's client secret.
 
@@ -89,7 +89,7 @@ class SigningKeys(HubView):
 
 
 class SigningKeyRotation(HubView):
-    @endpoint()
+    @endpoint(creates=True)
     def post(self, body: KeyRotation) -> SigningKeyData:
         """Sign with the next key from now on.
 

@@ -42,7 +42,7 @@ class MemberImport(TenantView):
     parser_classes = [MultiPartParser]
     schema = FileSchema()
 
-    @endpoint()
+    @endpoint(creates=True)
     def post(self, query: ImportQuery) -> ImportData:
         """Import people from a CSV or XLSX file.
 

@@ -85,7 +85,7 @@ class OneWebhook(HubView):
 
 
 class WebhookSecret(HubView):
-    @endpoint()
+    @endpoint(creates=True)
     def post(self, webhook_id: str) -> WebhookWithSecretData:
         """Replace a webhook's signing secret.
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.http import HttpResponseBase, QueryDict
 from rest_framework.request import Request
+from rest_framework.response import Response
 
 from tenancy.authz.credentials import CredentialKind
 from tenancy.errors import Conflict, Forbidden, Invalid
@@ -13,15 +14,21 @@ from tenancy.idempotency import claim, fingerprint, holding
 from tenancy.models.membership import outranks
 
 HEADER = "Idempotency-Key"
-KEY_PATTERN = "^[!-~]{1,255}$"
+_KEY_PATTERN = "^[!-~]{1,255}$"
+PARAMETER_SCHEMA = {"type": "string", "pattern": _KEY_PATTERN}
+PARAMETER_DESCRIPTION = (
+    "Makes the request safe to send again: for an hour, a repeat with the same credential gets the first answer. "
+    "With another request, the key is 409 `key_reused`."
+)
 
 
 def once(view: Any, request: Request, act: Callable[[], HttpResponseBase]) -> HttpResponseBase:
     """Call it past the gate. A refusal is not kept, so its key can be used again."""
     given = request.META.get("HTTP_IDEMPOTENCY_KEY")
-    if given is None or not hasattr(view, "actor"):
+    # A dry run makes nothing, and its answer must follow the present state.
+    if given is None or not hasattr(view, "actor") or request.query_params.get("dryRun") == "true":
         return act()
-    if not re.fullmatch(KEY_PATTERN, given):
+    if not re.fullmatch(_KEY_PATTERN, given):
         raise Invalid("invalid", f"{HEADER} is 1 to 255 ASCII characters with no spaces, such as a UUID.", field=HEADER)
     actor, credential = view.actor, view.actor.credential
     session = request._request.session.session_key if credential.kind == CredentialKind.SESSION else None
@@ -38,8 +45,13 @@ def once(view: Any, request: Request, act: Callable[[], HttpResponseBase]) -> Ht
     with holding(key) as keep:
         response = act()
         if response.status_code < 400:
-            keep(response, actor.user_id, asked=asked, operator=actor.operator, role=role)
+            keep(_rendered(view, request, response), actor.user_id, asked=asked, operator=actor.operator, role=role)
         return response
+
+
+def _rendered(view: Any, request: Request, response: HttpResponseBase) -> HttpResponseBase:
+    """A view set's response has no body until DRF has chosen its renderer."""
+    return view.finalize_response(request, response).render() if isinstance(response, Response) else response
 
 
 def _asked(request: Request) -> str:

@@ -14,11 +14,15 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import TaggedUnionSchema
 
+from tenancy.rest import idempotency
 from tenancy.rest.operation_names import operation_name
 from tenancy.rest.paging import Page
 from tenancy.rest.problems import Problem
 from tenancy.rest.views import Signature
 
+IDEMPOTENCY_KEY = OpenApiParameter(
+    idempotency.HEADER, idempotency.PARAMETER_SCHEMA, "header", description=idempotency.PARAMETER_DESCRIPTION
+)
 _DOWNLOADS = {"*/*": {"type": "string", "format": "binary"}, "application/json": {"type": "object"}}
 
 
@@ -100,6 +104,8 @@ class EndpointSchema(AutoSchema):
                 # An absent parameter is the only null that a query string has.
                 schema = schema["anyOf"][0] if "anyOf" in schema else schema
                 parameters.append(OpenApiParameter(name, schema, required=name in query.get("required", ())))
+        if self._signature.creates and self.method == "POST":
+            parameters.append(IDEMPOTENCY_KEY)
         return parameters
 
     def get_request_serializer(self) -> Any:

@@ -11,7 +11,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, cast, get_type_hints
 
 from django.http import HttpResponse, HttpResponseBase
@@ -22,6 +22,7 @@ from rest_framework.views import APIView
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor, ActorKind
 from tenancy.errors import Forbidden, found
+from tenancy.rest.idempotency import once
 from tenancy.rest.inputs import Query, require_known_parameters, validated
 from tenancy.text.json import json_response
 
@@ -36,21 +37,26 @@ class Signature:
     status: int
     or_found: bool
     media_type: str
+    # It takes an `Idempotency-Key`, if its method is POST.
+    creates: bool
 
 
 def endpoint(
-    *, status: int = 200, or_found: bool = False, media_type: str = "*/*"
+    *, status: int = 200, or_found: bool = False, media_type: str = "*/*", creates: bool = False
 ) -> Callable[[Callable[..., Any]], Callable[..., HttpResponseBase]]:
     """A handler annotated `-> None` answers 204. One that returns a response has it sent as it is.
 
     For the API reference, `media_type` is that of such a response, and `or_found` says that a repeat answers 200.
+    A POST that answers 201 takes an `Idempotency-Key`. `creates` gives that to one with another status.
     """
 
     def decorate(handler: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
         hints = get_type_hints(handler)
         returns = None if hints["return"] is type(None) else hints["return"]
         success = 204 if not returns and status == 200 else status
-        signature = Signature(hints.get("body"), hints.get("query"), returns, success, or_found, media_type)
+        signature = Signature(
+            hints.get("body"), hints.get("query"), returns, success, or_found, media_type, creates or status == 201
+        )
 
         def result_of(view: APIView, request: Request, **arguments: Any) -> Any:
             arguments.pop("tenant", None)
@@ -62,12 +68,16 @@ def endpoint(
                 arguments["query"] = validated(signature.query, given)
             return handler(view, **arguments)
 
-        @wraps(handler)
-        def respond(view: APIView, request: Request, **arguments: Any) -> HttpResponseBase:
+        def response_of(view: APIView, request: Request, **arguments: Any) -> HttpResponseBase:
             result = result_of(view, request, **arguments)
             if isinstance(result, HttpResponseBase):
                 return result
             return json_response(result, status) if returns else HttpResponse(status=signature.status)
+
+        @wraps(handler)
+        def respond(view: APIView, request: Request, **arguments: Any) -> HttpResponseBase:
+            act = partial(response_of, view, request, **arguments)
+            return once(view, request, act) if signature.creates and request.method == "POST" else act()
 
         vars(respond).update(signature=signature, result=result_of)
         return respond

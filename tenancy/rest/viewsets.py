@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping
 from functools import cache, cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from django.core.exceptions import ValidationError
 from django.db.models import IntegerField, Model, QuerySet
@@ -18,8 +18,9 @@ from rest_framework.viewsets import ModelViewSet
 
 from tenancy.errors import Forbidden, Invalid
 from tenancy.extensions import links, scope, writes
+from tenancy.rest.idempotency import once
 from tenancy.rest.inputs import validated
-from tenancy.rest.openapi import EndpointSchema
+from tenancy.rest.openapi import IDEMPOTENCY_KEY, EndpointSchema
 from tenancy.rest.paging import PageQuery, page
 from tenancy.rest.problems import Problem
 from tenancy.rest.views import TenantView
@@ -138,7 +139,8 @@ class ViewSetSchema(EndpointSchema):
         return [str(self.view.queryset.model._meta.verbose_name_plural)]
 
     def get_override_parameters(self) -> list[Any]:
-        return [OpenApiParameter(name, str, "path") for name in ("tenant", "id") if f"{{{name}}}" in self.path]
+        in_path = [OpenApiParameter(name, str, "path") for name in ("tenant", "id") if f"{{{name}}}" in self.path]
+        return [*in_path, IDEMPOTENCY_KEY] if self.method == "POST" else in_path
 
     def get_response_serializers(self) -> Any:
         status = {"POST": 201, "DELETE": 204}.get(self.method, 200)
@@ -201,6 +203,9 @@ class TenantViewSet(TenantView, ModelViewSet[Any]):
     def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         # Parsed before the lock is taken.
         data = request.data
+        return cast(Response, once(self, request, lambda: self._create(data)))
+
+    def _create(self, data: Any) -> Response:
         with writes.writing(self.access) as self.access:
             scope.require(self.access, "create", self.queryset.model)
             return self._save(self.get_serializer(data=data), before=None)

@@ -55,7 +55,7 @@ def _read_grouped_numbers(form: forms.BaseForm) -> dict[str, str]:
         if type(field.field) is forms.IntegerField and isinstance(typed := field.data, str):
             if _GROUPED.fullmatch(typed):
                 form.data = form.data.copy()  # type: ignore[attr-defined]
-                form.data[field.html_name] = re.sub(r"[^-\d]", "", typed)  # type: ignore[index]
+                form.data[field.html_name] = re.sub(r"[^-\d]", "", typed)
             elif _DOTTED.fullmatch(typed):
                 ambiguous[field.name] = f"Write a whole number without dots, such as {typed.strip().replace('.', '')}."
     return ambiguous
@@ -71,7 +71,7 @@ def showing_every_error(request: Any, form: forms.BaseForm, response: HttpRespon
             error if name not in form.fields or form[name].is_hidden else f"{form[name].label}: {error}"
             for name, errors in form.errors.items()
             for error in errors
-            if conditional_escape(error) not in page
+            if conditional_escape(str(error)) not in page
         ]
         for error in missing:
             messages.error(request, str(error))

@@ -109,7 +109,7 @@ def check_twice(place, form):
         getattr(file, "seek", lambda start: None)(0)
     with CaptureQueriesContext(connection) as queries:
         second = form.submit(typed)
-    writes = [query["sql"] for query in queries if query["sql"].startswith(("INSERT", "UPDATE", "DELETE"))]
+    writes = [query["sql"] for query in queries if str(query["sql"]).startswith(("INSERT", "UPDATE", "DELETE"))]
     if first.status_code == 200 and forms_in(place.client, first):
         # A question, which is answered afresh.
         assert not any("auditevent" in sql for sql in writes)

@@ -109,5 +109,5 @@ class WorkbenchSettings(RoomPage):
         )
 
     def perform(self, **data: Any) -> HttpResponse:
-        update_settings(self.room, **data)
+        update_settings(self.room, **self.only_changed(**data))
         return self.done("Saved.", self.request.path)
