@@ -17,6 +17,7 @@ class Cap(StrEnum):
     GRANTS = "grants"
     CATALOG_ROWS = "catalogRows"
     CONNECTIONS = "connections"
+    DIRECTORY_USERS = "directoryUsers"
     STREAMS = "streams"
     STREAMS_PER_CALLER = "streamsPerCaller"
 

@@ -87,6 +87,8 @@ class GroupName(TypedDict):
 class GroupData(GroupName):
     description: str
     inherit: bool
+    # "scim" if the bench's identity provider sets its name and members.
+    managedBy: str | None
     origin: Origin
     createdAt: datetime
 
@@ -97,6 +99,7 @@ def group_data(group: Group, seen_from: str) -> GroupData:
         "name": group.name,
         "description": group.description,
         "inherit": group.inherit,
+        "managedBy": group.managed_by if group.is_managed_in(seen_from) else None,
         "origin": origin(group, seen_from),
         "createdAt": group.created_at,
     }

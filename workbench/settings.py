@@ -36,6 +36,7 @@ HUB_APPS = [
     "accesspolicy.roster",
     "accesspolicy.oidc",
     "accesspolicy.sso",
+    "accesspolicy.scim",
     *HUB.extra_apps,
 ]
 

@@ -11,6 +11,7 @@ from accesspolicy.actions.shown_tokens import tokens_beyond
 from accesspolicy.joining.invites import InviteJudge, InviteState, invites_by
 from accesspolicy.joining.revocations import unspent
 from accesspolicy.models import Invite
+from accesspolicy.scim.models import ScimToken
 from tenancy.db.sql import among
 from tenancy.models import Grant, Membership, Status, Token
 
@@ -21,6 +22,7 @@ class Losses(NamedTuple):
     shown_tokens: QuerySet[Token]
     token_invites: int
     grants: int = 0
+    scim_tokens: int = 0
 
 
 def _losses(own_invites: int, tokens: QuerySet[Token], grants: int = 0) -> Losses:
@@ -29,12 +31,17 @@ def _losses(own_invites: int, tokens: QuerySet[Token], grants: int = 0) -> Losse
     return Losses(own_invites, tokens, unspent(made).count() if tokens.exists() else 0, grants)
 
 
+def _scim_tokens(member: Membership, tenant_ids: Collection[str]) -> int:
+    return ScimToken.objects.filter(maker__user_id=member.user_id or "", maker__tenant__in=among(tenant_ids)).count()
+
+
 def on_leaving(member: Membership, below: Collection[str] = ()) -> Losses:
     """A removal from the member's bench and those `below` ends these. A suspension pauses the invites and tokens."""
     tenant_ids = [member.tenant_id, *below]
     invites = unspent(invites_by(member, tenant_ids)).count()
     grants = Grant.objects.filter(principal=member).count()
-    return _losses(invites, tokens_beyond(member.user_id, tenant_ids, None), grants)
+    losses = _losses(invites, tokens_beyond(member.user_id, tenant_ids, None), grants)
+    return losses._replace(scim_tokens=_scim_tokens(member, tenant_ids))
 
 
 def on_demotion(member: Membership, role: str) -> Losses:
@@ -48,4 +55,5 @@ def on_demotion(member: Membership, role: str) -> Losses:
         judge, samples = InviteJudge(), Invite.objects.filter(id__in=among(sizes)).select_related("tenant")
         invites = sum(sizes[each.id] for each in samples if judge.state(each) == InviteState.REVOKED)
         transaction.set_rollback(True)
-    return _losses(invites, tokens_beyond(member.user_id, [member.tenant_id], role))
+    losses = _losses(invites, tokens_beyond(member.user_id, [member.tenant_id], role))
+    return losses._replace(scim_tokens=_scim_tokens(member, [member.tenant_id]))

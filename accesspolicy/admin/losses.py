@@ -18,6 +18,9 @@ def in_words(access: Access, member: Membership, losses: Losses, *, paused: bool
         told.append(Consequence(f"This {verb} {counted(losses.own_invites, 'open invite')} that {they} made{until}."))
     if losses.grants and not paused:
         told.append(Consequence(f"This deletes {counted(losses.grants, 'grant')}."))
+    if losses.scim_tokens:
+        ended = f"This revokes {counted(losses.scim_tokens, 'SCIM token')} that {they} made, for good."
+        told.append(Consequence(f"{ended} Provisioning stops until another owner gives the provider a new one."))
     tokens = losses.shown_tokens
     if count := tokens.count():
         kinds = " and ".join(kind for kind in (TokenKind.AGENT, TokenKind.PARTNER) if tokens.filter(kind=kind).exists())

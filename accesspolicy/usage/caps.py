@@ -25,9 +25,10 @@ MB = 1024 * 1024
 _BENCHES = tree.SUBTREE_FROM.format(start="%s", through="t.kind = 'bench' AND (t.shares_caps OR %s)")
 _BENCHES += " SELECT id FROM subtree"
 
-# Counting a bench's invites costs far more than making one. So after a count, this process lets a small part of the
-# room that it found go uncounted for a moment: by tenant id, how many and until when.
-_uncounted_invites: dict[str, tuple[int, float]] = {}
+# Counting these costs far more than making one. So after a count, this process lets a small part of the room that it
+# found go uncounted for a moment: by tenant id and cap, how many and until when.
+_COSTLY_TO_COUNT = (Cap.INVITES, Cap.DIRECTORY_USERS)
+_uncounted: dict[tuple[str, Cap], tuple[int, float]] = {}
 _UNCOUNTED_SHARE, _UNCOUNTED_SECONDS, _MOST_REMEMBERED = 100, 5, 10_000
 
 
@@ -73,20 +74,20 @@ def tightest_bounds(tenant_id: str, *caps: Cap) -> dict[Cap, Bound]:
 
 def require_capacity(tenant_id: str, cap: Cap, amount: int) -> None:
     """Actions call it through `tenancy.caps.require_under_cap`."""
-    if cap == Cap.INVITES:
-        left, until = _uncounted_invites.get(tenant_id, (0, 0))
+    if cap in _COSTLY_TO_COUNT:
+        left, until = _uncounted.get((tenant_id, cap), (0, 0))
         if amount <= left and time.monotonic() < until:
-            _uncounted_invites[tenant_id] = (left - amount, until)
+            _uncounted[tenant_id, cap] = (left - amount, until)
             return
     chain = read_chain(tenant_id)
     gauges = [bound.taking(bound.held(), amount, chain) for bound in _bounds(chain, cap)]
     with transaction.atomic(savepoint=False):
         announce_thresholds(gauges, clock.now())
-    if cap == Cap.INVITES:
-        if len(_uncounted_invites) >= _MOST_REMEMBERED:
-            _uncounted_invites.clear()
+    if cap in _COSTLY_TO_COUNT:
+        if len(_uncounted) >= _MOST_REMEMBERED:
+            _uncounted.clear()
         left = min(gauge.room for gauge in gauges) // _UNCOUNTED_SHARE
-        _uncounted_invites[tenant_id] = (left, time.monotonic() + _UNCOUNTED_SECONDS)
+        _uncounted[tenant_id, cap] = (left, time.monotonic() + _UNCOUNTED_SECONDS)
 
 
 @contextmanager

@@ -53,6 +53,10 @@ def _connections(benches: Ids) -> int:
     return int(trusts["count"] + _rooms(benches).aggregate(count=Count("workbench__shares"))["count"])
 
 
+def _directory_users(benches: Ids) -> int:
+    return int(Tenant.objects.filter(id__in=among(benches)).aggregate(count=Count("scim_users__tenant"))["count"])
+
+
 # Streams are counted by the server that holds them.
 COUNTERS: dict[Cap, Callable[[Ids], int]] = {
     Cap.STORAGE_MB: _stored_bytes,
@@ -64,4 +68,5 @@ COUNTERS: dict[Cap, Callable[[Ids], int]] = {
     Cap.GRANTS: lambda benches: Grant.objects.filter(tenant__in=among(benches)).count(),
     Cap.CATALOG_ROWS: _catalog_rows,
     Cap.CONNECTIONS: _connections,
+    Cap.DIRECTORY_USERS: _directory_users,
 }

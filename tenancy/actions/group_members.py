@@ -10,7 +10,7 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from tenancy import audit, directory
-from tenancy.actions.groups import group, groups_in, groups_of, owner_required
+from tenancy.actions.groups import group, groups_in, groups_of, owner_required, require_not_managed
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.authz.evaluator import within_budget
@@ -86,7 +86,9 @@ def givable_groups(access: Access) -> list[Group]:
     """Those that the actor may give to someone else, by name."""
     if not access.may("manage", "groups"):
         return []
-    groups = list(groups_of(access).order_by("folded_name", "id"))
+    groups = [
+        each for each in groups_of(access).order_by("folded_name", "id") if not each.is_managed_in(access.tenant_id)
+    ]
     # If there are too many grants to judge, all are offered, and the chosen ones are judged when they are given.
     with suppress(TooCostly):
         beyond = set(beyond_giver(access, [group.id for group in groups]))
@@ -103,6 +105,7 @@ def require_may_offer(access: Access, offers: Iterable[Collection[str]], *, fiel
     known = groups_of(access).filter(id__in=among(group_ids))
     if access.tenant.kind != Kind.BENCH or known.count() < len(group_ids):
         raise Invalid("unknown_group", "That is not a group of this bench.", field=field)
+    require_not_managed(access, known.exclude(managed_by=""), field=field)
     require_may_give(access, group_ids, field=field)
     require_within_limits([Place(id_, str(who)) for who, offer in enumerate(distinct) for id_ in offer], field=field)
 
@@ -211,6 +214,7 @@ def change_places(
         raise NotFound
     for role in {change.members[place.principal_id].role for place in (*change.added, *change.removed)}:
         access.require_rank(role)
+    require_not_managed(access, {change.groups[place.group_id] for place in (*change.added, *change.removed)})
     _require_may_change(access, change.added, change.removed)
     change.write(access, via)
 

@@ -1,5 +1,6 @@
 """Lists, makes, changes and deletes groups. `group_members` says who is in them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
@@ -56,6 +57,13 @@ def require_defined_here(access: Access, group: Group) -> None:
         raise Forbidden("group_inherited", f"A bench above defines “{group}”. Here you only choose who is in it.")
 
 
+def require_not_managed(access: Access, groups: Iterable[Group], *, field: str | None = None) -> None:
+    for each in groups:
+        if each.is_managed_in(access.tenant_id):
+            detail = f"“{each}” is managed by SCIM. Change its name and members at the identity provider."
+            raise Conflict("group_managed", detail, field=field)
+
+
 def owner_required(deed: str, *, field: str | None = None) -> Forbidden:
     return Forbidden("owner_required", f"Only an owner can {deed}.", field=field)
 
@@ -87,7 +95,7 @@ def _changeable(access: Access, group_id: str) -> Group:
     return locked
 
 
-def _free_name(access: Access, name: str, group: Group | None = None) -> str:
+def free_name(access: Access, name: str, group: Group | None = None) -> str:
     """A bench above is never refused for a name that is taken below, which it may not see."""
     name = clean_name(name)
     unchanged = group is not None and fold(name) == group.folded_name
@@ -110,14 +118,22 @@ def create_group(access: Access, *, name: str, description: str = "", inherit: b
     access.require_change("groups")
     if inherit:
         _require_may_set_inherit(access)
+    return insert_group(access, name=name, description=description, inherit=inherit)
+
+
+def insert_group(
+    access: Access, *, name: str, description: str = "", inherit: bool = False, managed_by: str = ""
+) -> Group:
+    """The caller has decided that the actor may, and has locked the bench."""
     require_feature(access, Section.GROUPS)
     if Group.objects.filter(tenant_id=access.tenant_id).count() >= MAX_GROUPS_IN_BENCH:
         raise Conflict("too_many_groups", f"A bench has at most {MAX_GROUPS_IN_BENCH:,} groups. Delete one first.")
     made = Group.objects.create(
         tenant_id=access.tenant_id,
-        name=_free_name(access, name),
+        name=free_name(access, name),
         description=_clean_description(description),
         inherit=inherit,
+        managed_by=managed_by,
     )
     audit.record(access, "group.created", made, after=_stated(made))
     return made
@@ -137,8 +153,10 @@ def update_group(
     changed = _changeable(access, group_id)
     access.require_unexpired()
     before = _stated(changed)
+    if name not in (None, changed.name):
+        require_not_managed(access, [changed], field="name")
     if name is not None:
-        changed.name = _free_name(access, name, changed)
+        changed.name = free_name(access, name, changed)
     if description is not None:
         changed.description = _clean_description(description)
     if inherit is not None and inherit != changed.inherit:
@@ -159,6 +177,13 @@ def delete_group(access: Access, group_id: str, *, confirmed: bool = False) -> N
     if effects and not access.is_owner:
         raise owner_required("delete a group that has grants")
     access.require_change("groups", reducing="deny" not in effects)
+    if doomed.managed_by and not access.is_owner:
+        raise owner_required("delete a group that SCIM manages")
+    delete_group_unguarded(access, doomed, confirmed=confirmed)
+
+
+def delete_group_unguarded(access: Access, doomed: Group, *, confirmed: bool) -> None:
+    """The caller has decided that the actor may, and has locked the bench and the group."""
     withdraw(access, doomed.members.exclude(tenant_id=access.tenant_id), confirmed=confirmed)
     audit.record(access, "group.deleted", doomed, before=_stated(doomed))
     doomed.delete()

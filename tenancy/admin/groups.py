@@ -55,6 +55,8 @@ class GroupAdmin(ListAdmin):
         def defined(group: Group) -> str:
             if group.tenant_id != request.access.tenant_id:
                 return badge("Inherited", "blue")
+            if group.managed_by:
+                return badge("Managed by SCIM", "green")
             return badge("Here, for every bench below", "indigo") if group.inherit else badge("Here")
 
         def actions(group: Group) -> str:
@@ -125,7 +127,8 @@ class OneGroup(GroupPage):
         super().prepare()
         self.title, self.intro = self.group.name, self.group.description
         self.defined_here = self.group.tenant_id == self.access.tenant_id
-        self.fills = self.access.may("manage", "groups") and self.access.can_see("members")
+        self.managed = self.group.is_managed_in(self.access.tenant_id)
+        self.fills = not self.managed and self.access.may("manage", "groups") and self.access.can_see("members")
         mine = self.access.is_owner or not self.group.inherit
         self.edits = self.defined_here and mine and self.access.may("manage", "groups")
 

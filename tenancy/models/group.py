@@ -10,6 +10,10 @@ from tenancy.text.search import FoldedField
 MAX_DESCRIPTION_LENGTH = 500
 
 
+class Manager(models.TextChoices):
+    SCIM = "scim", "SCIM"
+
+
 class Group(TenantModel):
     """A name that holds grants and members."""
 
@@ -19,9 +23,14 @@ class Group(TenantModel):
     description = models.CharField(max_length=MAX_DESCRIPTION_LENGTH, blank=True)
     # It appears in every bench below, each of which fills it with its own members.
     inherit = models.BooleanField(default=False)
+    # What sets its name, and its members in its own bench, if people do not.
+    managed_by = models.CharField(max_length=4, choices=Manager, blank=True, default="", db_default="")
 
     def __str__(self) -> str:
         return self.name
+
+    def is_managed_in(self, tenant_id: str) -> bool:
+        return bool(self.managed_by) and self.tenant_id == tenant_id
 
 
 class GroupMember(Privilege, Record):

@@ -9,6 +9,7 @@ import ipaddress
 import time
 from typing import NamedTuple
 
+from accesspolicy.scim import tokens as scim
 from tenancy.authz.actors import Actor
 from tenancy.authz.credentials import Credential, bearer_credential, naming
 from tenancy.authz.gate import look_up
@@ -61,10 +62,13 @@ def identify(call: Call) -> Caller:
 
 def identify_afresh(call: Call) -> Caller:
     try:
-        credential = _credential(call)
-        if credential is None:
+        if call.authorization and scim.is_scim_token(call.authorization):
+            provider = scim.authenticate(call.authorization)
+            actor, access = provider.actor, None if call.bench else provider
+        elif credential := _credential(call):
+            actor, access = look_up(credential, call.bench)
+        else:
             return anonymous(call)
-        actor, access = look_up(credential, call.bench)
     except Refusal:
         return anonymous(call)
     bench_id, role = (access.tenant_id, access.role) if access else (None, "owner" if actor.operator else None)
@@ -92,6 +96,8 @@ def _credential(call: Call) -> Credential | None:
 def _key(actor: Actor, bench_id: str | None) -> str:
     if actor.kind == "partner":
         return f"{actor.id} {bench_id}"
+    if actor.kind == "scim":
+        return f"scim {bench_id}"
     if actor.kind == "agent":
         return Token.objects.filter(id=actor.token_id).values_list("shown_to", flat=True).first() or actor.id
     return actor.id

@@ -8,6 +8,7 @@ from django.core.exceptions import MiddlewareNotUsed
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import Resolver404, ResolverMatch, get_resolver
 
+from accesspolicy.scim.views import ScimEndpoint
 from tenancy.rest.views import HubView
 from workbench.http.error_pages import answer_to
 
@@ -44,4 +45,4 @@ def _hub_route(request: HttpRequest) -> ResolverMatch | None:
         match = get_resolver().resolve(request.path_info)
     except Resolver404:
         return None
-    return match if issubclass(getattr(match.func, "cls", object), HubView) else None
+    return match if issubclass(getattr(match.func, "view_class", object), HubView | ScimEndpoint) else None

@@ -11,6 +11,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.csrf import csrf_exempt
 
 from accesspolicy.rpc import errors as connect
+from accesspolicy.scim import errors as scim
 from tenancy.branding.current import branded_as, current_branding, last_read_branding
 from tenancy.branding.phrases import reworded
 from tenancy.errors import Conflict, DiskFull, Forbidden, Invalid, NotFound, Refusal
@@ -31,6 +32,8 @@ def _branding(status: int) -> Branding:
 def _error(request: HttpRequest, status: int, code: str, detail: str) -> HttpResponse:
     if request.path.startswith(connect.PATH_PREFIX):
         return connect.translated(status, code, detail)
+    if request.path.startswith(scim.PATH_PREFIX):
+        return scim.error_response(status, detail)
     if request.path.startswith("/api/"):
         return problem(status, code, detail)
     # Rendered without the request, so that it needs no session and works with no database.

@@ -13,6 +13,8 @@ from accesspolicy.oidc import sign_ins as app_sign_ins
 from accesspolicy.roster import results as import_results
 from accesspolicy.roster import uploads
 from accesspolicy.roster.importing import CONTINUE_IMPORT
+from accesspolicy.scim import calls as scim_calls
+from accesspolicy.scim.provisioning.waiting import admit_those_waiting
 from accesspolicy.signin import second_factors
 from accesspolicy.sso import jobs as sso_jobs
 from accesspolicy.usage import pruning as usage_pruning
@@ -48,6 +50,8 @@ JOBS = [
     Job(sso_jobs.check_domains, timedelta(minutes=1)),
     Job(sso_jobs.check_certificates, timedelta(minutes=1)),
     Job(sso_jobs.prune, HOURLY),
+    Job(scim_calls.prune, HOURLY),
+    Job(admit_those_waiting, timedelta(seconds=30)),
     Job(pruning.prune, HOURLY),
     Job(idempotency.prune, timedelta(minutes=1)),
     Job(usage_pruning.prune, timedelta(minutes=5)),

@@ -28,6 +28,7 @@ DEFAULT_CAPS: dict[str, int] = {
     Cap.GRANTS: 100_000,
     Cap.CATALOG_ROWS: 2000,
     Cap.CONNECTIONS: 10_000,
+    Cap.DIRECTORY_USERS: 250_000,
     Cap.STREAMS: 5000,
     Cap.STREAMS_PER_CALLER: 100,
 }
