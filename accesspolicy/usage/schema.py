@@ -62,6 +62,7 @@ class Entitlements(Message):
     grants: Count | None = None
     catalog_rows: Count | None = None
     connections: Count | None = None
+    directory_users: Count | None = None
     streams: Count | None = None
     streams_per_caller: Count | None = None
 

@@ -54,6 +54,7 @@ _LABELS = {
     Cap.GRANTS: "Grants",
     Cap.CATALOG_ROWS: "Catalog rows",
     Cap.CONNECTIONS: "Trusts and shares",
+    Cap.DIRECTORY_USERS: "Directory users",
     Cap.STREAMS: "Open streams",
     Cap.STREAMS_PER_CALLER: "Open streams of one caller",
     "cpu": "CPUs of the largest machine",
