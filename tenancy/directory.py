@@ -39,12 +39,24 @@ def own_memberships(actor: Actor) -> MembershipQuerySet:
     return _memberships_of(actor.id, actor.kind == "agent", actor.credential.reach)
 
 
-def own_principals(actor: Actor) -> MembershipQuerySet:
-    """Without the rooms of a bench that is closed to the actor, or any room for a token that opens no conversations."""
+def _principals(actor_id: str, agent: bool, reach: str | None, rooms: bool, kind: str | None) -> MembershipQuerySet:
     listed = Q(tenant__kind=Kind.BENCH)
-    if actor.conversations:
+    if rooms:
         listed |= ~Q(BenchClosedTo("tenant__parent_id", "user_id")) & Q(NotDeleted("tenant__parent_id"))
-    return own_memberships(actor).filter(listed)
+    rows = _memberships_of(actor_id, agent, reach).filter(listed)
+    return rows.filter(tenant__kind=kind) if kind else rows
+
+
+def principal_listing(actor: Actor, kind: str | None = None) -> Listing[MembershipQuerySet]:
+    """Without the rooms of a bench that is closed to the actor, or any room for a token that opens no conversations."""
+    agent, reach, rooms = actor.kind == "agent", actor.credential.reach, actor.conversations
+    return Listing(
+        _principals, filtered=bool(reach), actor_id=actor.id, agent=agent, reach=reach, rooms=rooms, kind=kind
+    )
+
+
+def own_principals(actor: Actor) -> MembershipQuerySet:
+    return principal_listing(actor).queryset()
 
 
 def _tenants_of(actor_id: str, agent: bool, reach: str | None) -> TenantQuerySet:

@@ -10,7 +10,7 @@ from tenancy import directory
 from tenancy.authz.access import Access
 from tenancy.authz.evaluator import Decision, Reason
 from tenancy.authz.rules import Rule
-from tenancy.db.rows import MemberRow, TenantRow
+from tenancy.db.rows import MemberRow, PrincipalRow, TenantRow
 from tenancy.db.sql import among
 from tenancy.models import AuditEvent, Grant, Group, Membership, Tenant, TenantModel, Token, User
 from tenancy.text.icons import Icon, icon_for
@@ -48,16 +48,16 @@ class PrincipalData(TypedDict):
     icon: Icon
 
 
-def principal_data(member: Membership) -> PrincipalData:
-    tenant = member.tenant
+def principal_data(member: Membership | PrincipalRow) -> PrincipalData:
+    row = member if isinstance(member, PrincipalRow) else PrincipalRow.of(member)
     return {
-        "principalId": member.id,
-        "tenantId": tenant.id,
-        "tenantName": tenant.name,
-        "tenantSlug": tenant.slug,
-        "tenantKind": tenant.kind,
-        "role": member.role,
-        "icon": tenant.icon,
+        "principalId": row.id,
+        "tenantId": row.tenant_id,
+        "tenantName": row.name,
+        "tenantSlug": row.slug,
+        "tenantKind": row.kind,
+        "role": row.role,
+        "icon": icon_for(row.tenant_id, row.name, row.monogram, row.color),
     }
 
 

@@ -9,10 +9,11 @@ from accesspolicy.signin.signup import why_not_admitted
 from accesspolicy.signin.visitors import signed_in_at
 from tenancy import directory
 from tenancy.actions import accounts
+from tenancy.db.rows import PrincipalRow
 from tenancy.models import Tenant, User
 from tenancy.presenters import PrincipalData, UserData, principal_data, user_data
 from tenancy.rest.inputs import Body
-from tenancy.rest.paging import Page, PageQuery, page
+from tenancy.rest.paging import Page, PageQuery, light_page, page
 from tenancy.rest.views import HubView, PublicView, Shortcut, endpoint
 
 
@@ -90,8 +91,7 @@ class MyPrincipals(HubView):
     @endpoint()
     def get(self, query: PrincipalQuery) -> Page[PrincipalData]:
         """List your active memberships."""
-        rows = directory.own_principals(self.actor).select_related("tenant")
-        return page(rows.filter(tenant__kind=query.kind) if query.kind else rows, query, principal_data)
+        return light_page(directory.principal_listing(self.actor, query.kind), PrincipalRow, query, principal_data)
 
 
 class Users(HubView):

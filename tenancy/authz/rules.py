@@ -115,6 +115,8 @@ class RuleSet:
     def best(self, action: str, resource: str, count: int) -> list[Rule]:
         """Up to `count` matching rules, best first."""
         found: list[Rule] = []
+        if action not in self._by_action and None not in self._by_action:
+            return found
         for index in (self._by_action.get(action), self._by_action.get(None)):
             for rules in index.candidates(resource) if index else ():
                 enough = len(found) + count

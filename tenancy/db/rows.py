@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from django.db.models import Func, TextField
 from django.db.models.functions import Coalesce
 
+from tenancy.models import Membership
+
 
 class GroupLines(Func):
     """The groups of the member with this id, a line each: its id, a space and its name. Null if there are none."""
@@ -50,3 +52,25 @@ class TenantRow(NamedTuple):
     @staticmethod
     def columns() -> list[Any]:
         return list(TenantRow._fields)
+
+
+class PrincipalRow(NamedTuple):
+    id: str
+    role: str
+    created_at: datetime
+    tenant_id: str
+    name: str
+    slug: str
+    kind: str
+    monogram: str
+    color: str
+
+    @staticmethod
+    def columns() -> list[Any]:
+        return [*PrincipalRow._fields[:4], *(f"tenant__{name}" for name in PrincipalRow._fields[4:])]
+
+    @classmethod
+    def of(cls, member: Membership) -> "PrincipalRow":
+        tenant = member.tenant
+        about = tenant.id, tenant.name, tenant.slug, tenant.kind, tenant.monogram, tenant.color
+        return cls(member.id, member.role, member.created_at, *about)
