@@ -8,8 +8,9 @@ from django.utils.html import format_html
 
 from tenancy import directory
 from tenancy.actions import grants, group_members, groups
-from tenancy.admin.permissions import MEMBER_HELP, NewGrant, in_plain_words
+from tenancy.admin.permissions import MEMBER_HELP, DeleteGrant, NewGrant, in_plain_words
 from tenancy.authz.access import Access
+from tenancy.errors import found
 from tenancy.models import Group, GroupMember, Status
 from tenancy.models.group import MAX_DESCRIPTION_LENGTH
 from tenancy.sites import Menu, bench_site
@@ -241,3 +242,22 @@ class NewGroupGrant(NewGrant):
     def perform(self, **data: Any) -> HttpResponse:
         grant = grants.create_grant(self.access, group_id=self.group.id, **data)
         return self.done(f"{self.group}: {in_plain_words(grant)}.", _url(self.group))
+
+
+@bench_site.page
+class DeleteGroupGrant(DeleteGrant):
+    route = "groups/<group_id>/grants/<grant_id>/delete/"
+    name = "delete_group_grant"
+    title = "Delete this permission?"
+    submit = "Delete permission"
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.group = found(self.grant.group if self.grant.group_id == self.kwargs["group_id"] else None)
+        self.intro = f"“{in_plain_words(self.grant)}” stops counting for {self.group} from the next request."
+        if self.group.inherit:
+            self.intro += " That goes for every bench below too."
+
+    def perform(self) -> HttpResponse:
+        grants.delete_grant(self.access, self.grant.id)
+        return self.done("Deleted the permission.", _url(self.group))

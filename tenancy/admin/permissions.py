@@ -169,8 +169,7 @@ class DeleteGrant(OwnersPage):
 
     def perform(self) -> HttpResponse:
         grants.delete_grant(self.access, self.grant.id)
-        group_page = bench_site.url("group", self.grant.group_id) if self.grant.group_id else None
-        return self.done("Deleted the grant.", group_page)
+        return self.done("Deleted the grant.")
 
 
 class QuestionForm(forms.Form):

@@ -30,7 +30,7 @@ def holds_all(giver: Permissions, group: RuleSet) -> bool:
 
     def holds(allow: Rule) -> bool:
         # A pattern that matches this sample matches everything that the allow does.
-        sample = giver.decide(*(pattern.text.replace("*", UNNAMED) for pattern in (allow.action, allow.resource)))
+        sample = giver.decide(allow.action.text.replace("*", UNNAMED), allow.resource.text.replace("*", UNNAMED))
         if not sample.allowed or (allow.action.exact and allow.resource.exact):
             return sample.allowed
         winner = sample.rules[0]

@@ -6,8 +6,9 @@ from typing_extensions import TypedDict
 from tenancy.catalog import actions
 from tenancy.catalog.inheritance import visible_row, visible_rows
 from tenancy.catalog.models import CatalogEntry, Credential, Inheritable, Provider
-from tenancy.catalog.presenters import CatalogEntryData, CredentialData, Origin, ProviderData, origin, row_data
+from tenancy.catalog.presenters import CatalogEntryData, CredentialData, ProviderData, row_data
 from tenancy.catalog.resolving import resolve_credential
+from tenancy.presenters import Origin, origin
 from tenancy.rest.inputs import Body, Confirmation, Query, Time
 from tenancy.rest.paging import Page, PageQuery, page
 from tenancy.rest.views import TenantView, endpoint

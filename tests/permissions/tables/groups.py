@@ -7,7 +7,13 @@ def furnish(cast):
     support = make_group(cast.acme, "Support", members=[cast.cy])
     billing = make_group(cast.root, "Billing", "allow manage invoice:*", inherit=True)
     put_in(billing, cast.cy.membership(cast.acme))
-    return {"group_id": support.id, "principal_id": cast.agent.member.id}
+    grant = make_group(cast.acme, "Auditors", "allow read audit").grants.get()
+    return {
+        "group_id": support.id,
+        "auditors": grant.group_id,
+        "grant_id": grant.id,
+        "principal_id": cast.agent.member.id,
+    }
 
 
 def plant(cast, marker):
@@ -51,5 +57,6 @@ PAGES = {
     f"{G}<group_id>/edit/": Route(ADMINS),
     f"{G}<group_id>/delete/": Route(ADMINS),
     f"{G}<group_id>/grants/new/": Route(OWNERS),
+    f"{G}<group_id>/grants/<grant_id>/delete/": Route(OWNERS, params={"group_id": "<auditors>"}),
     f"{G}<group_id>/members/<principal_id>/remove/": Route(ADMINS),
 }
