@@ -18,8 +18,16 @@ OPEN_WITH_A_REDIRECT = {
     "oauth/authorize",
     "oauth/logout",
     "w/<workbench_id>/",
+    f"{B}domains/<domain_id>/verify/",
+    f"{B}sso/<connection_id>/test/",
     *(f"{B}{kind}/<name>/override/" for kind in ["providers", "credentials", "catalog"]),
 }
+# A last owner is told at once why the account cannot go.
+OPEN_FOR_SOME = {"account/profile/delete/": {"operator", "owner", "neighbour"}}
+
+
+def opening_status(pattern, actor):
+    return 302 if pattern in OPEN_WITH_A_REDIRECT and actor not in OPEN_FOR_SOME.get(pattern, ()) else 200
 
 
 @dataclass(frozen=True)
@@ -44,17 +52,18 @@ SUBMISSIONS = {
     f"{B}tokens/new-agent/": SHOWS_A_RESULT,
     f"{B}explain/": Submission({"member": "cy@example.com"}, 200),
     f"{B}settings/leave/": Submission(refused={"owner": "no owner"}),
-    f"{B}settings/move/": Submission({"parent_id": "globex"}, refused={"owner": "present parent"}),
+    f"{B}settings/move/": Submission(refused={"owner": "Choose a bench"}),
     f"{B}members/add/": Submission(
         {"email": "nia@example.com"}, refused=dict.fromkeys(["owner", "admin"], "members of the parent")
     ),
     f"{B}members/<principal_id>/token/": Submission(
         refused=dict.fromkeys(["operator", "owner", "admin"], "is a person")
     ),
+    f"{B}domains/": Submission({"domain": "example.org"}),
+    f"{B}groups/<group_id>/": Submission({"member": "ben@example.com"}),
     f"{B}catalog/new/": Submission({"data": "{}"}),
     f"{B}connections/": Submission({"target_tenant_id": "globex"}),
     f"{ROOM}invites/new/": SHOWS_A_RESULT,
-    f"{ROOM}move/": Submission({"new_parent_tenant_id": "hooli"}),
 }
 
 

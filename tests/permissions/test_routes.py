@@ -13,7 +13,7 @@ from tenancy.actions.tokens import issue
 from tenancy.authz.actors import COMMAND_LINE
 from tenancy.models import AuditEvent, TokenKind
 from tests.permissions import EVERYONE, OUTSIDERS, PEOPLE, all_tables, body_of, path_of
-from tests.permissions.outcomes import OPEN_WITH_A_REDIRECT, THERE_ALREADY, submission_for
+from tests.permissions.outcomes import THERE_ALREADY, opening_status, submission_for
 from tests.support.api import Api
 from tests.support.filling import filling, submit_to_the_end
 from tests.support.forms import alerts, forms_in
@@ -126,11 +126,13 @@ def test_pages(cast, table):
     assert clients.keys() == PEOPLE | {"anonymous"}
     wrong = []
     for pattern, route in table.PAGES.items():
-        path, opens_with = "/" + path_of(pattern, route, values), 302 if pattern in OPEN_WITH_A_REDIRECT else 200
+        path = "/" + path_of(pattern, route, values)
         for actor, client in clients.items():
             for send in [client.get] if actor in route.allowed else [client.get, client.post]:
                 response = rolled_back(lambda: send(path))  # noqa: B023
-                wrong.append(mismatch(actor, pattern, route, page_status(response), allowed=opens_with))
+                wrong.append(
+                    mismatch(actor, pattern, route, page_status(response), allowed=opening_status(pattern, actor))
+                )
             if actor in route.allowed:
                 wrong += wrong_submissions(actor, pattern, forms_in(client, response), values)
     assert not any(wrong), "\n".join(filter(None, wrong))

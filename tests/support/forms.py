@@ -18,7 +18,7 @@ class Form:
         self.controls = [
             control
             for control in element.select("input[name], textarea[name], select[name]")
-            if not control.has_attr("disabled") and not control.find_parent("fieldset", disabled=True)
+            if not control.attrs.keys() & {"disabled", "form"} and not control.find_parent("fieldset", disabled=True)
         ]
         self.values = {}
         for control in self.controls:
