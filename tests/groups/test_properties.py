@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from itertools import product
 
 from django.db import transaction
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from accesspolicy.actions.creation import create_bench
@@ -74,13 +74,23 @@ def test_every_question_agrees_with_single_checks(cast):
     ]
 
     patterns = st.sampled_from(["invoice:*", "*", *invoices, "workbench:*", "audit", "invoice:*", "invoice:o*"])
-    rules = st.lists(
-        st.tuples(st.sampled_from(["allow", "deny"]), st.sampled_from([*ACTIONS, "*"]), patterns), max_size=3
-    )
+    # Weighted to allows that no role has, so that groups often decide.
+    actions = st.sampled_from(["approve", "manage", "*", "approve", "read"])
+    rule = st.tuples(st.sampled_from(["allow", "allow", "deny"]), actions, patterns)
+    rules = st.lists(rule, max_size=2)
     moves = st.lists(st.tuples(st.sampled_from(BENCHES[:0:-1]), st.sampled_from(BENCHES[2::-1])), max_size=3)
-    groups = st.tuples(st.sampled_from(BENCHES), rules, st.sets(st.integers(0, 2), min_size=1), st.integers(0, 4))
+    groups = st.tuples(
+        st.sampled_from(BENCHES),
+        st.lists(rule, min_size=1, max_size=3),
+        st.sets(st.integers(0, 2), min_size=1),
+        st.integers(0, 4),
+    )
+
+    # Chance seldom draws a move that leaves one deciding group behind and keeps another.
+    inherited = [("north", [("allow", "approve", "*")], {1}, 0), ("workbench", [("allow", "manage", "*")], {2}, 0)]
 
     @settings(max_examples=20)
+    @example([("acme", "north")], inherited, ([], [], []), [], [("acme", "south")])
     @given(moves, st.lists(groups, min_size=1, max_size=4), st.tuples(rules, rules, rules), rules, moves)
     def agree(first_moves, drawn_groups, own_rules, role_rules, later_moves):
         with transaction.atomic():
