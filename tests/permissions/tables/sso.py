@@ -4,7 +4,10 @@ from tests.permissions import ADMINS, EVERYONE, OWNERS, PEOPLE, SIGNED_IN, Route
 
 
 def furnish(cast):
-    domain = Domain.objects.create(tenant=cast.acme, name="example.com", verified=True, joining="request")
+    # Vouched for, so that its page has no Verify button: the tests press each one, and it would ask a name server.
+    domain = Domain.objects.create(
+        tenant=cast.acme, name="example.com", verified=True, vouched_for=True, joining="request"
+    )
     # A name that no resolver takes, so that verifying it asks nobody.
     unproven = Domain.objects.create(tenant=cast.acme, name=f"{'x' * 64}.test")
     connection = Connection.objects.create(tenant=cast.acme, protocol="saml", name="Okta")
