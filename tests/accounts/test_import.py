@@ -24,6 +24,7 @@ FILES = {
         f"li@example.org\t\t\t8\t{ARGON2}\t0\r\n"
     ).encode("utf-16"),
     "json lines": "\n\n".join(map(json.dumps, RECORDS)).encode("utf-8-sig"),
+    "json lines in a fence": "\n".join(["```", "# users", *map(json.dumps, RECORDS), "```"]).encode(),
     "json array": json.dumps(RECORDS, indent=2).encode(),
 }
 
@@ -92,10 +93,11 @@ def test_someone_whom_the_old_system_shut_out_gets_no_account(run):
         ("x@example.org,,007,,true", "Line 2 has the same external id"),
         ("li@example.org,Li,8,,true", "Line 3 has this address"),
         ("x@example.org,,1.23457E+11,,true", "rounded"),
+        ("x@example.org,,12.0,,true", "rounded"),
         ("x@example.org,,1,,perhaps", "true or false"),
         ("x@,,1,,true", "Enter an email address"),
     ],
-    ids=["plain text", "unquoted", "wrong column", "same id", "same address", "rounded id", "verified", "address"],
+    ids=["plain text", "unquoted", "wrong column", "same id", "same address", "rounded id", "float id", "verified", "address"],
 )
 def test_a_bad_row_stops_the_import_unless_it_is_skipped(run, row, words):
     with pytest.raises(CommandError, match="--skip-errors"):

@@ -27,7 +27,9 @@ _HEADINGS = {
 }
 _NAME_COLUMNS = ("email", "name", "first_name", "last_name")
 _HASH = re.compile(r"\$2[aby]\$\d\d\$|\$argon2|pbkdf2_sha\d+\$|scrypt\$\d")
-_ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d")
+# A whole number as a spreadsheet or a data frame rewrites it.
+_REWRITTEN_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d|\d+\.0")
+_JSON_REMARK = re.compile(r"^(```|#|//).*", re.MULTILINE)
 _REMARK = re.compile(r"#|```|(grand )?total\b", re.IGNORECASE)
 
 
@@ -76,7 +78,8 @@ def _rows(content: bytes, encoding: str | None) -> Iterator[Row]:
     except (ValueError, StopIteration):
         fix = "Save it as “CSV UTF-8”, or name its encoding, as in --encoding windows-1252."
         raise bad_file("unreadable_file", f"This file is not text in {encoding or 'Unicode'}. {fix}") from None
-    return _json_rows(text) if re.match(r"\s*(\[\s*)?\{", text) else text_rows(text)
+    bare = _JSON_REMARK.sub("", text)
+    return _json_rows(bare) if re.match(r"\s*(\[\s*)?\{", bare) else text_rows(text)
 
 
 def _json_objects(text: str) -> Iterator[tuple[int, Any]]:
@@ -145,8 +148,8 @@ def _require_in_place(row: Row, table: _Table) -> None:
 def _account(cells: dict[str, str], verified: bool) -> NewAccount:
     shown_name, address = mailbox(cells["email"])
     name = cells.get("name") or f"{cells.get('first_name', '')} {cells.get('last_name', '')}".strip() or shown_name
-    if _ROUNDED_NUMBER.fullmatch(cells.get("external_id", "")):
-        raise bad_file("invalid_external_id", "A spreadsheet has rounded this external id. Export the file again.")
+    if _REWRITTEN_NUMBER.fullmatch(cells.get("external_id", "")):
+        raise bad_file("invalid_external_id", "This external id was rounded as a number. Export the column as text.")
     if said := cells.get("email_verified"):
         verified = _is_yes(said)
     return NewAccount(address, name_in(name), verified, cells.get("external_id"), cells.get("password_hash")).cleaned()
