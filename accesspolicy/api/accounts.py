@@ -36,6 +36,7 @@ class NewUser(Body):
     name: str = ""
     email_verified: bool = False
     external_id: str | None = None
+    password_hash: str | None = None
 
 
 class PrincipalQuery(PageQuery):
@@ -105,6 +106,7 @@ class Users(HubView):
     def post(self, body: NewUser) -> UserData:
         """Make an account.
 
-        For operators and partners. The person sets a password through the reset link.
+        For operators and partners. `passwordHash` keeps the password that the person has elsewhere: bcrypt, Argon2,
+        or Django's PBKDF2 or scrypt. Without it, they set one through the reset link.
         """
         return user_data(accounts.create_account(self.actor, **dict(body)))

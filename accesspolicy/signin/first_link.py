@@ -10,7 +10,6 @@ from allauth.account.models import EmailAddress, Login
 from allauth.account.stages import LoginStage
 from allauth.core.internal import ratelimit
 from allauth.socialaccount.models import SocialAccount, SocialLogin
-from django.contrib.auth.hashers import make_password
 from django.db import transaction
 from django.http import HttpRequest
 
@@ -92,8 +91,10 @@ def _connect(request: HttpRequest, link: SocialLogin, user: User) -> None:
             raise Conflict("connected_other", "That identity has just been connected to another account.")
         return
     if not link.state[_WAS_VERIFIED]:
-        # Whoever chose an imported password never showed that the address was theirs.
-        User.objects.filter(id=user.id, last_login=None).update(password=make_password(None))
+        if user.has_usable_password() and not user.last_login:
+            # Whoever chose an imported password never showed that the address was theirs.
+            user.set_unusable_password()
+            user.save(update_fields=["password"])
         audit.record(acting_as(user), "user.email_verified", user, after={"emailVerified": True})
     # `connect` saves every field of the account, so it gets the current row.
     link.connect(request, User.objects.select_for_update(no_key=True).get(id=user.id))

@@ -12,13 +12,16 @@ from django.db import transaction
 from pydantic.alias_generators import to_camel
 
 from tenancy import audit
+from tenancy.actions.tenants import update_tenant
 from tenancy.authz.actors import Actor
+from tenancy.authz.gate import enter
 from tenancy.branding.current import forget_branding, stored_branding
 from tenancy.branding.logos import MAX_LOGO_KIB, logo_type
 from tenancy.branding.presenters import branding_data
 from tenancy.branding.sections import FEATURE_PREFIX, OFF, ON, Section
 from tenancy.db.locks import lock_hub
 from tenancy.errors import Invalid
+from tenancy.models import Tenant
 from tenancy.models.branding import MAX_URL_LENGTH, BenchWord, Branding
 from tenancy.text.addresses import normal_address
 from tenancy.text.cleaning import clean_choice, clean_line
@@ -113,7 +116,12 @@ def update_branding(actor: Actor, **changes: Any) -> Branding:
     """Takes what `edited` does."""
     branding = _locked(actor)
     before = branding_data(branding)
-    return _save(actor, edited(branding, **changes), before)
+    _save(actor, edited(branding, **changes), before)
+    # Customers see the root's name too. One that an operator chose separately stays.
+    root = Tenant.objects.root()
+    if root and root.name == before["name"] != branding.name:
+        update_tenant(enter(actor, root.id), name=branding.name)
+    return branding
 
 
 @transaction.atomic

@@ -8,7 +8,7 @@ from rest_framework.parsers import MultiPartParser
 from tenancy.actions import branding
 from tenancy.branding.presenters import BrandingData, branding_data
 from tenancy.errors import Invalid, found
-from tenancy.models.branding import Branding
+from tenancy.models import Branding
 from tenancy.rest.formats import JSONParser
 from tenancy.rest.inputs import Body
 from tenancy.rest.views import HubView, endpoint

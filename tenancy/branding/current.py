@@ -10,7 +10,7 @@ from typing import Any
 from django.core.signals import request_started
 from django.dispatch import receiver
 
-from tenancy.models.branding import Branding
+from tenancy.models import Branding
 
 # Workers and commands have no request after which to forget it.
 _KEPT_SECONDS = 10

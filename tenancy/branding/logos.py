@@ -6,7 +6,7 @@ from django.utils.html import format_html
 
 from tenancy.branding.colors import palette
 from tenancy.errors import Invalid, TooLarge
-from tenancy.models.branding import Branding
+from tenancy.models import Branding
 from tenancy.text.icons import icon_for
 
 MAX_LOGO_KIB = 512

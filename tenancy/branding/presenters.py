@@ -3,7 +3,7 @@
 from typing_extensions import TypedDict
 
 from tenancy.branding.sections import ON, Section
-from tenancy.models.branding import Branding
+from tenancy.models import Branding
 from tenancy.text.links import absolute
 
 

@@ -97,7 +97,17 @@ def test_someone_whom_the_old_system_shut_out_gets_no_account(run):
         ("x@example.org,,1,,perhaps", "true or false"),
         ("x@,,1,,true", "Enter an email address"),
     ],
-    ids=["plain text", "unquoted", "wrong column", "same id", "same address", "rounded id", "float id", "verified", "address"],
+    ids=[
+        "plain text",
+        "unquoted",
+        "wrong column",
+        "same id",
+        "same address",
+        "rounded id",
+        "float id",
+        "verified",
+        "address",
+    ],
 )
 def test_a_bad_row_stops_the_import_unless_it_is_skipped(run, row, words):
     with pytest.raises(CommandError, match="--skip-errors"):

@@ -38,6 +38,15 @@ def test_a_change_keeps_what_it_does_not_name(cast):
     assert len(stored["sections"]) == 10
 
 
+def test_the_root_follows_the_name_until_it_has_its_own(cast):
+    root = f"tenants/{cast.root.id}"
+    brand(name="Orbit")
+    assert cast.partner.get(root, 200)["name"] == "Orbit"
+    cast.partner.patch(root, {"name": "Head office"}, 200)
+    brand(name="Tidal")
+    assert cast.partner.get(root, 200)["name"] == "Head office"
+
+
 def test_null_removes_a_link(cast):
     brand(terms_url="https://example.com/terms")
     assert cast.partner.patch("branding", {"termsUrl": None}, 200)["termsUrl"] is None

@@ -21,8 +21,6 @@ READ_ALOUD = ("aria-label", "placeholder", "title", "alt", "data-label")
 
 @pytest.fixture
 def orbit(cast):
-    """The cast's root is named for the hub, as an operator's would be for their product."""
-    cast.olga.api.patch(f"tenants/{cast.root.id}", {"name": "Orbit"}, 200)
     brand(name="Orbit", color="#0f766e", bench_word="organization")
 
 

@@ -139,6 +139,13 @@ def test_the_first_link_takes_a_mailed_code(cast, visitor, kind):
     assert (visitor.me["id"], visitor.me["emailVerified"], identities(user.email)) == (user.id, True, ["1"])
 
 
+def test_the_first_link_drops_a_password_that_was_imported_with_an_unverified_address(visitor):
+    user = create_account(COMMAND_LINE, email=NEW, password_hash=f"pbkdf2_sha256$1$salt${'A' * 43}=")
+    visitor.submit(visitor.verified_as(NEW), "Confirm", code=visitor.mailed_code(NEW))
+    user.refresh_from_db()
+    assert (visitor.me["id"], user.has_usable_password()) == (user.id, False)
+
+
 def test_an_unused_account_opens_to_a_verified_address(visitor):
     imported = create_account(COMMAND_LINE, email=NEW)
     visitor.verified_as(NEW)

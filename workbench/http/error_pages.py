@@ -13,7 +13,6 @@ from django.views.decorators.csrf import csrf_exempt
 from accesspolicy.rpc import errors as connect
 from accesspolicy.scim import errors as scim
 from tenancy.branding.current import branded_as, current_branding, last_read_branding
-from tenancy.branding.phrases import reworded
 from tenancy.errors import Conflict, DiskFull, Forbidden, Invalid, NotFound, Refusal
 from tenancy.models.branding import Branding
 from tenancy.rest.problems import problem, with_retry_after
@@ -38,7 +37,7 @@ def _error(request: HttpRequest, status: int, code: str, detail: str) -> HttpRes
         return problem(status, code, detail)
     # Rendered without the request, so that it needs no session and works with no database.
     with branded_as(_branding(status)):
-        context = {"title": _TITLES.get(status, "That did not work"), "detail": reworded(detail)}
+        context = {"title": _TITLES.get(status, "That did not work"), "detail": detail}
         return HttpResponse(render_to_string("error.html", context), status=status)
 
 

@@ -10,7 +10,7 @@ from tenancy.authz.actors import COMMAND_LINE
 from tenancy.branding.presenters import branding_data
 from tenancy.commandline.base import HubCommand, Json
 from tenancy.errors import Invalid
-from tenancy.models.branding import Branding
+from tenancy.models import Branding
 
 Link = Annotated[str | None, Option(help="An empty one is removed.")]
 
