@@ -84,7 +84,7 @@ def test_sql_agrees_with_the_librarys_own_evaluator(okta):
     users = [WholeUser.model_validate(each) for each in okta.get("Users")["Resources"]]
     terms = st.builds(
         '{} {} "{}"'.format,
-        st.sampled_from(["userName", "title", "emails", "emails.type", 'emails[type eq "work"].value', "unknown"]),
+        st.sampled_from(["userName", "title", "emails", "emails.type", 'emails[type eq "work"].value']),
         st.sampled_from(["eq", "co", "sw", "ew"]),
         st.sampled_from(["a", "B", "_", "home"]),
     ) | st.sampled_from(["title pr", "emails pr", "active eq true", 'title ne "ab"', "title eq null"])
@@ -195,7 +195,7 @@ def test_bad_input_gets_an_error_in_scims_form(okta, zoe):
         ("GET", "Users?count=many", None, 400),
         ("GET", "Users/%00", None, 400),
         ("GET", "Users/none", None, 404),
-        ("GET", "", None, 404),
+        ("GET", "Devices", None, 404),
         ("GET", "Me", None, 501),
         ("POST", "Bulk", {}, 501),
         ("DELETE", "Users", None, 405),

@@ -27,7 +27,7 @@ class Provider:
     def call(self, method, path, body=None, status=200, content_type="application/scim+json"):
         data = b"" if body is None else body if isinstance(body, bytes) else json.dumps(body)
         response = self.client.generic(method, f"/scim/v2/{path}", data, content_type)
-        assert response.status_code in (status if isinstance(status, tuple) else [status]), response.content
+        assert response.status_code in (status if isinstance(status, tuple) else [status]), (path, response.content)
         assert response["Content-Type"] == "application/scim+json"
         return json.loads(response.content) if response.content else None
 
@@ -37,8 +37,8 @@ class Provider:
     def found(self, path, filter):
         return [resource["id"] for resource in self.get(path, filter=filter)["Resources"]]
 
-    def add_user(self, name, status=201, **attributes):
-        return self.call("POST", "Users", {"schemas": [USER], "userName": name, **attributes}, status).get("id")
+    def add_user(self, user_name, status=201, **attributes):
+        return self.call("POST", "Users", {"schemas": [USER], "userName": user_name, **attributes}, status).get("id")
 
     def add_group(self, name, *user_ids, status=201):
         body = {"schemas": [GROUP], "displayName": name, "members": [{"value": id_} for id_ in user_ids]}

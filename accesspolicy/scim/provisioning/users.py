@@ -54,15 +54,13 @@ def _fill(user: ScimUser, resource: Resource) -> None:
         raise TooLarge("too_large", f"A user is at most {MAX_USER_BYTES // 1024} KiB, with {MAX_EMAILS} emails.")
     if not resource.get("userName", "").strip():
         raise Invalid("invalid_value", "A user needs a userName.")
+    # Leaving `active` out lets nobody back in.
     user.resource, user.active = resource, resource.get("active", user.active)
     user.user_name = caseless(clean_key(resource["userName"], "userName"))
     user.display_name = caseless(clean_key(resource.get("displayName"), "displayName"))
     user.external_id = clean_key(resource.get("externalId"), "externalId")
     user.address = _address_in(resource)
     user.domain = domain_of(user.address)
-    if not user.active:
-        # A replacement that leaves `active` out lets nobody back in.
-        resource["active"] = False
 
 
 def _emails_of(user: ScimUser) -> list[ScimEmail]:
