@@ -101,7 +101,7 @@ def with_access_log(hub, name):
     return replace(hub, name=name, server=server, operations=operations)
 
 
-def _installed_by_npm(name):
+def installed_by_npm(name):
     source, home = HERE / "peers" / name, INSTALLS / name
     shutil.copytree(source, home, dirs_exist_ok=True)
     subprocess.run(["npm", "install", "--silent", "--no-audit", "--no-fund"], cwd=home, check=True)
@@ -110,7 +110,7 @@ def _installed_by_npm(name):
 
 def cerbos(cluster, directory):
     """It is handed the role, reads no database and authenticates nobody."""
-    source, home = _installed_by_npm("cerbos")
+    source, home = installed_by_npm("cerbos")
     server = Peer(directory, list(home.glob("node_modules/@cerbos/*/cerbos-*")), CERBOS_NO_TELEMETRY="1")
     settings = {
         "telemetry.disabled": "true",
@@ -134,7 +134,7 @@ def cerbos(cluster, directory):
 
 
 def better_auth(cluster, directory):
-    (source, home), secret = _installed_by_npm("better_auth"), "only-for-the-benchmark-" + "5e1f" * 8
+    (source, home), secret = installed_by_npm("better_auth"), "only-for-the-benchmark-" + "5e1f" * 8
     url = create_database(cluster, "better_auth")
     server = Peer(directory, ["node"], DATABASE_URL=url, SECRET=secret, WORKERS=WORKERS, NODE_ENV="production")
     server.settings["PORT"] = str(server.port)

@@ -41,7 +41,9 @@ class Provider:
         return content and json.loads(content)
 
     def patch(self, path, **operation):
-        self.send("PATCH", path, {"schemas": ["urn:ietf:params:scim:api:messages:2.0:PatchOp"], "Operations": [operation]})
+        self.send(
+            "PATCH", path, {"schemas": ["urn:ietf:params:scim:api:messages:2.0:PatchOp"], "Operations": [operation]}
+        )
 
     def create(self, key):
         address = f"{key}@acme.example"
@@ -70,7 +72,9 @@ class Provider:
     def round(self, label, size):
         ids, *creating = self.timed(self.create, [f"{label}-{number}" for number in range(size)])
         _, *deactivating = self.timed(self.deactivate, ids)
-        assert self.timed(lambda id_: self.send("GET", f"Users/{id_}")["active"], ids[::50])[0] == [False] * len(ids[::50])
+        assert self.timed(lambda id_: self.send("GET", f"Users/{id_}")["active"], ids[::50])[0] == [False] * len(
+            ids[::50]
+        )
         return *creating, *deactivating
 
 

@@ -106,7 +106,9 @@ def _write_user(access: Access, operation: Operation, user_id: str, body: Any) -
     resource = reading.read_user(body)
     if operation is Operation.create:
         return users.create_user(access, resource)
-    return users.update_user(access, user_id, lambda old: {"active": False, **resource} if old.get("active") is False else resource)
+    return users.update_user(
+        access, user_id, lambda old: {"active": False, **resource} if old.get("active") is False else resource
+    )
 
 
 def _write_group(access: Access, operation: Operation, group_id: str, body: Any) -> Any:
