@@ -5,7 +5,7 @@ RUN useradd --system --create-home workbench && install -d -o workbench -m 700 /
 COPY requirements.txt /tmp/requirements.txt
 RUN pip install --no-cache-dir -r /tmp/requirements.txt
 COPY . /tmp/source
-RUN pip install --no-cache-dir "/tmp/source[grpc,redis,s3]" && rm -r /tmp/source
+RUN pip install --no-cache-dir "/tmp/source[grpc,redis,s3,saml]" && rm -r /tmp/source
 
 USER workbench
 WORKDIR /home/workbench
