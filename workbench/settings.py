@@ -69,7 +69,7 @@ HUB_MIDDLEWARE = (
     "workbench.http.headers.ContentSecurityMiddleware",
     "workbench.http.edge.EdgeMiddleware",
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "workbench.http.static_files.StaticFilesMiddleware",
     "django.middleware.common.CommonMiddleware",
     "accesspolicy.oidc.cors.CorsMiddleware",
     "workbench.http.admission.TokenRateMiddleware",
@@ -125,7 +125,7 @@ WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = HUB.data_dir / "uploads"
 STORAGES = {
     "default": OPERATIONS.storage,
-    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    "staticfiles": {"BACKEND": "workbench.http.static_files.VersionedStorage"},
 }
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
