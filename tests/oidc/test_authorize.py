@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from accesspolicy.oidc.protocol import authorize
 from accesspolicy.oidc.protocol.grants import live_grant
+from accesspolicy.signin import visitors
 from tenancy.models import Tenant
 from tests.support import mfa
 from tests.support.apps import CALLBACK, HOME, SIGNED_OUT, Product, query_of, walk
@@ -268,6 +269,16 @@ def test_an_app_can_demand_a_fresh_sign_in(cast, product, demand):
 def test_max_age_is_met_by_a_recent_sign_in_and_otherwise_fails_prompt_none(cast, product):
     assert "code" in product.answer(cast.ada.browser, max_age="3600", prompt="none")
     assert product.answer(cast.ada.browser, max_age="0", prompt="none")["error"] == "login_required"
+
+
+def test_a_sign_in_elsewhere_does_not_freshen_an_old_session(cast, product):
+    old = cast.ada.browser
+    session = old.session
+    session.pop(visitors._SIGNED_IN_AT, None)
+    session.save()
+    with time_machine.travel(timezone.now() + timedelta(hours=2)):
+        assert Client().post("/accounts/login/", {"login": cast.ada.email, "password": PASSWORD}).status_code == 302
+        assert product.answer(old, max_age="60", prompt="none")["error"] == "login_required"
 
 
 def test_a_grant_keeps_the_reach_and_the_connection_of_its_session(cast, product, monkeypatch):

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from accesspolicy.oidc import sign_ins
 from accesspolicy.oidc.models import AppSignIn
+from accesspolicy.oidc.protocol import grants
 from tenancy.models import AuditEvent
 from tests.support.apps import CALLBACK, Product, api_with
 from tests.support.cast import PASSWORD, Cast
@@ -210,6 +211,26 @@ def test_thirty_idle_days_end_a_sign_in_and_use_prolongs_it(product, tokens):
             tokens = product.refresh(tokens)
     with later(days=89), refused():
         product.refresh(tokens)
+
+
+def test_past_the_limit_the_least_used_sign_in_ends(cast, product, monkeypatch):
+    monkeypatch.setattr(grants, "MAX_KEPT", 2)
+    first, second, bystander = product.sign_in(cast.ada), product.sign_in(cast.ada), product.sign_in(cast.ben)
+    first = product.refresh(first)
+    product.sign_in(cast.ada)
+    product.sign_in(cast.ada)
+    with refused():
+        product.refresh(second)
+    assert product.refresh(first)
+    assert product.refresh(bystander)
+
+
+def test_unfinished_requests_are_bounded_and_end_no_sign_in(cast, product, tokens, monkeypatch):
+    monkeypatch.setattr(grants, "MAX_KEPT", 2)
+    for _ in range(4):
+        product.answer(cast.ada.browser)
+    assert AppSignIn.objects.filter(generation=0).count() == 2
+    assert product.refresh(tokens)
 
 
 def test_pruning_takes_only_what_has_expired(cast, product, tokens):

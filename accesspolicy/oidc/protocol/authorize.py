@@ -63,8 +63,9 @@ def _next_step(request: HttpRequest, asked: AuthorizationRequest) -> HttpRespons
         return redirect(with_parameters(hub_path(page), next=asked.continued(), email=asked.get("login_hint") or None))
     actor = identify(session_credential(request, request.user))
     _require_hinted_person(asked, actor)
-    at = signed_in_at(request, actor) or actor.person().last_login
-    if at is None or asked.wants_fresher_than(at):
+    # A session with no record of its sign-in may be as old as the account. `last_login` could be another browser's.
+    at = signed_in_at(request, actor) or actor.person().created_at
+    if asked.wants_fresher_than(at):
         _require_pages_allowed(asked, "login_required", "The person signed in longer ago than max_age.")
         if reach := actor.credential.reach:
             return redirect(with_parameters(hub_path("sso_start", reach), next=asked.continued(), afresh="1"))

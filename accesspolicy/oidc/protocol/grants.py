@@ -25,6 +25,8 @@ CODE_LIFETIME = timedelta(minutes=5)
 IDLE_LIFETIME = timedelta(days=30)
 # In which two tabs that refresh at once, or a retry, are given the same next token.
 GRACE = timedelta(seconds=5)
+# Of one member in one app: so many sign-ins, and as many codes that wait for their exchange.
+MAX_KEPT = 100
 
 _SECRET = re.compile(r"wb[cr]_([0-9a-f]{24})_([0-9]{1,9})_[0-9a-f]{48}")
 
@@ -101,11 +103,20 @@ def issue_code(app: App, access: Access, *, session_key: str, at: datetime, **bo
         expires_at=timezone.now() + CODE_LIFETIME,
         **bound_to,
     )
+    _drop_least_used(sign_in)
     choice = LastChoice(user_id=access.actor.id, app=app, tenant_id=access.tenant_id)
     LastChoice.objects.bulk_create(
         [choice], update_conflicts=True, unique_fields=["user", "app"], update_fields=["tenant"]
     )
     return secret_of(sign_in, 0)
+
+
+def _drop_least_used(newest: AppSignIn) -> None:
+    """Counted apart, so that no number of requests that are never finished signs anyone out."""
+    theirs = AppSignIn.objects.filter(app_id=newest.app_id, principal_id=newest.principal_id).order_by("-expires_at")
+    for rows in (theirs.filter(generation=0), theirs.filter(generation__gt=0)):
+        if surplus := list(rows.values_list("id", flat=True)[MAX_KEPT:]):
+            AppSignIn.objects.filter(id__in=surplus).delete()
 
 
 def live_grant(sign_in_id: str) -> Grant | None:
