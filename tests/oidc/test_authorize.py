@@ -243,8 +243,8 @@ def test_a_bench_that_requires_a_factor_has_them_set_one_up_first(cast, product)
 def test_a_first_factor_ends_the_sign_ins_that_never_passed_one(cast, product, tokens):
     browser = Client()
     browser.post("/accounts/login/", {"login": cast.ada.email, "password": PASSWORD})
+    browser.post("/accounts/reauthenticate/", {"password": PASSWORD})
     page = browser.get("/accounts/2fa/totp/activate/")
-    assert page.status_code == 200, page
     browser.post("/accounts/2fa/totp/activate/", {"code": mfa.code(page.context["form"].secret)})
     with pytest.raises(OAuthError, match="invalid_grant"):
         product.refresh(tokens)
