@@ -79,7 +79,8 @@ class AuditAdmin(ListAdmin):
         if event.via_id:
             return two_lines(event.actor_label, f"via partner “{event.via_label}”")
         role = "as operator" if event.as_operator else ""
-        return two_lines(event.actor_label, role if event.actor_kind in ("user", "system") else event.actor_kind)
+        kind = role if event.actor_kind in ("user", "system") else swap_bench_word(event.actor_kind)
+        return two_lines(event.actor_label, kind)
 
     def details(self, event: AuditEvent) -> str:
         before, after = event.before or {}, event.after or {}

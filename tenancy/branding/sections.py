@@ -45,7 +45,7 @@ def missing_feature(bench: Access | Tenant, section: Section) -> str | None:
         return None
     feature = setting.removeprefix(FEATURE_PREFIX)
     answers = features_wanted.send(section, tenant_id=bench.tenant_id if isinstance(bench, Access) else bench.id)
-    return None if any(feature in features for _, features in answers) else feature
+    return None if any(feature in (features or ()) for _, features in answers) else feature
 
 
 def require_feature(bench: Access | Tenant, section: Section) -> None:

@@ -291,7 +291,7 @@ def test_mail_waits_sealed_for_a_server_that_is_down(committed_cast, mail_server
     eventually(all_delivered)
     [message] = mail_server.messages
     assert (message["To"], Delivery.objects.get().mail) == ("new@example.com", "")
-    assert invite["url"] in message.get_content()
+    assert all(invite["url"] in message.get_body([part]).get_content() for part in ("plain", "html"))
     assert refusal(api.post(f"webhooks/deliveries/{delivery.id}/replay")) == (409, "mail_already_sent")
 
 
