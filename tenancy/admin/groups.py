@@ -14,6 +14,7 @@ from tenancy.errors import found
 from tenancy.models import Group, GroupMember, Status
 from tenancy.models.group import MAX_DESCRIPTION_LENGTH
 from tenancy.sites import Menu, bench_site
+from tenancy.sites.consequences import Consequence, counted
 from tenancy.sites.fields import Suggesting
 from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
 from tenancy.sites.pages import FormPage
@@ -196,6 +197,11 @@ class DeleteGroup(GroupPage):
         super().prepare()
         groups.require_defined_here(self.access, self.group)
         self.title = f"Delete {self.group}?"
+
+    def consequences(self, **values: Any) -> list[Consequence]:
+        members, grants = self.group.members.filter(tenant_id=self.access.tenant_id).count(), self.group.grants.count()
+        text = f"This deletes its {counted(grants, 'permission')}, held here by {counted(members, 'member')}."
+        return [Consequence(text)] if grants else []
 
     def perform(self) -> HttpResponse:
         groups.delete_group(self.access, self.group.id, confirmed=self.confirmed)

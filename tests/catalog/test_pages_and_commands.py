@@ -18,10 +18,10 @@ def test_override_disable_and_restore_in_the_admin(family):
     assert b"comes from Acme" in browser.post(f"{page}/show/", {"data": "{}"}).content
     assert b"The data is not valid JSON" in browser.post(f"{page}/override/", {"data": "{size}"}).content
     browser.post(f"{page}/override/", {"data": '{"size": 2}'})
-    assert cells(browser, "/t/team/catalog/")[2:4] == ['{"size":2}', "This bench only"]
+    assert cells(browser, "/t/team/catalog/")[2:4] == ['{"size":2}', "Override This bench only"]
     browser.post(f"{page}/delete/")
     browser.post(f"{page}/disable/")
-    assert cells(browser, "/t/team/catalog/")[3] == "Disabled here"
+    assert cells(browser, "/t/team/catalog/")[3] == "Hidden here"
     assert cells(browser, "/t/squad/catalog/") == []
     browser.post(f"{page}/delete/")
     assert cells(browser, "/t/squad/catalog/")[3] == "Inherited from Acme"

@@ -160,3 +160,9 @@ def test_a_last_owner_is_told_before_trying_to_delete_their_account(cast):
     assert 'href="/t/acme/settings/delete/"' in page
     assert "/t/shared/members/" not in page
     assert "Delete my account" not in page
+
+
+def test_deleting_a_group_counts_its_permissions(cast):
+    group = cast.ada.api.post("tenants/acme/groups", {"name": "Billing"}, 201)["id"]
+    cast.ada.api.post("tenants/acme/grants", {"groupId": group, "resource": "a", "action": "b", "effect": "allow"}, 201)
+    assert "deletes its 1 permission" in text_of(cast.ada.browser.get(f"/t/acme/groups/{group}/delete/"))

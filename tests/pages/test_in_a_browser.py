@@ -67,6 +67,7 @@ def test_renaming_and_removing_a_passkey(cast, open_as):
     key = Authenticator.objects.create(user=cast.cy.user, type="webauthn", data={"name": LONG_NAME, "credential": {}})
     see, _ = open_as(cast.cy)
     see(LONG_NAME, "/accounts/2fa/webauthn/")
+    see("Delete my account", "/account/profile/delete/")
     see("Rename", f"/accounts/2fa/webauthn/keys/{key.pk}/edit/")
     see("Remove passkey", f"/accounts/2fa/webauthn/keys/{key.pk}/remove/")
 
@@ -140,6 +141,7 @@ def test_long_names_fit_a_phone(cast, open_as):
     see, page = open_as(cast.ada)
     see("to confirm", f"/t/{long.slug}/settings/delete/")
     see("only owner", "/account/profile/delete/")
+    open_as(cast.olga)[0](LONG_NAME, "/admin/audit/")
     see(LONG_NAME, "/t/acme/tenants/")
     assert page.viewport_size == NARROW
     assert page.locator(".wb-tree").evaluate("tree => tree.scrollWidth <= tree.clientWidth")

@@ -154,7 +154,7 @@ def test_the_usage_page_has_bars_and_a_chart(cast, clock):
     assert [title.text for title in soup(page).select(".wb-chart rect title")] == ["10 Mar: 10"]
 
 
-def test_the_countdown_runs_in_the_last_week(cast, clock):
+def test_the_countdown_runs_from_the_first_day(cast, clock):
     def notice():
         banner = soup(cast.nia.browser.get("/t/team/members/")).select_one(".wb-banner")
         return banner and banner.strong.text
@@ -166,10 +166,10 @@ def test_the_countdown_runs_in_the_last_week(cast, clock):
         clock.shift(timedelta(hours=hours))
         notices.append(notice())
     assert notices == [
-        None,
+        "The trial ends in 8 days",
         "The trial ends in 7 days",
         "The trial ends in 3 hours",
-        "The trial ended on 18 March 2031.",
+        "The trial ended on 18 Mar 2031, 12:00 UTC.",
     ]
 
 
