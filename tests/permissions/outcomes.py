@@ -49,6 +49,7 @@ SUBMISSIONS = {
     "admin/webhooks/new/": Submission({"url": "https://app.example.com/other"}, 200),
     "admin/webhooks/<webhook_id>/secret/": SHOWS_A_RESULT,
     f"{B}invites/new/": SHOWS_A_RESULT,
+    f"{B}scim/tokens/new/": SHOWS_A_RESULT,
     f"{B}tokens/new-agent/": SHOWS_A_RESULT,
     f"{B}explain/": Submission({"member": "cy@example.com"}, 200),
     f"{B}settings/leave/": Submission(refused={"owner": "no owner"}),
@@ -60,7 +61,7 @@ SUBMISSIONS = {
         refused=dict.fromkeys(["operator", "owner", "admin"], "is a person")
     ),
     f"{B}domains/": Submission({"domain": "example.org"}),
-    f"{B}groups/<group_id>/": Submission({"member": "ben@example.com"}),
+    f"{B}groups/<group_id>/": Submission({"member": "cy@example.com"}),
     f"{B}catalog/new/": Submission({"data": "{}"}),
     f"{B}connections/": Submission({"target_tenant_id": "globex"}),
     f"{ROOM}invites/new/": SHOWS_A_RESULT,
