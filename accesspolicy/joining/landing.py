@@ -39,5 +39,5 @@ def first_page_of(member: Membership, invite: Invite | None) -> str:
     """For someone who joined as they signed in, by the `invite` in hand, one that their signup held, or none."""
     if invite is None or invite.tenant_id != member.tenant_id:
         used = InviteUse.objects.filter(user_id=member.user_id, invite__tenant_id=member.tenant_id).last()
-        invite = used and used.invite
+        invite = used.invite if used else None
     return end_of(invite) if invite else member.tenant.get_absolute_url()

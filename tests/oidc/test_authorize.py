@@ -240,7 +240,10 @@ def test_a_bench_that_requires_a_factor_has_them_set_one_up_first(cast, product)
     assert bench_of(product, follow(browser, page, "continue to Product")) == "acme"
 
 
-def test_a_first_factor_ends_the_sign_ins_that_never_passed_one(cast, product, tokens):
+def test_a_first_factor_ends_the_sign_ins_that_never_passed_one(committed_cast):
+    # allauth tells of a new factor only once it is committed.
+    cast, product = committed_cast, Product()
+    tokens = product.sign_in(cast.ada)
     browser = Client()
     browser.post("/accounts/login/", {"login": cast.ada.email, "password": PASSWORD})
     browser.post("/accounts/reauthenticate/", {"password": PASSWORD})

@@ -18,6 +18,7 @@ from tenancy.authz.access import Access
 from tenancy.authz.actors import acting_as
 from tenancy.authz.credentials import Credential, CredentialKind, SignIn, SingleSignOn
 from tenancy.db.sql import execute_prepared, fetch_prepared
+from tenancy.errors import found
 from tenancy.models import User
 from tenancy.models.token import digest_of
 
@@ -92,7 +93,7 @@ def issue_code(app: App, access: Access, *, session_key: str, at: datetime, **bo
     credential, sso = access.actor.credential, access.actor.credential.sign_in.sso
     sign_in = AppSignIn.objects.create(
         app=app,
-        principal_id=access.principal_id,
+        principal_id=found(access.principal_id),
         session_digest=digest_of(session_key),
         methods=" ".join(dict.fromkeys(credential.sign_in.methods)),
         auth_time=int(at.timestamp()),
