@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from accesspolicy.joining.exclusions import excluded_among, exclusions_of
+from accesspolicy.joining.exclusions import end_exclusions, excluded_among, exclusions_of
 from accesspolicy.joining.policy import verdict_on
 from accesspolicy.joining.signup_gate import Verdict
 from accesspolicy.usage.quotas import require_seats
@@ -16,11 +16,12 @@ from tenancy.authz.access import Access
 from tenancy.authz.actors import COMMAND_LINE, Actor
 from tenancy.authz.gate import look_up
 from tenancy.db.bulk import insert_all
+from tenancy.db.compiled import fetch_instances
 from tenancy.db.locks import lock_tenants
-from tenancy.db.sql import among
+from tenancy.db.sql import among, as_array, in_array
 from tenancy.errors import Forbidden, NotFound, found
 from tenancy.models import Kind, Membership, Role, Status, Tenant, User
-from tenancy.models.membership import outranks
+from tenancy.models.membership import MembershipQuerySet, outranks
 
 
 def membership_of(user: User, tenant_id: str) -> Membership | None:
@@ -28,9 +29,13 @@ def membership_of(user: User, tenant_id: str) -> Membership | None:
     return Membership.objects.filter(user=user, tenant_id=tenant_id).first()
 
 
+def _memberships(user_ids: str, tenant_id: str) -> MembershipQuerySet:
+    return Membership.objects.filter(user__in=in_array(user_ids), tenant_id=tenant_id)
+
+
 def _memberships_of(users: Collection[User], tenant_id: str) -> dict[str | None, Membership]:
     """In any status, by the id of their person."""
-    members = Membership.objects.filter(user__in=[user.id for user in users], tenant_id=tenant_id)
+    members = fetch_instances(_memberships, user_ids=as_array(user.id for user in users), tenant_id=tenant_id)
     return {member.user_id: member for member in members}
 
 
@@ -73,7 +78,8 @@ def activate(*members: Membership) -> None:
             member.save()
     insert_all([member for member in members if member._state.adding])
     if users:
-        exclusions_of(*users).filter(tenant_id=tenant_id).delete()
+        end_exclusions(users, tenant_id)
+    if not all(user.provisioned for user in users):
         User.objects.filter(id__in=user_ids, provisioned=False).update(provisioned=True)
 
 

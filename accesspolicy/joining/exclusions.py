@@ -2,17 +2,27 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from itertools import groupby
 
 from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
 from accesspolicy.models import Exclusion
+from tenancy.db.compiled import fetch_instances
+from tenancy.db.sql import as_array, execute_prepared, fetch_prepared, in_array
 from tenancy.models import Hub, User
+
+_END = "DELETE FROM accesspolicy_exclusion WHERE digest = ANY(%s) AND tenant_id = %s"
+_EXCLUDE = """
+INSERT INTO accesspolicy_exclusion (digest, since, tenant_id)
+SELECT %s, %s, value FROM unnest(CAST(%s AS text[])) value WHERE true
+ON CONFLICT (digest, tenant_id) DO UPDATE SET since = excluded.since"""
 
 
 def _digests(addresses: Iterable[str]) -> dict[str, str]:
     """Each address by its digest."""
-    salt = Hub.objects.get_or_create()[0].salt
+    stored = fetch_prepared("SELECT salt FROM tenancy_hub", [])
+    salt = stored[0][0] if stored else Hub.objects.get_or_create()[0].salt
     return {salted_hmac("exclusion", text, secret=salt, algorithm="sha256").hexdigest(): text for text in addresses}
 
 
@@ -20,21 +30,25 @@ def exclusions_of(*users: User) -> QuerySet[Exclusion]:
     return Exclusion.objects.filter(digest__in=_digests(user.email for user in users))
 
 
+def end_exclusions(users: Iterable[User], tenant_id: str) -> None:
+    execute_prepared(_END, [as_array(_digests(user.email for user in users)), tenant_id])
+
+
+def _exclusions(digests: str, tenant_id: str) -> QuerySet[Exclusion]:
+    return Exclusion.objects.filter(digest__in=in_array(digests), tenant_id=tenant_id)
+
+
 def excluded_among(addresses: Iterable[str], tenant_id: str) -> dict[str, datetime]:
     """When each of these addresses that was put out of the tenant was."""
-    if not Exclusion.objects.filter(tenant_id=tenant_id).exists():
+    if not fetch_prepared("SELECT 1 FROM accesspolicy_exclusion WHERE tenant_id = %s LIMIT 1", [tenant_id]):
         return {}
     digests = _digests(addresses)
-    rows = Exclusion.objects.filter(digest__in=digests, tenant_id=tenant_id).values_list("digest", "since")
-    return {digests[digest]: since for digest, since in rows}
+    rows = fetch_instances(_exclusions, digests=as_array(digests), tenant_id=tenant_id)
+    return {digests[row.digest]: row.since for row in rows}
 
 
 def exclude(user: User, since: Mapping[str, datetime]) -> None:
     """`since` says, by tenant id, when they were put out."""
     [digest] = _digests([user.email])
-    Exclusion.objects.bulk_create(
-        [Exclusion(digest=digest, tenant_id=tenant_id, since=moment) for tenant_id, moment in since.items()],
-        update_conflicts=True,
-        unique_fields=["digest", "tenant"],
-        update_fields=["since"],
-    )
+    for moment, alike in groupby(sorted(since, key=since.__getitem__), since.__getitem__):
+        execute_prepared(_EXCLUDE, [digest, moment, as_array(alike)])

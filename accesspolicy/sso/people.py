@@ -4,15 +4,16 @@ Addresses are in normal form (`clean_address`).
 """
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from accesspolicy.joining.admission import admit, membership_of
 from accesspolicy.joining.policy import signup_verdict
 from accesspolicy.sso.models import Domain
-from tenancy.actions.accounts import NewAccount, insert_accounts
+from tenancy.actions.accounts import NewAccount, any_claimed, insert_accounts
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.db import tree
+from tenancy.db.compiled import fetch_instances
 from tenancy.db.locks import lock_addresses
 from tenancy.errors import Forbidden
 from tenancy.models import Membership, Role, Status, User
@@ -23,9 +24,13 @@ def domain_of(address: str) -> str:
     return address.rpartition("@")[2]
 
 
+def _verified(tenant_id: str, name: str) -> QuerySet[Domain]:
+    return Domain.objects.filter(tenant_id=tenant_id, name=name, verified=True)
+
+
 def verified_domain(tenant_id: str, address: str) -> Domain | None:
     """The bench's verified domain that the address is at. It may have lapsed."""
-    return Domain.objects.filter(tenant_id=tenant_id, name=domain_of(address), verified=True).first()
+    return next(iter(fetch_instances(_verified, tenant_id=tenant_id, name=domain_of(address))), None)
 
 
 def require_verified_domain(tenant_id: str, address: str) -> Domain:
@@ -63,7 +68,7 @@ def ensure_member(by: Access | Actor, tenant_id: str, address: str, *, name: str
     """
     lock_addresses(address)
     domain = require_verified_domain(tenant_id, address)
-    user = User.objects.known().filter(email=address).first()
+    user = User.objects.known().filter(email=address).first() if any_claimed([address]) else None
     if user and (member := membership_of(user, tenant_id)) and member.status == Status.ACTIVE:
         return member, False
     require_admits_new_people(domain)

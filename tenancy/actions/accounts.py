@@ -14,12 +14,16 @@ from tenancy.actions.tenants import require_root
 from tenancy.authz.actors import Actor
 from tenancy.db.bulk import insert_all
 from tenancy.db.locks import lock_addresses, lock_names
+from tenancy.db.sql import as_array, fetch_prepared
 from tenancy.errors import Conflict, Invalid
 from tenancy.models import User
 from tenancy.models.user import MAX_EXTERNAL_ID_LENGTH, address_is_verified
 from tenancy.password_hashes import clean_password_hash
 from tenancy.text.addresses import clean_address
 from tenancy.text.cleaning import clean_line, clean_person_name
+
+_CLAIMED = """
+SELECT 1 FROM tenancy_user WHERE email = ANY(%s) UNION ALL SELECT 1 FROM account_emailaddress WHERE email = ANY(%s)"""
 
 
 def accounts(actor: Actor, *, email: str | None = None, external_id: str | None = None) -> QuerySet[User]:
@@ -35,6 +39,11 @@ def account_by_address(actor: Actor, email: str) -> User:
     if user is None:
         raise Invalid("unknown_user", f"No account has the address {email.strip()}.", field="email")
     return user
+
+
+def any_claimed(addresses: Iterable[str]) -> bool:
+    """Whether any account has one of them or wants to move to it, proven or not. Far quicker than asking which."""
+    return bool(fetch_prepared(_CLAIMED, [as_array(addresses)] * 2))
 
 
 def evict_unproven_claims(*addresses: str, keep: User | None = None) -> None:
@@ -94,9 +103,10 @@ def insert_accounts(actor: Actor, wanted: Iterable[NewAccount], *, vouched_for: 
     """The caller has decided that the actor may, and holds a transaction."""
     by_email = {new.email: new for new in map(NewAccount.cleaned, wanted)}
     lock_addresses(*by_email)
-    evict_unproven_claims(*by_email)
-    if taken := User.objects.filter(email__in=by_email).values_list("email", flat=True)[:1]:
-        raise Conflict("email_taken", f"{taken[0]} already has an account.", field="email")
+    if any_claimed(by_email):
+        evict_unproven_claims(*by_email)
+        if taken := User.objects.filter(email__in=by_email).values_list("email", flat=True)[:1]:
+            raise Conflict("email_taken", f"{taken[0]} already has an account.", field="email")
     _reserve_external_ids(*(new.external_id for new in by_email.values() if new.external_id))
     users = [
         User(

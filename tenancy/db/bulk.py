@@ -1,4 +1,4 @@
-"""Inserts new rows of one model."""
+"""Writes rows of one model, without building the SQL each time."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -71,3 +71,12 @@ def insert_all(rows: Sequence[models.Model]) -> None:
                     copy.write_row(values_of(row))
         else:
             cursor.executemany(insert, [values_of(row) for row in rows])
+
+
+def update_row(row: models.Model, *names: str) -> None:
+    """Like `save(update_fields=names)`, for fields that do nothing before a save."""
+    connection, meta = connections[DEFAULT_DB_ALIAS], row._meta
+    fields: list[Any] = [meta.get_field(name) for name in names]
+    columns = ", ".join(f'"{field.column}" = %s' for field in fields)
+    values = [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+    execute_prepared(f'UPDATE {meta.db_table} SET {columns} WHERE "{meta.pk.column}" = %s', [*values, row.pk])

@@ -11,6 +11,7 @@ from django.db.models import Expression, QuerySet
 from tenancy.db.sql import fetch_prepared, on_postgresql
 
 Rows = TypeVar("Rows", bound=QuerySet[Any])
+Row = TypeVar("Row", bound=models.Model)
 
 
 class Listing(Generic[Rows]):
@@ -67,3 +68,27 @@ def fetch_compiled(build: Callable[..., QuerySet[Any, Any]], **arguments: Any) -
     if not on_postgresql():
         return [tuple(cell.replace(tzinfo=UTC) if type(cell) is datetime else cell for cell in row) for row in rows]
     return rows
+
+
+def fetch_instances(build: Callable[..., QuerySet[Row]], **texts: str) -> list[Row]:
+    """Like `fetch_compiled`, for a queryset of whole rows with no `select_related` and no annotation."""
+    sql, names = _compile(build, tuple((name, str) for name in texts))
+    model, attributes, converters = _columns(build, tuple(texts))
+    connection, instances = connections[DEFAULT_DB_ALIAS], []
+    for row in map(list, fetch_prepared(sql, [texts[name] for name in names])):
+        for place, column, convert in converters:
+            row[place] = convert(row[place], column, connection)
+        instances.append(model.from_db(DEFAULT_DB_ALIAS, attributes, row))
+    return instances
+
+
+@lru_cache(maxsize=512)
+def _columns(build: Callable[..., QuerySet[Any]], names: tuple[str, ...]) -> tuple[Any, list[str], list[Any]]:
+    model, connection = build(**{name: Parameter(name, str) for name in names}).model, connections[DEFAULT_DB_ALIAS]
+    columns = [field.cached_col for field in model._meta.concrete_fields]
+    converters = [
+        (place, column, convert)
+        for place, column in enumerate(columns)
+        for convert in [*connection.ops.get_db_converters(column), *column.get_db_converters(connection)]
+    ]
+    return model, [column.target.attname for column in columns], converters

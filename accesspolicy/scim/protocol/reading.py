@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
 from scim2_models import (
     Context,
     InvalidFilterException,
@@ -27,6 +28,7 @@ MAX_GROUP_OPERATIONS = 1000
 
 # Providers send these back as they got them. The password is never kept.
 _DROPPED = frozenset({"id", "meta", "schemas", "groups", "password"})
+_BOOLEAN = TypeAdapter(bool)
 _UserPatch, _GroupPath = PatchOp[WholeUser], Path[Group]
 
 
@@ -95,6 +97,10 @@ def read_user_patch(body: Any) -> Callable[[Resource], Resource]:
     operations = [each for each in _operations(body, MAX_USER_OPERATIONS) if each.path.lower() != "password"]
     if not operations:
         return dict
+    if len(operations) == 1 and operations[0].op != "remove" and operations[0].path == "active":
+        # By far the most common, and it needs none of the library's copying and checking of the whole user.
+        active = _BOOLEAN.validate_python(operations[0].value)
+        return lambda resource: resource | {"active": active}
     sent = {"schemas": [PatchOp.__schema__], "Operations": list(map(_for_the_library, operations))}
     patch = _UserPatch.model_validate(sent, scim_ctx=Context.RESOURCE_PATCH_REQUEST)
 

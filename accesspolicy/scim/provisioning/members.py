@@ -4,15 +4,16 @@ A deactivation also reaches the benches below, since whoever left the company mu
 """
 
 from contextlib import suppress
+from functools import partial
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from accesspolicy.actions.removal import end_membership, last_owners_among, require_no_last_owner, rows_of
 from accesspolicy.actions.shown_tokens import tokens_beyond
 from accesspolicy.joining.admission import activate, admit
 from accesspolicy.joining.exclusions import exclude
-from accesspolicy.oidc.models import AppSignIn
 from accesspolicy.scim.models import PASSING, Deactivation, Problem, ScimGroupMember, ScimUser
 from accesspolicy.sso.people import ensure_member, require_admits_new_people, require_verified_domain
 from tenancy import audit
@@ -21,10 +22,12 @@ from tenancy.actions.tokens import set_paused
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.db import tree
-from tenancy.db.locks import lock_addresses, lock_tenants
-from tenancy.db.sql import among, as_array, execute_prepared, fetch_prepared
+from tenancy.db.compiled import fetch_instances
+from tenancy.db.locks import lock_tenants
+from tenancy.db.sql import as_array, execute_prepared, fetch_prepared
 from tenancy.errors import Conflict, Invalid, Refusal, found
-from tenancy.models import Membership, Role, Status
+from tenancy.models import Membership, Role, Status, User
+from tenancy.models.membership import MembershipQuerySet
 from tenancy.text.cleaning import MAX_NAME_LENGTH, clean_person_name
 
 VIA = "scim"
@@ -32,8 +35,10 @@ VIA = "scim"
 _OF_THE_ADDRESS = (Problem.ADDRESS_UNCONFIRMED, Problem.ADDRESS_NOT_VERIFIED, Problem.EMAIL_TAKEN)
 
 _MEMBER_AT_ADDRESS = """
-SELECT m.id, (SELECT s.id FROM scim_scimuser s WHERE s.member_id = m.id) FROM tenancy_membership m
-WHERE m.user_id = (SELECT id FROM tenancy_user WHERE email = %s) AND m.tenant_id = %s"""
+SELECT id FROM tenancy_membership WHERE user_id = (SELECT id FROM tenancy_user WHERE email = %s) AND tenant_id = %s"""
+_SUSPEND = "UPDATE tenancy_membership SET status = 'suspended' WHERE id = ANY(%s)"
+_END_APP_SIGN_INS = "DELETE FROM oidc_appsignin WHERE principal_id = ANY(%s)"
+_WAS_SHOWN_A_TOKEN = "SELECT 1 FROM tenancy_token WHERE shown_to_id = %s LIMIT 1"
 _MARK = """
 INSERT INTO scim_deactivation (tenant_id, member_id) SELECT %s, value FROM unnest(CAST(%s AS text[])) value WHERE true
 ON CONFLICT (member_id) DO UPDATE SET tenant_id = excluded.tenant_id"""
@@ -53,8 +58,7 @@ def settle(access: Access, user: ScimUser) -> None:
         problem = _suspend(access, user.member) if user.member else ""
     elif not problem:
         try:
-            with transaction.atomic():
-                problem = _bring_in(access, user)
+            problem = _bring_back(access, user, user.member) if user.member else _bring_in(access, user)
         except Refusal as refusal:
             if refusal.code not in Problem.values:
                 raise
@@ -67,26 +71,40 @@ def _find_member(access: Access, user: ScimUser) -> str:
     """Whoever is in the bench under that address is the provider's to deactivate, whatever their domain."""
     if not user.address:
         return Problem.NO_ADDRESS
-    lock_addresses(user.address)
-    for member_id, holder_id in fetch_prepared(_MEMBER_AT_ADDRESS, [user.address, access.tenant_id]):
-        if holder_id not in (None, user.id):
-            return Problem.DUPLICATE_ADDRESS
-        user.member = Membership.objects.select_related("user").get(id=member_id)
-        lock_tenants(*_benches_of(access, user.member))
-        return join_groups(access, user)
-    return ""
+    if not (rows := fetch_prepared(_MEMBER_AT_ADDRESS, [user.address, access.tenant_id])):
+        return ""
+    member = member_with_account(rows[0][0])
+    _locked_memberships(access, member)
+    if ScimUser.objects.filter(member=member).exclude(id=user.id).exists():
+        return Problem.DUPLICATE_ADDRESS
+    user.member = member
+    return join_groups(access, user)
 
 
-def _benches_of(access: Access, member: Membership) -> list[str]:
-    within = Membership.objects.filter(user_id=member.user_id, tenant__in=tree.subtree_ids(access.tenant_id))
-    return list(within.values_list("tenant_id", flat=True))
+def _membership(member_id: str) -> MembershipQuerySet:
+    return Membership.objects.filter(id=member_id)
+
+
+def _account(user_id: str) -> QuerySet[User]:
+    return User.objects.filter(id=user_id)
+
+
+def member_with_account(member_id: str) -> Membership:
+    member = found(next(iter(fetch_instances(_membership, member_id=member_id)), None))
+    member.user = found(next(iter(fetch_instances(_account, user_id=member.user_id or "")), None))
+    return member
+
+
+def _within(user_id: str, tenant_id: str) -> MembershipQuerySet:
+    return Membership.objects.filter(user_id=user_id, tenant__in=tree.subtree_ids(tenant_id))
 
 
 def _locked_memberships(access: Access, member: Membership) -> list[Membership]:
     """Their memberships of the benches below, as they now are. Refreshes `member` too."""
-    benches = _benches_of(access, member)
+    read = partial(fetch_instances, _within, user_id=member.user_id or "", tenant_id=access.tenant_id)
+    benches = {each.tenant_id for each in read()}
     lock_tenants(*benches)
-    fresh = {each.id: each for each in Membership.objects.filter(user_id=member.user_id, tenant__in=among(benches))}
+    fresh = {each.id: each for each in read() if each.tenant_id in benches}
     own = found(fresh.pop(member.id, None))
     member.role, member.status, member.removed_at = own.role, own.status, own.removed_at
     for each in fresh.values():
@@ -102,11 +120,13 @@ def _sparing_last_owners(below: list[Membership]) -> list[Membership]:
 
 
 def _bring_in(access: Access, user: ScimUser) -> str:
-    member = user.member
-    if member is None:
-        name = account_name(user)
-        user.member, user.made_account = ensure_member(access, access.tenant_id, user.address, name=name, via=VIA)
-        return join_groups(access, user)
+    name = account_name(user)
+    user.member, user.made_account = ensure_member(access, access.tenant_id, user.address, name=name, via=VIA)
+    return join_groups(access, user)
+
+
+@transaction.atomic
+def _bring_back(access: Access, user: ScimUser, member: Membership) -> str:
     if member.status == Status.ACTIVE and user.problem not in (*PASSING, Problem.TOO_MANY_GROUPS):
         return ""
     below, person = _locked_memberships(access, member), found(member.user)
@@ -149,11 +169,12 @@ def _suspend(access: Access, member: Membership) -> str:
         require_no_last_owner(rows_of([member]))
     leaving_below = _sparing_last_owners(below)
     if leaving := [member] * (member.status == Status.ACTIVE) + leaving_below:
-        benches = [each.tenant_id for each in leaving]
-        rows_of(leaving).update(status=Status.SUSPENDED)
+        ids, benches = as_array(each.id for each in leaving), [each.tenant_id for each in leaving]
+        execute_prepared(_SUSPEND, [ids])
+        execute_prepared(_END_APP_SIGN_INS, [ids])
         exclude(found(member.user), dict.fromkeys(benches, timezone.now()))
-        set_paused(tokens_beyond(member.user_id, benches, None), True)
-        AppSignIn.objects.filter(principal__in=among(each.id for each in leaving)).delete()
+        if fetch_prepared(_WAS_SHOWN_A_TOKEN, [member.user_id]):
+            set_paused(tokens_beyond(member.user_id, benches, None), True)
         _record_status(access, leaving, Status.ACTIVE, Status.SUSPENDED)
         _mark_as_ours(access, leaving)
     return Problem.LAST_OWNER_BELOW if len(leaving_below) < len(below) else ""

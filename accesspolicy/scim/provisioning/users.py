@@ -13,7 +13,8 @@ from accesspolicy.sso.people import domain_of
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.caps import Cap, require_under_cap
-from tenancy.db.bulk import insert_all
+from tenancy.db.bulk import insert_all, stored_fields, update_row
+from tenancy.db.compiled import fetch_instances
 from tenancy.db.locks import lock_addresses, lock_names
 from tenancy.errors import Conflict, Invalid, TooLarge, found
 from tenancy.text.addresses import normal_address
@@ -24,6 +25,8 @@ Resource = dict[str, Any]
 MAX_USER_BYTES = 16 * 1024
 MAX_EMAILS = 10
 MAX_KEY_LENGTH = 256
+
+_CHANGEABLE = [field.name for field in stored_fields(ScimUser) if field.name not in ("id", "tenant", "created_at")]
 
 
 def users_in(tenant_id: str) -> QuerySet[ScimUser]:
@@ -80,10 +83,19 @@ def _name_taken() -> Conflict:
     return Conflict("name_taken", "Another user has that userName.")
 
 
+def _user(user_id: str) -> QuerySet[ScimUser]:
+    return ScimUser.objects.filter(id=user_id)
+
+
 def locked_user(access: Access, user_id: str) -> ScimUser:
     """Take this lock before any other."""
     lock_names(f"scim user {access.tenant_id} {user_id}")
-    return found(users_in(access.tenant_id).filter(id=user_id).select_related("member__user").first())
+    user = found(
+        next((each for each in fetch_instances(_user, user_id=user_id) if each.tenant_id == access.tenant_id), None)
+    )
+    if user.member_id:
+        user.member = members.member_with_account(user.member_id)
+    return user
 
 
 @transaction.atomic(savepoint=False)
@@ -119,13 +131,14 @@ def update_user(access: Access, user_id: str, change: Callable[[Resource], Resou
     if changed:
         user.modified_at = timezone.now()
     try:
-        user.save(force_update=True)
+        update_row(user, *_CHANGEABLE)
     except IntegrityError:
         raise _name_taken() from None
     if "emails" in changed:
         user.emails.all().delete()
         insert_all(_emails_of(user))
-    if changed:
+    # A member's suspension and return have events of their own.
+    if changed and not (changed == ["active"] and user.member):
         audit.record(access, "scim_user.updated", user, after={"active": user.active, "attributes": changed})
     return user
 
