@@ -11,7 +11,6 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 import flask
-import httpx
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -92,8 +91,11 @@ def signer(name="current", days=365):
 
 
 @contextlib.contextmanager
-def saml_provider(directory):
-    """pysaml2's identity provider. It reads the hub's metadata, and signs in whoever `state.person` is."""
+def saml_provider(directory, host="127.0.0.1"):
+    """pysaml2's identity provider. It reads the hub's metadata, and signs in whoever `state.person` is.
+
+    Browsers reach it as `host`.
+    """
     from saml2 import BINDING_HTTP_POST, BINDING_HTTP_REDIRECT, config, metadata, saml, server
 
     if not shutil.which("xmlsec1"):
@@ -104,7 +106,7 @@ def saml_provider(directory):
     state = SimpleNamespace(hub_metadata=None, sign="sign_assertion")
 
     def configuration(**more):
-        endpoints = {"single_sign_on_service": [(f"{state.url}/sso", BINDING_HTTP_REDIRECT)]}
+        endpoints = {"single_sign_on_service": [(f"{state.url}/sso".replace("127.0.0.1", host), BINDING_HTTP_REDIRECT)]}
         files = {"key_file": str(directory / "key.pem"), "cert_file": str(directory / "certificate.pem")}
         service = {"idp": {"endpoints": endpoints}}
         return config.IdPConfig().load({"entityid": f"{state.url}/idp", "service": service, **files, **more})
@@ -115,8 +117,7 @@ def saml_provider(directory):
 
     @app.get("/sso")
     def sign_in():
-        theirs = state.hub_metadata or httpx.get(state.hub_metadata_url).text
-        provider = server.Server(config=configuration(metadata={"inline": [theirs]}))
+        provider = server.Server(config=configuration(metadata={"inline": [state.hub_metadata]}))
         request = provider.parse_authn_request(flask.request.args["SAMLRequest"], BINDING_HTTP_REDIRECT).message
         arguments = provider.response_args(request, [BINDING_HTTP_POST])
         subject, attributes = state.person

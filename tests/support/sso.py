@@ -16,7 +16,7 @@ from tests.support.mfa import code
 
 NEW = "new@example.com"
 # Making a client for each call would load the system's certificates each time.
-web = httpx.Client(verify=False)
+web = httpx.Client()
 
 
 def hold_domain(cast, bench="acme", name="example.com"):

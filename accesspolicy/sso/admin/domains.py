@@ -93,7 +93,7 @@ class VerifyDomain(DomainPage):
         except Conflict as refusal:
             messages.error(self.request, refusal.detail)
             return redirect(self.url)
-        return self.done(f"{self.domain} is verified.", self.url)
+        return self.done(f"{self.domain} is verified.")
 
 
 @bench_site.page
