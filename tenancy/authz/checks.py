@@ -22,6 +22,7 @@ REASONS: dict[Reason, str] = {
     "not_a_member": "They are not an active member.",
     "tenant_expired": "The bench has expired, so only reading is allowed.",
     "mfa_required": "They must first set up two-step verification.",
+    "sso_required": "They must first sign in through their organization.",
     "sensitive": "Reading this takes `manage`, or a grant of `read` that names it.",
     "owner_required": "Only an owner can do this, whatever the grants say.",
     "workbench": "The workbench's own participants, visibility and shares decide.",

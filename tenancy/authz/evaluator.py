@@ -25,6 +25,7 @@ Reason = Literal[
     "not_a_member",
     "tenant_expired",
     "mfa_required",
+    "sso_required",
     "sensitive",
     "owner_required",
     "workbench",

@@ -89,7 +89,8 @@ def with_hidden_links(access: Access, rows: QuerySet[Any], paths: Iterable[str])
     """Those of the rows from which one of the paths, such as `customer__name`, leads to something hidden."""
     hiding = rows.none()
     for path in () if reads_everything(access) else paths:
-        model, steps = rows.model, []
+        model: Any = rows.model
+        steps = []
         for name in path.split("__"):
             model = next((field.related_model for field in model._meta.get_fields() if field.name == name), None)
             if not _guarded(model):

@@ -71,7 +71,7 @@ class TenantSerializer(serializers.ModelSerializer[Any]):
     def to_representation(self, instance: Any) -> dict[str, Any]:
         data = super().to_representation(instance)
         if derived := self._derived_fields:
-            lists = [field.source for field in derived.values() if isinstance(field, serializers.ManyRelatedField)]
+            lists = [str(each.source) for each in derived.values() if isinstance(each, serializers.ManyRelatedField)]
             [shown] = links.as_shown(self.context["view"].access, [instance], lists=lists)
             if shown is not instance:
                 data |= {name: value for name, value in super().to_representation(shown).items() if name in derived}

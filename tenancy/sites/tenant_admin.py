@@ -55,7 +55,7 @@ class ScopedForm(forms.ModelForm):  # type: ignore[type-arg]
         for name, field in self.fields.items():
             if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
                 field.queryset = scope.linkable(self.access, field.queryset, self.instance, name)
-                field.label_from_instance = _masking(self.access, field.label_from_instance)  # type: ignore[method-assign]
+                field.label_from_instance = _masking(self.access, field.label_from_instance)  # type: ignore[method-assign, assignment]
                 if field.empty_label is not None:
                     field.empty_label = "Choose…" if field.required else "None"
 

@@ -23,9 +23,14 @@ _HUB_SETTINGS = (
     "DJANGO_",
 )
 
+_SILENT_NAME_SERVER = socket.socket(type=socket.SOCK_DGRAM)
+_SILENT_NAME_SERVER.bind(("127.0.0.1", 0))
+
 
 def without_hub_settings(environment):
-    return {name: value for name, value in environment.items() if not name.startswith(_HUB_SETTINGS)}
+    """But for a name server on loopback that never answers, so that no test can ask a real one about a domain."""
+    rest = {name: value for name, value in environment.items() if not name.startswith(_HUB_SETTINGS)}
+    return rest | {"WORKBENCH_DNS_SERVERS": f"127.0.0.1:{_SILENT_NAME_SERVER.getsockname()[1]}"}
 
 
 def skips_are_failures():

@@ -46,7 +46,7 @@ class StaticFilesMiddleware(WhiteNoiseMiddleware):
             return self.get_response(request)  # type: ignore[no-any-return]
         if versioned := _VERSIONED.fullmatch(request.path_info):
             request.path_info = f"/static/{versioned[2]}"
-        response: Any = super().__call__(request)  # type: ignore[no-untyped-call]
+        response: Any = super().__call__(request)
         if response.status_code != 200:
             return response  # type: ignore[no-any-return]
         # During an upgrade a page from a new node may ask an old one, whose file must not be kept.
