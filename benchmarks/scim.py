@@ -40,7 +40,7 @@ class Provider:
         assert response.status < 300, (self.name, response.status, content)
         return content and json.loads(content)
 
-    def patch(self, path, **operation):
+    def patch(self, path, /, **operation):
         self.send(
             "PATCH", path, {"schemas": ["urn:ietf:params:scim:api:messages:2.0:PatchOp"], "Operations": [operation]}
         )
