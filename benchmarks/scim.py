@@ -16,7 +16,7 @@ from benchmarks.load import cpu_seconds
 from tests.support.postgres import throwaway_cluster
 from tests.support.server import Deployment
 
-CONNECTIONS, USERS, ROUNDS, SAMPLES = 8, 500, 3, 50
+CONNECTIONS, USERS, ROUNDS, SAMPLES = 8, 300, 3, 50
 CORE = "urn:ietf:params:scim:schemas:core:2.0"
 VERIFY_DOMAIN = """
 from accesspolicy.sso.models import Domain
@@ -27,8 +27,9 @@ Domain.objects.create(tenant=Tenant.objects.get(slug="acme"), name="acme.example
 class Provider:
     """Keeps a connection for each thread."""
 
-    def __init__(self, name, server, base, token):
+    def __init__(self, name, server, base, token, cluster):
         self.name, self.server, self.base, self.local = name, server, base, threading.local()
+        self.pids = server.process.pid, int((cluster.data / "postmaster.pid").read_text().split()[0])
         self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/scim+json"}
 
     def send(self, method, path, body=None):
@@ -62,11 +63,11 @@ class Provider:
         self.patch(f"Users/{user_id}", op="replace", path="active", value=False)
 
     def timed(self, work, items):
-        """The results, how many came a second, and the server's CPU for each in ms."""
-        started, cpu = time.monotonic(), cpu_seconds(self.server.process.pid)
+        """The results, how many came a second, and the CPU for each in ms, of server and database together."""
+        started, cpu = time.monotonic(), sum(map(cpu_seconds, self.pids))
         with ThreadPoolExecutor(CONNECTIONS) as threads:
             results = list(threads.map(work, items))
-        seconds, cpu = time.monotonic() - started, cpu_seconds(self.server.process.pid) - cpu
+        seconds, cpu = time.monotonic() - started, sum(map(cpu_seconds, self.pids)) - cpu
         return results, len(items) / seconds, cpu / len(items) * 1000
 
     def round(self, label, size):
@@ -78,26 +79,28 @@ class Provider:
         return *creating, *deactivating
 
 
-def workbench(hub):
+def workbench(hub, cluster):
     hub.run("setup", "--email", "operator@example.com")
     hub.run("tenant", "create", "Acme")
     hub.run("shell", "-c", VERIFY_DOMAIN)
     token = hub.run("scim", "create-token", "acme")
-    return Provider("Workbench", hub.start("serve", "--workers", WORKERS), "/scim/v2", token)
+    return Provider("Workbench", hub.start("serve", "--workers", WORKERS), "/scim/v2", token, cluster)
 
 
-def better_auth(server):
+def better_auth(server, cluster):
     script = installed_by_npm("better_auth_scim")[1] / "server.mjs"
     server.settings["PORT"] = str(server.port)
     server.run(script, "migrate")
-    return Provider("@better-auth/scim", server.start(str(script)), "/api/auth/scim/v2", server.settings["TOKEN"])
+    return Provider(
+        "@better-auth/scim", server.start(str(script)), "/api/auth/scim/v2", server.settings["TOKEN"], cluster
+    )
 
 
 def race(providers):
     for provider in providers:
-        provider.round("warm", USERS // 2)
+        provider.round("warm", USERS)
     rounds = [[provider.round(f"round{number}", USERS) for provider in providers] for number in range(ROUNDS)]
-    print("| | Created a second | Server CPU, ms | Deactivated a second | Server CPU, ms |\n|---|---|---|---|---|")
+    print("| | Created a second | CPU, ms | Deactivated a second | CPU, ms |\n|---|---|---|---|---|")
     for provider, results in zip(providers, zip(*rounds, strict=True), strict=True):
         medians = map(statistics.median, zip(*results, strict=True))
         print("| {} | {:,.0f} | {:.1f} | {:,.0f} | {:.1f} |".format(provider.name, *medians))
@@ -147,11 +150,11 @@ def main():
         settings = {"SECRET": secret, "TOKEN": secret[::-1], "WORKERS": WORKERS, "NODE_ENV": "production"}
         peer = Peer(directory, ["node"], DATABASE_URL=create_database(cluster, "better_auth"), **settings)
         try:
-            ours = workbench(hub)
-            race([ours, better_auth(peer)])
+            ours = workbench(hub, cluster)
+            race([ours, better_auth(peer, cluster)])
             peer.stop()
             suspended = execute(url, "SELECT count(*) FROM tenancy_membership WHERE status = 'suspended'")
-            assert suspended == [(USERS // 2 + USERS * ROUNDS,)]
+            assert suspended == [(USERS * (ROUNDS + 1),)]
             large_directory(ours, url)
         finally:
             hub.stop()

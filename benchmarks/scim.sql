@@ -7,7 +7,7 @@ CREATE TEMP TABLE people AS
 CREATE PROCEDURE pg_temp.copy_rows(name text, model text, changes text, how_many int) LANGUAGE plpgsql AS $$ BEGIN
   EXECUTE format(
     'INSERT INTO %1$I SELECT new.* FROM (SELECT * FROM %1$I WHERE %2$s LIMIT 1) model, people,
-       jsonb_populate_record(model, jsonb_build_object(%3$s)) new WHERE n <= %4$s', name, model, changes, how_many);
+       jsonb_populate_record(NULL::%1$I, to_jsonb(model) || jsonb_build_object(%3$s)) new WHERE n <= %4$s', name, model, changes, how_many);
 END $$;
 CALL pg_temp.copy_rows('tenancy_user', $$email LIKE '%@acme.example'$$,
   $$'id', 'usr_' || key, 'email', people.email$$, 100000);

@@ -94,6 +94,13 @@ def admit_all(
     by: Access | Actor, roles: Mapping[User, str], tenant_id: str, *, via: str, welcomed_at: datetime | None = None
 ) -> list[Membership]:
     """The caller has decided that they may join. Someone who is already in keeps the higher role."""
+    return admit_without_savepoint(by, roles, tenant_id, via=via, welcomed_at=welcomed_at)
+
+
+def admit_without_savepoint(
+    by: Access | Actor, roles: Mapping[User, str], tenant_id: str, *, via: str, welcomed_at: datetime | None = None
+) -> list[Membership]:
+    """For a caller whose own atomic block rolls back on a refusal."""
     lock_tenants(tenant_id)
     members = _memberships_of(roles, tenant_id)
     returning = _require_none_put_out(roles, members, tenant_id, welcomed_at)

@@ -6,10 +6,10 @@ Addresses are in normal form (`clean_address`).
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from accesspolicy.joining.admission import admit, membership_of
+from accesspolicy.joining.admission import admit_without_savepoint, membership_of
 from accesspolicy.joining.policy import signup_verdict
 from accesspolicy.sso.models import Domain
-from tenancy.actions.accounts import NewAccount, any_claimed, insert_accounts
+from tenancy.actions.accounts import NewAccount, any_claimed, evict_unproven_claims, insert_at_free_addresses
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.db import tree
@@ -68,7 +68,8 @@ def ensure_member(by: Access | Actor, tenant_id: str, address: str, *, name: str
     """
     lock_addresses(address)
     domain = require_verified_domain(tenant_id, address)
-    user = User.objects.known().filter(email=address).first() if any_claimed([address]) else None
+    claimed = any_claimed([address])
+    user = User.objects.known().filter(email=address).first() if claimed else None
     if user and (member := membership_of(user, tenant_id)) and member.status == Status.ACTIVE:
         return member, False
     require_admits_new_people(domain)
@@ -78,5 +79,7 @@ def ensure_member(by: Access | Actor, tenant_id: str, address: str, *, name: str
             detail = f"This hub is closed to new accounts. Its operator can open it to {domain} by marking it verified."
             raise Forbidden("signup_closed", detail)
         actor, new = by.actor if isinstance(by, Access) else by, NewAccount(address, name, email_verified=True)
-        [user] = insert_accounts(actor, [new], vouched_for=False, provisioned=True)
-    return admit(by, user, tenant_id, Role.MEMBER, via=via), is_new
+        if claimed:
+            evict_unproven_claims(address)
+        [user] = insert_at_free_addresses(actor, {address: new.cleaned()}, vouched_for=False, provisioned=True)
+    return admit_without_savepoint(by, {user: Role.MEMBER}, tenant_id, via=via)[0], is_new

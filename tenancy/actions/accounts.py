@@ -107,6 +107,13 @@ def insert_accounts(actor: Actor, wanted: Iterable[NewAccount], *, vouched_for: 
         evict_unproven_claims(*by_email)
         if taken := User.objects.filter(email__in=by_email).values_list("email", flat=True)[:1]:
             raise Conflict("email_taken", f"{taken[0]} already has an account.", field="email")
+    return insert_at_free_addresses(actor, by_email, vouched_for=vouched_for, provisioned=provisioned)
+
+
+def insert_at_free_addresses(
+    actor: Actor, by_email: Mapping[str, NewAccount], *, vouched_for: bool, provisioned: bool
+) -> list[User]:
+    """For cleaned accounts, whose addresses the caller has locked and found unclaimed."""
     _reserve_external_ids(*(new.external_id for new in by_email.values() if new.external_id))
     users = [
         User(

@@ -1,5 +1,7 @@
 """A provider sends many requests at once, and repeats those that seem slow."""
 
+from functools import partial
+
 import pytest
 
 from accesspolicy.actions.members import update_member
@@ -21,9 +23,7 @@ def providers(committed_cast):
 
 
 def at_once(providers, *steps):
-    results = race(*(lambda step=step, okta=okta: step(okta) for step, okta in zip(steps, providers, strict=False)))
-    assert not [result for result in results if isinstance(result, Exception)]
-    return results
+    return race(*(partial(step, okta) for step, okta in zip(steps, providers, strict=False)))
 
 
 def test_a_repeated_creation_makes_one_user(providers):

@@ -84,14 +84,13 @@ def _write(access: Access, request: ScimRequest, target: Target) -> ScimResponse
     kind, id_ = SERVICE.resource_type_at(target.endpoint or ""), target.resource_id or ""
     asked, operation = _asked(kind, request), target.operation
     body = None if operation is Operation.delete else _body(request, large=kind is not USERS)
+    # Listing a large group's members after each patch would cost far more than the patch.
+    shown = operation is not Operation.delete and (kind is USERS or operation is not Operation.patch or bool(asked))
+    status = HTTPStatus.CREATED if operation is Operation.create else HTTPStatus.OK if shown else HTTPStatus.NO_CONTENT
     with transaction.atomic():
-        changed = (_write_user if kind is USERS else _write_group)(access, operation, id_, body)
-        # Listing a large group's members after each change would cost far more than the change.
-        shown = changed is not None and (kind is USERS or operation is not Operation.patch or asked is not None)
-        status = (
-            HTTPStatus.CREATED if operation is Operation.create else HTTPStatus.OK if shown else HTTPStatus.NO_CONTENT
-        )
+        # Before the bench is locked. A refusal rolls it back.
         note_call(access.tenant_id, request.method, request.path, int(status))
+        changed = (_write_user if kind is USERS else _write_group)(access, operation, id_, body)
     if not shown:
         return ScimResponse(status)
     location = SERVICE.resource_location(request.base_url, kind, changed.pk)

@@ -110,7 +110,9 @@ def create_user(access: Access, resource: Resource) -> ScimUser:
     except IntegrityError:
         raise _name_taken() from None
     insert_all(_emails_of(user))
-    audit.record(access, "scim_user.created", user, after={"active": user.active, "problem": user.problem or None})
+    # `member.joined` already tells of someone whose account it made.
+    if not user.made_account:
+        audit.record(access, "scim_user.created", user, after={"active": user.active, "problem": user.problem or None})
     return user
 
 
