@@ -1,8 +1,9 @@
 """The provider's groups are the bench's groups."""
 
+from contextlib import contextmanager
+
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from accesspolicy.scim.provisioning.waiting import admit_those_waiting
 from tenancy.models import GroupMember
@@ -18,6 +19,19 @@ def trio(okta):
 
 def inside(group_id):
     return sorted(row.principal.email[0] for row in GroupMember.objects.filter(group_id=group_id))
+
+
+@contextmanager
+def statements_on_members():
+    seen = []
+
+    def note(execute, sql, params, many, context):
+        if "scimgroupmember" in sql:
+            seen.append(f"{sql} {params}")
+        return execute(sql, params, many, context)
+
+    with connection.execute_wrapper(note):
+        yield seen
 
 
 def test_both_ways_to_remove_take_out_only_those_and_can_be_repeated(okta, trio):
@@ -53,18 +67,17 @@ def test_a_rename_with_no_path_keeps_the_members(okta, trio):
 
 def test_excluded_members_are_not_loaded(okta, trio):
     group = okta.add_group("Sales", *trio)
-    with CaptureQueriesContext(connection) as queries:
+    with statements_on_members() as statements:
         shown = [okta.get(f"Groups/{group}", excludedAttributes="members")]
         shown += okta.get("Groups", excludedAttributes="members")["Resources"]
-        assert not any("scimgroupmember" in query["sql"] for query in queries)
+    assert not statements
     assert [(each["displayName"], "members" in each) for each in shown] == [("Sales", False)] * 2
 
 
 def test_adding_a_member_names_no_other(okta, trio):
     group = okta.add_group("Sales", trio[0])
-    with CaptureQueriesContext(connection) as queries:
+    with statements_on_members() as statements:
         okta.patch(f"Groups/{group}", {"op": "add", "path": "members", "value": [{"value": trio[1]}]}, status=204)
-        statements = [query["sql"] for query in queries if "scimgroupmember" in query["sql"]]
     assert statements
     assert all(trio[1] in sql and trio[0] not in sql for sql in statements)
     assert inside(group) == ["a", "b"]

@@ -148,9 +148,7 @@ def _search(access: Access, request: ScimRequest, target: Target) -> Document:
     start, total, members = min(search.start_index or 1, MAX_START_INDEX), 0, 0
     page: list[Document] = []
     for kind in kinds:
-        matching = condition(
-            USER_TABLE if kind is USERS else GROUP_TABLE, access.tenant_id, search.filter and search.filter.ast
-        )
+        matching = condition(USER_TABLE if kind is USERS else GROUP_TABLE, access.tenant_id, search.filter)
         rows, skip, room = (
             _rows(access, kind).filter(matching),
             max(start - 1 - total, 0),

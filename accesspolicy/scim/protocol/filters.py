@@ -72,8 +72,8 @@ GROUP_TABLE = Table(
 )
 
 
-def condition(table: Table, tenant_id: str, node: FilterNode | None) -> Q:
-    return Q() if node is None else _Translator(table, tenant_id, node).visit(node)
+def condition(table: Table, tenant_id: str, sent: ScimFilter[Any] | None) -> Q:
+    return Q() if sent is None else _Translator(table, tenant_id, sent.ast).visit(sent.ast)
 
 
 def _unsupported(attribute: object) -> InvalidFilterException:
@@ -127,7 +127,7 @@ class _Translator(FilterVisitor[Q]):
             return _NOTHING
         name, part = attribute.field_name, attribute.sub_field_name
         if rows := self.table.lists.get(name):
-            if part not in rows.columns:
+            if part is None or part not in rows.columns:
                 raise _unsupported(path)
             matching = _compare(F(rows.columns[part]), attribute, op, value)
             return matching if self.within else self._any(rows, matching)

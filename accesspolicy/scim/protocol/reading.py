@@ -56,12 +56,15 @@ def _operations(body: Any, most: int) -> Iterator[Operation]:
         if op not in ("add", "replace", "remove"):
             raise InvalidValueException(detail="An op is add, replace or remove.")
         if op != "remove" and "value" not in each:
-            raise InvalidValueException(detail=f"An {op} operation needs a value.")
+            raise InvalidValueException(detail=f"The operation {op} needs a value.")
         if not path and op == "remove":
             raise NoTargetException(detail="A remove operation needs a path.")
-        if not path and not isinstance(value, dict):
+        if path:
+            values = [(path, value)]
+        elif isinstance(value, dict):
+            values = [(key, item) for key, item in value.items() if key.lower() not in _DROPPED]
+        else:
             raise InvalidValueException(detail="An operation with no path needs an object as its value.")
-        values = [(path, value)] if path else [pair for pair in value.items() if pair[0].lower() not in _DROPPED]
         if (count := count + max(len(values), 1)) > most:
             raise InvalidValueException(detail=f"This PATCH can change at most {most:,} attributes.")
         for key, item in values:

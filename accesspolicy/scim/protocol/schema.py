@@ -16,7 +16,7 @@ class Email(scim.Email):
 
 class Manager(scim.Manager):
     value: Annotated[str | None, scim.CaseExact.true] = None
-    ref: scim.Reference["User"] | None = Field(None, serialization_alias="$ref", validation_alias="$ref")
+    ref: scim.Reference["User"] | None = Field(None, serialization_alias="$ref", validation_alias="$ref")  # type: ignore[assignment,type-arg]
 
     @model_validator(mode="before")
     @classmethod
@@ -36,7 +36,7 @@ class Member(scim.ComplexAttribute):
     """Groups do not nest."""
 
     value: Annotated[str | None, scim.Mutability.immutable, scim.CaseExact.true] = None
-    ref: Annotated[scim.Reference["User"] | None, scim.Mutability.immutable] = Field(
+    ref: Annotated[scim.Reference["User"] | None, scim.Mutability.immutable] = Field(  # type: ignore[type-arg]
         None, serialization_alias="$ref", validation_alias="$ref"
     )
 

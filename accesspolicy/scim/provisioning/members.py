@@ -75,7 +75,11 @@ def _find_member(access: Access, user: ScimUser) -> str:
         return ""
     member = member_with_account(rows[0][0])
     _locked_memberships(access, member)
-    if ScimUser.objects.filter(member=member).exclude(id=user.id).exists():
+    return _take(access, user, member)
+
+
+def _take(access: Access, user: ScimUser, member: Membership) -> str:
+    if not user.made_account and ScimUser.objects.filter(member=member).exclude(id=user.id).exists():
         return Problem.DUPLICATE_ADDRESS
     user.member = member
     return join_groups(access, user)
@@ -121,8 +125,8 @@ def _sparing_last_owners(below: list[Membership]) -> list[Membership]:
 
 def _bring_in(access: Access, user: ScimUser) -> str:
     name = account_name(user)
-    user.member, user.made_account = ensure_member(access, access.tenant_id, user.address, name=name, via=VIA)
-    return join_groups(access, user)
+    member, user.made_account = ensure_member(access, access.tenant_id, user.address, name=name, via=VIA)
+    return _take(access, user, member)
 
 
 @transaction.atomic
