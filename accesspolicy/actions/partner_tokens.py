@@ -4,8 +4,9 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from accesspolicy.joining.invites import revoke_all_invites
-from accesspolicy.joining.revocations import revoke_groups, unspent
+from accesspolicy.joining.revocations import revoke_groups
 from accesspolicy.models import Invite
+from accesspolicy.open_invites import unspent
 from tenancy.actions.tokens import revoke_all
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor

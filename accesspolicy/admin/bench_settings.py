@@ -4,7 +4,6 @@ from django import forms
 from django.db import transaction
 from django.http import HttpResponse
 
-from accesspolicy.actions import foresight
 from accesspolicy.actions.members import remove_member
 from accesspolicy.actions.removal import last_owners_among, rows_of
 from accesspolicy.actions.restructuring import (
@@ -15,6 +14,7 @@ from accesspolicy.actions.restructuring import (
     require_deletable,
     require_movable,
 )
+from accesspolicy.admin import foresight
 from accesspolicy.admin.losses import KEEP_TOKENS, in_words
 from tenancy import directory
 from tenancy.actions.tenants import set_icon, update_tenant

@@ -1,6 +1,6 @@
 """Puts into words what a change to a membership would end or pause."""
 
-from accesspolicy.actions.foresight import Losses
+from accesspolicy.admin.foresight import Losses
 from tenancy.authz.access import Access
 from tenancy.models import Membership, TokenKind
 from tenancy.sites.consequences import Consequence, counted, some_of

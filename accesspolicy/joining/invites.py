@@ -11,10 +11,11 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from accesspolicy.joining.admission import admit, membership_of, require_not_put_out
-from accesspolicy.joining.revocations import revoke_groups, unspent
+from accesspolicy.joining.revocations import revoke_groups
 from accesspolicy.joining.rooms import managing_role
 from accesspolicy.joining.signup_gate import Verdict
 from accesspolicy.models import Invite, InviteRevocation, InviteUse
+from accesspolicy.open_invites import unspent
 from tenancy import audit
 from tenancy.actions.group_members import Place, beyond_giver, change_places_unguarded
 from tenancy.authz.access import Access

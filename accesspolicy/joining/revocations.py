@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from django.db.models import Exists, F, Max, OuterRef, QuerySet
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from accesspolicy.models import Invite, InviteRevocation
+from accesspolicy.open_invites import unmarked
+from accesspolicy.open_invites import unspent as unspent
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
@@ -24,22 +26,13 @@ class InviteGroup(NamedTuple):
     role: str
 
 
-def _unmarked(invites: QuerySet[Invite]) -> QuerySet[Invite]:
-    return invites.filter(revoked_at=None, expires_at__gt=timezone.now(), uses__lt=F("max_uses"))
-
-
-def unspent(invites: QuerySet[Invite]) -> QuerySet[Invite]:
-    alike = InviteRevocation.objects.filter(**{name: OuterRef(name) for name in InviteGroup._fields})
-    return _unmarked(invites).filter(~Exists(alike.filter(made_until__gte=OuterRef("created_at"))))
-
-
 def revoke_groups(
     by: Access | Actor, invites: QuerySet[Invite], *, reason: str, only: Callable[[InviteGroup], bool] = bool
 ) -> None:
     """`invites` must hold whole groups. The caller has decided that `by` may, and has locked their benches."""
     latest = {
         group: made_until
-        for *key, made_until in _unmarked(invites).values_list(*InviteGroup._fields).annotate(Max("created_at"))
+        for *key, made_until in unmarked(invites).values_list(*InviteGroup._fields).annotate(Max("created_at"))
         if only(group := InviteGroup(*key))
     }
     if not latest:
@@ -60,7 +53,7 @@ def _mark_some(state: State) -> State | None:
     for key in groups[:_GROUPS_A_STEP]:
         group = InviteGroup(*key)._asdict()
         made_until = InviteRevocation.objects.filter(**group).values("made_until")
-        covered = _unmarked(Invite.objects.filter(**group, created_at__lte=made_until))
+        covered = unmarked(Invite.objects.filter(**group, created_at__lte=made_until))
         invites += covered.select_for_update(of=["self"], no_key=True)[: STEP_ROWS - len(invites)]
         if len(invites) == STEP_ROWS:
             break

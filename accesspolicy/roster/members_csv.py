@@ -8,7 +8,7 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 
 from accesspolicy.joining.invites import InviteJudge, InviteState, invites_of
-from accesspolicy.joining.revocations import unspent
+from accesspolicy.open_invites import unspent
 from accesspolicy.roster.group_cells import GroupCells
 from tenancy import directory
 from tenancy.authz.access import Access

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from django.db.models import Count, QuerySet, Sum
 from django.db.models.functions import Greatest
 
-from accesspolicy.joining.revocations import unspent
 from accesspolicy.models import Invite
+from accesspolicy.open_invites import unspent
 from tenancy.actions.tokens import live_tokens
 from tenancy.caps import Cap
 from tenancy.catalog.models import CatalogEntry, Credential, Provider

@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 
 from accesspolicy.actions.creation import require_may_create_workbench
 from accesspolicy.admin.invites import InviteForm, lack_of_seats
-from accesspolicy.joining.revocations import unspent
+from accesspolicy.open_invites import unspent
 from sharing.actions import participants, shares, workbenches
 from sharing.admin.base import MemberPicker, RoomPage
 from sharing.models import Share, Visibility

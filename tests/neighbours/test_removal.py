@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from accesspolicy.actions.account_deletion import delete_account
 from accesspolicy.actions.members import remove_member
-from accesspolicy.joining.revocations import unspent
 from accesspolicy.models import Invite
+from accesspolicy.open_invites import unspent
 from tenancy.models import AuditEvent, Grant, Membership
 from tests.support.api import refusal
 from tests.support.cleanups import finish_cleanups

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
-from accesspolicy.joining.revocations import unspent
+from accesspolicy.open_invites import unspent
 from sharing.actions import participants, shares
 from sharing.actions.workbenches import may_create_workbench
 from sharing.addresses import link_to

@@ -9,8 +9,8 @@ from django.db.models import Count, Max, Q, QuerySet
 from accesspolicy.actions.removal import rows_of
 from accesspolicy.actions.shown_tokens import tokens_beyond
 from accesspolicy.joining.invites import InviteJudge, InviteState, invites_by
-from accesspolicy.joining.revocations import unspent
 from accesspolicy.models import Invite
+from accesspolicy.open_invites import unspent
 from accesspolicy.scim.models import ScimToken
 from tenancy.db.sql import among
 from tenancy.models import Grant, Membership, Status, Token
