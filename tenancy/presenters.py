@@ -303,10 +303,13 @@ class AuditEventData(TypedDict):
     target: AuditTarget
     before: dict[str, Any] | None
     after: dict[str, Any] | None
+    source: Literal["hub", "product"]
+    ip: str | None
+    requestId: str | None
     createdAt: datetime
 
 
-def audit_event_data(event: AuditEvent) -> AuditEventData:
+def audit_event_data(event: AuditEvent, *, to_operator: bool = False) -> AuditEventData:
     return {
         "id": event.id,
         "tenantId": event.tenant_id or None,
@@ -321,5 +324,8 @@ def audit_event_data(event: AuditEvent) -> AuditEventData:
         "target": {"type": event.target_type, "id": event.target_id, "label": event.target_label},
         "before": event.before,
         "after": event.after,
+        "source": event.source,
+        "ip": event.ip_shown(to_operator=to_operator),
+        "requestId": event.request_id or None,
         "createdAt": event.created_at,
     }

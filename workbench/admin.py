@@ -15,6 +15,7 @@ from sharing.gate import Conversation, conversations, guest_room_ids, guest_room
 from tenancy import audit, directory
 from tenancy.actions.accounts import accounts
 from tenancy.actions.tokens import partner_tokens
+from tenancy.audit.wording import describe_all
 from tenancy.branding.sections import Section, is_shown
 from tenancy.models import Membership, Status, Tenant
 from tenancy.sites import Menu, account_site, bench_site, operator_site
@@ -46,14 +47,14 @@ class Overview(Page):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         access = self.access
-        events = audit.events_of(access).order_by("-created_at")[:6] if access.can_see("audit") else []
+        events = list(audit.events_of(access).order_by("-created_at")[:6]) if access.can_see("audit") else []
         steps = self.steps() if access.is_owner_or_admin and not access.expired else []
         rooms = conversations(access) if self.shows_section(Section.WORKBENCHES) else []
         return super().get_context_data(
             ancestors=directory.ancestors(access)[::-1],
             figures=self.figures(rooms),
             steps=[] if all(step.done for step in steps) else steps,
-            events=events,
+            events=list(zip(events, describe_all(events), strict=True)),
             rooms=[] if events else liveliest(rooms, 0, 6),
         )
 

@@ -11,6 +11,7 @@ from accesspolicy.roster.members_csv import members_csv
 from accesspolicy.roster.planning import Options, plan_import, require_may_import
 from accesspolicy.roster.presenters import ImportData, ImportSummaryData, import_data, import_summary_data
 from accesspolicy.roster.reading.people import read_people
+from tenancy.api.audit_log import AuditFilters
 from tenancy.audit.csv import bench_audit_csv, hub_audit_csv
 from tenancy.errors import Invalid
 from tenancy.rest.inputs import Query
@@ -115,16 +116,16 @@ class MemberExport(TenantView):
 
 class AuditExport(TenantView):
     @endpoint(media_type="text/csv")
-    def get(self) -> StreamingHttpResponse:
+    def get(self, query: AuditFilters) -> StreamingHttpResponse:
         """Download the bench's audit log as CSV."""
-        return bench_audit_csv(self.access).response()
+        return bench_audit_csv(self.access, query.filters()).response()
 
 
 class HubAuditExport(HubView):
     @endpoint(media_type="text/csv")
-    def get(self) -> StreamingHttpResponse:
+    def get(self, query: AuditFilters) -> StreamingHttpResponse:
         """Download the whole hub's audit log as CSV."""
-        return hub_audit_csv(self.actor).response()
+        return hub_audit_csv(self.actor, query.filters()).response()
 
 
 class BenchExport(TenantView):

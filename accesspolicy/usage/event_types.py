@@ -14,11 +14,11 @@ class QuotaThresholdData(TypedDict):
 
 
 EVENT_TYPES = [
-    EventType("plan.created"),
-    EventType("plan.deleted"),
-    EventType("plan.updated"),
-    EventType("policy.updated"),
-    EventType("quota.threshold", QuotaThresholdData),
-    EventType("tenant.resumed"),
-    EventType("tenant.suspended"),
+    EventType("plan.created", "{actor} created the plan {target}."),
+    EventType("plan.deleted", "{actor} deleted the plan {target}."),
+    EventType("plan.updated", "{actor} changed the plan {target}."),
+    EventType("policy.updated", "{actor} changed the limits of {target}."),
+    EventType("quota.threshold", data=QuotaThresholdData),
+    EventType("tenant.resumed", "{actor} resumed the bench {target}."),
+    EventType("tenant.suspended", "{actor} suspended the bench {target}."),
 ]

@@ -1,95 +1,161 @@
-import re
-from datetime import datetime
+import contextlib
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import cached_property
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.contrib import admin
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import QuerySet
+from django.http import QueryDict
 from django.utils.html import format_html, format_html_join
-from django.utils.text import camel_case_to_spaces
 
 from tenancy import audit
-from tenancy.audit.csv import bench_audit_csv, hub_audit_csv
+from tenancy.audit.csv import audit_csv
+from tenancy.audit.details import Detail
+from tenancy.audit.filters import SEARCHED_EVENTS, Filters, Search, kinds, search_horizon
+from tenancy.audit.names import bench_names
+from tenancy.audit.wording import describe_all
 from tenancy.branding.words import swap_bench_word
-from tenancy.models import AuditEvent, Tenant
+from tenancy.errors import Invalid
+from tenancy.models import AuditEvent
 from tenancy.sites import Menu, bench_site, operator_site
 from tenancy.sites.downloads import DownloadPage
-from tenancy.sites.lists import Button, Choice, ListAdmin, two_lines
+from tenancy.sites.lists import Button, Choice, ListAdmin, PlainChangeList, two_lines
 from tenancy.sites.site import SiteRequest
-from tenancy.sites.tags import when
+from tenancy.sites.tags import exactly, when
 from tenancy.text.downloads import Download
 
-SEARCHED_EVENTS = 25_000
+DETAILS_IN_VIEW = 6
 
 _SPAN = Choice("span", "Search in", [("all", "All events (slower)")], f"The latest {SEARCHED_EVENTS:,} events")
-_TIME = re.compile(r"^(\d{4}-\d\d-\d\d)T(\d\d:\d\d)\S*Z$")
+_NARROWING = ("q", "person", "kind", "from", "to", "actorId", "targetId")
 
 
-def _is_worth_showing(key: str) -> bool:
-    # Raw ids mean nothing to a reader; the API has them.
-    return key not in ("id", "createdAt") and not key.endswith("Id")
+def _zone(name: str) -> tzinfo:
+    with contextlib.suppress(ValueError, OSError, ZoneInfoNotFoundError):
+        return ZoneInfo(name)
+    return UTC
 
 
-def _in_words(value: Any) -> str:
-    if isinstance(value, list):
-        value = ", ".join(map(_in_words, value))
-    elif isinstance(value, dict):
-        value = " ".join(map(_in_words, value.values()))
-    elif isinstance(value, bool):
-        value = "yes" if value else "no"
-    text = "none" if value in (None, "") else _TIME.sub(r"\1 \2 UTC", str(value))
-    return text if len(text) <= 80 else f"{text[:79]}…"
+def _midnight(asked: QueryDict, name: str, days_later: int = 0) -> datetime | None:
+    """In the reader's zone, which the browser sends with the form."""
+    if not asked.get(name):
+        return None
+    try:
+        day = date.fromisoformat(asked[name]) + timedelta(days=days_later)  # type: ignore[arg-type]
+        return datetime.combine(day, time(), _zone(asked.get("zone", ""))).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise Invalid("invalid", "Write a date such as 2030-01-31.", field=name) from None
+
+
+class Asked:
+    """What a request's query string wants of a log."""
+
+    def __init__(self, request: SiteRequest, events: QuerySet[AuditEvent], tenant_id: str | None) -> None:
+        self.given = given = request.GET
+        filters = Filters(
+            actor_id=given.get("actorId") or None,
+            target_id=given.get("targetId") or None,
+            since=_midnight(given, "from"),
+            until=_midnight(given, "to", days_later=1),
+        )
+        words, person, kind = (given.get(name, "").strip()[:200] for name in ("q", "person", "kind"))
+        self.events, self.search = (
+            filters.apply(events),
+            Search(tenant_id=tenant_id, words=words, person=person, kind=kind),
+        )
+
+    @cached_property
+    def horizon(self) -> datetime | None:
+        return search_horizon(self.events) if self.search.words else None
+
+    def all(self) -> QuerySet[AuditEvent]:
+        return self.search.apply(self.events)
+
+    def latest(self, count: int) -> QuerySet[AuditEvent]:
+        bounded = self.horizon and not self.given.get(_SPAN.parameter)
+        return self.search.latest(self.events.filter(created_at__gte=self.horizon) if bounded else self.events, count)
+
+
+def _asked_of_bench(request: SiteRequest) -> Asked:
+    return Asked(request, audit.events_of(request.access), request.access.tenant_id)
+
+
+def _asked_of_hub(request: SiteRequest) -> Asked:
+    return Asked(request, audit.all_events(request.actor), None)
+
+
+class DescribedChangeList(PlainChangeList):
+    """Looks up the names for a whole page at once."""
+
+    def get_results(self, request: Any) -> None:
+        super().get_results(request)
+        events = list(self.result_list)
+        benches = bench_names({event.tenant_id for event in events} - {""}) if "where" in self.list_display else {}
+        for event, description in zip(events, describe_all(events), strict=True):
+            event.description, event.bench_name = description, benches.get(event.tenant_id)
+            event.shown_ip = event.ip_shown(to_operator=request.actor.operator)
+
+
+def _lines(details: list[Detail]) -> str:
+    def values(detail: Detail) -> str:
+        shown = (exactly(value) if isinstance(value, datetime) else value for value in detail.values)
+        return format_html_join(" → ", "{}", zip(shown))
+
+    return format_html_join("", "<span>{}: {}</span>", ((detail.label, values(detail)) for detail in details))
 
 
 class AuditAdmin(ListAdmin):
     route = "audit/"
     title = "Audit log"
     empty = "Changes will be recorded here as they happen."
-    list_display = ["event", "by", "details", "time"]
-    search_hint = "Search by person, event or target"
+    change_list_template = "site/audit_log.html"
+    list_display = ["event", "by", "time"]
+    search_hint = "Search for words or names"
 
-    def buttons(self, request: SiteRequest) -> list[Button]:
-        return [Button("Export CSV", "export/")]
-
-    def events(self, request: SiteRequest) -> QuerySet[AuditEvent]:
+    def ask(self, request: SiteRequest) -> Asked:
         raise NotImplementedError
 
-    def horizon(self, request: SiteRequest) -> datetime | None:
-        """Where a search stops unless told to go on. No index helps it, so it reads every event that it covers."""
-        if not request.GET.get("q", "").strip():
-            return None
-        times = self.events(request).order_by("-created_at").values_list("created_at", flat=True)
-        return times[SEARCHED_EVENTS : SEARCHED_EVENTS + 1].first()
+    def buttons(self, request: SiteRequest) -> list[Button]:
+        narrowed = any(map(request.GET.get, _NARROWING))
+        return [Button("Export CSV", f"export/?{request.GET.urlencode()}" if narrowed else "export/")]
 
-    def rows(self, request: SiteRequest) -> QuerySet[AuditEvent]:
-        events, text = self.events(request), request.GET.get("q", "").strip()
-        if not request.GET.get(_SPAN.parameter) and (horizon := self.horizon(request)):
-            events = events.filter(created_at__gte=horizon)
-        matches = Q(action__icontains=text) | Q(actor_label__icontains=text) | Q(target_label__icontains=text)
-        matches |= Q(via_label__icontains=text)
-        return events.filter(matches) if text else events
+    def get_changelist(self, request: SiteRequest, **kwargs: Any) -> type[PlainChangeList]:
+        return DescribedChangeList
 
-    def changelist_view(self, request: SiteRequest, extra_context: dict[str, Any] | None = None) -> Any:
-        choices = [(_SPAN, request.GET.get(_SPAN.parameter))] if self.horizon(request) else []
-        return super().changelist_view(request, {"choices": choices})
+    def get_choices(self, request: Any) -> list[Choice]:
+        labels = [(kind, swap_bench_word(label)) for kind, label in kinds().items()]
+        return [Choice("kind", "Kind", labels, "Any kind"), *([_SPAN] if request.asked.horizon else [])]
 
-    def event(self, event: AuditEvent) -> str:
-        return two_lines(swap_bench_word(event.summary), event.target_label)
+    def rows(self, request: Any) -> QuerySet[AuditEvent]:
+        if not hasattr(request, "audit_rows"):
+            number = request.GET.get("p", "")
+            pages = int(number[:9]) if number.isdecimal() else 1
+            request.audit_rows = request.asked.latest(pages * self.list_per_page + 1).defer("search_text")
+        return request.audit_rows  # type: ignore[no-any-return]
 
-    def by(self, event: AuditEvent) -> str:
-        if event.via_id:
-            return two_lines(event.actor_label, f"via partner “{event.via_label}”")
-        role = "as operator" if event.as_operator else ""
-        kind = role if event.actor_kind in ("user", "system") else swap_bench_word(event.actor_kind)
-        return two_lines(event.actor_label, kind)
+    def changelist_view(self, request: Any, extra_context: dict[str, Any] | None = None) -> Any:
+        request.asked = self.ask(request)
+        return super().changelist_view(request, {"narrowed": any(map(request.GET.get, _NARROWING))})
 
-    def details(self, event: AuditEvent) -> str:
-        before, after = event.before or {}, event.after or {}
-        lines = [
-            (camel_case_to_spaces(key), " → ".join(_in_words(side[key]) for side in (before, after) if key in side))
-            for key in filter(_is_worth_showing, {**before, **after})
-            if before.get(key) is not None or after.get(key) is not None
-        ]
-        return format_html('<small class="wb-facts">{}</small>', format_html_join("", "<span>{}: {}</span>", lines))
+    @admin.display(description="What happened")
+    def event(self, event: Any) -> str:
+        sentence, details = event.description
+        facts = _lines(details[:DETAILS_IN_VIEW])
+        if more := details[DETAILS_IN_VIEW:]:
+            facts = format_html("{}<details><summary>{} more</summary>{}</details>", facts, len(more), _lines(more))
+        return format_html('<div class="wb-event">{}<div class="wb-facts">{}</div></div>', sentence, facts)
+
+    def by(self, event: Any) -> str:
+        if event.from_product:
+            how = "reported by the product"
+        elif event.via_id:
+            how = f"via partner “{event.via_label}”"
+        elif event.actor_kind in ("user", "system", "visitor"):
+            how = "as operator" if event.as_operator else ""
+        else:
+            how = swap_bench_word(event.actor_kind)
+        return two_lines(event.actor_label, " · ".join(filter(None, [how, event.shown_ip])))
 
     @admin.display(description="When")
     def time(self, event: AuditEvent) -> str:
@@ -102,22 +168,21 @@ class BenchAuditAdmin(AuditAdmin):
     intro = "Every change in this bench: who made it, and what it was before."
     resource = "audit"
 
-    def events(self, request: SiteRequest) -> QuerySet[AuditEvent]:
-        return audit.events_of(request.access)
+    def ask(self, request: SiteRequest) -> Asked:
+        return _asked_of_bench(request)
 
 
 @admin.register(AuditEvent, site=operator_site)
 class HubAuditAdmin(AuditAdmin):
     menu = Menu("Audit log", "history", 90)
-    intro = "Every change on this hub."
-    list_display = ["event", "where", "by", "details", "time"]
+    intro = "Every change and sign-in on this hub."
+    list_display = ["event", "where", "by", "time"]
 
-    def events(self, request: SiteRequest) -> QuerySet[AuditEvent]:
-        name = Subquery(Tenant.objects.filter(id=OuterRef("tenant_id")).values("name"))
-        return audit.all_events(request.actor).annotate(tenant_name=name)
+    def ask(self, request: SiteRequest) -> Asked:
+        return _asked_of_hub(request)
 
     def where(self, event: Any) -> str:
-        return event.tenant_name or ("A deleted bench" if event.tenant_id else "The hub")
+        return event.bench_name or swap_bench_word("A deleted bench" if event.tenant_id else "The hub")
 
 
 @bench_site.page
@@ -127,7 +192,7 @@ class ExportBenchAudit(DownloadPage):
     shows = "audit"
 
     def download(self) -> Download:
-        return bench_audit_csv(self.access)
+        return audit_csv(self.access.tenant.slug, _asked_of_bench(self.request).all(), self.actor)
 
 
 @operator_site.page
@@ -136,4 +201,4 @@ class ExportHubAudit(DownloadPage):
     name = "export_audit"
 
     def download(self) -> Download:
-        return hub_audit_csv(self.actor)
+        return audit_csv("hub", _asked_of_hub(self.request).all(), self.actor)

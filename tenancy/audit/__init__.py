@@ -8,15 +8,19 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
+from tenancy.audit.indexing import index
 from tenancy.authz.access import Access
-from tenancy.authz.actors import Actor
+from tenancy.authz.actors import Actor, ActorKind
 from tenancy.cleanup.queue import State, Task
 from tenancy.db.bulk import insert_all
 from tenancy.models import AuditEvent, Record
+from tenancy.origin import current_ip, current_request_id
 
 Facts = Mapping[str, Any] | None
 
 _LOGS_A_STEP = 50
+# What these do during a call is not the caller's doing, or is told to another customer.
+_WITHOUT_ORIGIN = (ActorKind.SYSTEM, ActorKind.BENCH)
 
 # Sent inside a transaction, with `action`, `tenant_id` and `events`. The outbox listens.
 recorded = Signal()
@@ -75,11 +79,13 @@ def record_many(
 def record_changes(by: Access | Actor | Author, action: str, changes: Iterable[Change]) -> list[AuditEvent]:
     """Records one action in the logs of any number of tenants, in one statement."""
     author = by if isinstance(by, Author) else author_of(by)
+    origin = {} if author.actor_kind in _WITHOUT_ORIGIN else {"ip": current_ip(), "request_id": current_request_id()}
     events = [
         AuditEvent(
             tenant_id=change.tenant_id or "",
             action=action,
             **author._asdict(),
+            **origin,
             target_type=change.target._meta.model_name or "",
             target_id=str(change.target.pk),
             target_label=change.target.audit_label,
@@ -88,12 +94,18 @@ def record_changes(by: Access | Actor | Author, action: str, changes: Iterable[C
         )
         for change in changes
     ]
+    return store(events)
+
+
+def store(events: list[AuditEvent]) -> list[AuditEvent]:
+    """Writes new events of one actor, and queues their webhooks."""
+    index(events)
     insert_all(events)
     if len({event.tenant_id for event in events}) <= _LOGS_A_STEP:
         _announce(events)
     else:
         # Finding the webhooks takes a statement for each tenant.
-        ANNOUNCE_EVENTS.queue(author.actor_id, {"eventIds": [event.id for event in events]})
+        ANNOUNCE_EVENTS.queue(events[0].actor_id, {"eventIds": [event.id for event in events]})
     return events
 
 

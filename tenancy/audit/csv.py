@@ -3,6 +3,7 @@
 from django.db.models import QuerySet
 
 from tenancy import audit
+from tenancy.audit.filters import Filters
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.db.sizes import in_chunks
@@ -26,18 +27,23 @@ _COLUMNS = {
     "after": "after",
     "via": "via_label",
     "viaId": "via_id",
+    "source": "source",
+    "ip": "shown_ip",
+    "requestId": "request_id",
 }
 
 
-def bench_audit_csv(access: Access) -> Download:
-    return _csv(f"{access.tenant.slug}-audit.csv", audit.events_of(access))
+def bench_audit_csv(access: Access, filters: Filters) -> Download:
+    return audit_csv(access.tenant.slug, filters.apply(audit.events_of(access)), access.actor)
 
 
-def hub_audit_csv(actor: Actor) -> Download:
-    return _csv("hub-audit.csv", audit.all_events(actor))
+def hub_audit_csv(actor: Actor, filters: Filters) -> Download:
+    return audit_csv("hub", filters.apply(audit.all_events(actor)), actor)
 
 
-def _csv(filename: str, events: QuerySet[AuditEvent]) -> Download:
-    stored = in_chunks(events.values_list(*_COLUMNS.values()))
-    rows = ([dumps(cell).decode() if isinstance(cell, dict) else cell for cell in row] for row in stored)
-    return csv_download(filename, list(_COLUMNS), rows)
+def audit_csv(name: str, events: QuerySet[AuditEvent], reader: Actor) -> Download:
+    def row(event: AuditEvent) -> list[object]:
+        cells = {**vars(event), "source": event.source, "shown_ip": event.ip_shown(to_operator=reader.operator)}
+        return [dumps(cell).decode() if isinstance(cell, dict) else cell for cell in map(cells.get, _COLUMNS.values())]
+
+    return csv_download(f"{name}-audit.csv", list(_COLUMNS), map(row, in_chunks(events.defer("search_text", "names"))))

@@ -35,7 +35,7 @@ def announce(event_type: str, tenant_id: str, data: Mapping[str, Any]) -> None:
 
 
 def announce_recorded(action: str, tenant_id: str, events: Iterable[AuditEvent], **kwargs: Any) -> None:
-    announce_many(action, tenant_id, map(audit_event_data, events))
+    announce_many(action, tenant_id, (audit_event_data(event, to_operator=True) for event in events))
 
 
 def announce_many(event_type: str, tenant_id: str, each_data: Iterable[Mapping[str, Any]]) -> None:

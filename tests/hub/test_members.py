@@ -7,7 +7,7 @@ from django.utils import timezone
 from accesspolicy.actions.account_deletion import delete_account
 from accesspolicy.actions.members import remove_member, update_member
 from tenancy import directory
-from tenancy.admin.audit_log import SEARCHED_EVENTS
+from tenancy.audit.filters import SEARCHED_EVENTS
 from tenancy.db.bulk import insert_all
 from tenancy.models import AuditEvent, Grant, Membership, Token
 from tests.support.api import Api, refusal

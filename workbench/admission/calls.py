@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from django.conf import settings
 
+from tenancy.origin import current_origin
 from workbench.operations import metrics
-from workbench.operations.logs import request_id
 
 logger = logging.getLogger("workbench.access")
 
@@ -40,8 +40,8 @@ class Call:
             self.request_id = f"{random.getrandbits(64):016x}"
 
     def tag_logs(self) -> None:
-        """Whatever this thread or task logs from now on carries the call's id."""
-        request_id.set(self.request_id)
+        """Whatever this thread or task logs or audits from now on carries the call's id."""
+        current_origin.set(self)
 
     def report(self, status: int, *, tenant_id: str | None = None, actor_id: str | None = None) -> None:
         config = settings.OPERATIONS

@@ -23,6 +23,7 @@ from sharing.chat.deleted_authors import ERASE_AUTHOR
 from tenancy import idempotency
 from tenancy.actions.deletion import PURGE_TENANT
 from tenancy.audit import ANNOUNCE_EVENTS
+from tenancy.audit.indexing import index_waiting
 from tenancy.cleanup import queue
 from tenancy.outbox.actions import expiry
 from tenancy.outbox.actions import pruning as outbox_pruning
@@ -40,6 +41,7 @@ CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS, CONTINUE_IMPORT, MARK_REVOKED_INVITES
 
 JOBS = [
     Job(partial(queue.work, CLEANUPS), timedelta(seconds=1)),
+    Job(index_waiting, timedelta(seconds=10)),
     Job(expiry.announce_expiries, timedelta(seconds=30)),
     Job(outbox_pruning.trim, timedelta(minutes=1)),
     Job(outbox_pruning.prune, HOURLY),

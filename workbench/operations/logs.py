@@ -2,13 +2,12 @@
 
 import logging
 import re
-from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
 import orjson
 
-request_id: ContextVar[str] = ContextVar("request_id", default="")
+from tenancy.origin import current_request_id
 
 # Our own tokens, and the keys that links in mail carry in their path. Django logs the path of a request that fails.
 _SECRETS = re.compile(r"(\bwb[a-z]_|\bwhsec_|/setup/|/confirm-email/|/reset/key/)[\w:%+=-]{16,}")
@@ -21,7 +20,7 @@ def redacted(text: str) -> str:
 class TextFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         facts = [f"{key}={value}" for key, value in getattr(record, "facts", {}).items()]
-        head = [self.formatTime(record), record.levelname, record.name, request_id.get()]
+        head = [self.formatTime(record), record.levelname, record.name, current_request_id()]
         return redacted(" ".join(filter(None, [*head, super().format(record), *facts])))
 
 
@@ -31,7 +30,7 @@ class JSONFormatter(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
             "logger": record.name,
-            "requestId": request_id.get() or None,
+            "requestId": current_request_id() or None,
             "message": redacted(record.getMessage()).encode(errors="replace").decode(),
             **getattr(record, "facts", {}),
         }

@@ -90,6 +90,8 @@ def _allowed_methods(view_class: type[HubView]) -> list[str]:
 
 def answer_by(route: Route, call: Call, environ: dict[str, Any], body: bytes) -> Answer:
     """Whatever this raises, send the request the whole way."""
+    if not route.on_loop:
+        call.tag_logs()
     headers = [*_outer_headers(environ), (b"Allow", route.allow), (b"X-Request-ID", call.request_id.encode())]
     request: Any = _Request(environ, body)
     view = route.view(request=request, kwargs={"tenant": call.bench} if call.bench else {})

@@ -95,6 +95,9 @@ API = {
     f"POST {T}/tokens": Route(ADMINS, {"name": "New", "principalId": "<agent_id>"}),
     f"DELETE {T}/tokens/<token_id>": Route(ADMINS),
     f"GET {T}/audit-events": Route(ADMINS),
+    f"POST {T}/audit-events": Route(
+        {"partner"}, {"action": "report.opened", "target": {"type": "report", "id": "7", "label": "Q3"}}
+    ),
     f"GET {T}/grants": Route(ADMINS),
     f"POST {T}/grants": Route(OWNERS, {"role": "member", "effect": "allow", "action": "a", "resource": "r"}),
     f"DELETE {T}/grants/<grant_id>": Route(OWNERS),

@@ -55,6 +55,8 @@ document.addEventListener("input", ({ target }) => {
   if (target.matches("[data-submits]")) target.form.submit();
 });
 
+for (const field of document.querySelectorAll("[data-zone]")) field.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
 const switcher = document.getElementById("switcher");
 switcher?.addEventListener("toggle", () => switcher.open && switcher.querySelector("input").focus());
 

@@ -8,6 +8,7 @@ from accesspolicy.roster.management.base import FileCommand
 from accesspolicy.roster.members_csv import members_csv
 from tenancy.audit.csv import bench_audit_csv, hub_audit_csv
 from tenancy.authz.actors import COMMAND_LINE
+from tenancy.commandline.audit_filters import ActorId, Since, TargetId, Until, filters_from
 from tenancy.commandline.base import Bench
 
 
@@ -25,10 +26,16 @@ class Command(FileCommand):
 
     @command()
     def audit(
-        self, bench: Annotated[str | None, Argument(help="A bench's slug or id; the whole hub if left out.")] = None
+        self,
+        bench: Annotated[str | None, Argument(help="A bench's slug or id; the whole hub if left out.")] = None,
+        since: Since = None,
+        until: Until = None,
+        actor_id: ActorId = None,
+        target_id: TargetId = None,
     ) -> None:
         """Print the audit log as CSV."""
-        log = hub_audit_csv(COMMAND_LINE) if bench is None else bench_audit_csv(self.enter(bench))
+        filters = filters_from(since, until, actor_id, target_id)
+        log = hub_audit_csv(COMMAND_LINE, filters) if bench is None else bench_audit_csv(self.enter(bench), filters)
         self.print_pieces(log.pieces)
 
     @command("bench")
