@@ -63,8 +63,8 @@ def _open(request: HttpRequest, user: User, vouched: ProviderSignIn, next_url: s
     if request.user != user and not (earlier and earlier.user_id == user.id):
         request.session.cycle_key()
         rotate_token(request)
-        request.session[FIRST_SESSION_KEY] = request.session.session_key
-        ProviderSession.objects.create(user=user, tenant_id=vouched.bench_id, session_key=request.session.session_key)
+        key = request.session[FIRST_SESSION_KEY] = request.session.session_key or ""
+        ProviderSession.objects.create(user=user, tenant_id=vouched.bench_id, session_key=key)
     request.session[PROVIDER_SIGN_IN] = list(vouched)
     destination = destinations.take_url(request, user)
     User.objects.filter(id=user.id).update(last_login=timezone.now())
