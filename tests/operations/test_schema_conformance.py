@@ -30,11 +30,14 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from accesspolicy.sso.models import Domain
+from accesspolicy.sso.presenters import domain_data
 from tenancy.actions.tokens import issue
 from tenancy.authz.actors import COMMAND_LINE
 from tenancy.models import TokenKind
 from tenancy.outbox.models import Webhook
 from tests.permissions import all_tables
+from tests.support.identity_providers import name_server
 from tests.support.receivers import Receiver
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "2"))
@@ -163,17 +166,26 @@ def receiver():
     server.close()
 
 
-def test_every_answer_is_one_that_the_schema_describes(committed_cast, twin, receiver, request):
+@pytest.fixture
+def zone():
+    with name_server() as zone:
+        yield zone
+
+
+def test_every_answer_is_one_that_the_schema_describes(committed_cast, twin, receiver, zone, request):
     # With no worker nothing is sent, and the only address that a webhook ever has is the receiver's.
     twin.settings |= {
         "WORKBENCH_WORKER_IN_SERVER": "0",
         "WORKBENCH_WEBHOOK_PRIVATE_HOSTS": "127.0.0.1",
+        "WORKBENCH_DNS_SERVERS": "{}:{}".format(*zone.address),
         "WORKBENCH_EXTRA_APPS": "tests.billing",
     }
     twin.start("serve", "--workers", "1")
     schema = schemathesis.openapi.from_url(f"{twin.url}/api/schema")
     callers, operations = credentials(committed_cast), list(known_requests(committed_cast, schema))
     Webhook.objects.update(url=receiver.url)
+    Domain.objects.filter(verified=False).update(name="unproven.test")
+    zone.publish(domain_data(Domain.objects.get(verified=False))["record"])
     snapshot, chance, http, faults, answers = Snapshot(), random.Random(SEED), requests.Session(), {}, []
     request.addfinalizer(snapshot.drop)
     reads = {op.path: (op, known) for op, _, known in operations if op.method.upper() == "GET"}
@@ -181,6 +193,9 @@ def test_every_answer_is_one_that_the_schema_describes(committed_cast, twin, rec
     def send(case, caller):
         if "/webhooks" in case.path and isinstance(case.body, dict) and "url" in case.body:
             case.body = case.body | {"url": receiver.url}
+        if isinstance(case.body, dict) and "metadataUrl" in case.body:
+            # The hub would fetch it at once. This one is refused as it is read.
+            case.body = case.body | {"metadataUrl": "nowhere"}
         http.cookies.clear()
         response = case.call(session=http, headers=callers[caller], allow_redirects=False, timeout=30)
         answers.append((case.operation.label, caller, response.status_code))

@@ -16,7 +16,7 @@ def furnish(cast):
 
 
 def plant(cast, marker):
-    Domain.objects.create(tenant=cast.globex, name=f"{marker.lower()}.test", verified=True)
+    Domain.objects.create(tenant=cast.globex, name=f"{marker.lower()}.test", verified=True, vouched_for=True)
     Connection.objects.create(tenant=cast.globex, protocol="oidc", name=marker, client_secret=seal(marker))
 
 
