@@ -1,5 +1,6 @@
 """allauth's OpenID Connect client, extended to providers with no userinfo or with an issuer for each tenant."""
 
+import hashlib
 from typing import Any
 
 import jwt
@@ -19,7 +20,18 @@ from accesspolicy.signin.claims import Claims, Profile, read_profile
 _ANY_TENANT = "{tenantid}"
 
 
+def _nonce(verifier: str) -> str:
+    """Derived from the secret that allauth keeps for each sign-in, so that there is no second one to keep."""
+    return hashlib.sha256(f"nonce {verifier}".encode()).hexdigest()
+
+
 class Client(OpenIDConnectOAuth2Adapter):
+    def get_access_token_data(
+        self, request: HttpRequest, app: SocialApp, client: Any, pkce_code_verifier: str | None = None
+    ) -> Any:
+        self.nonce = _nonce(pkce_code_verifier or "")
+        return super().get_access_token_data(request, app, client, pkce_code_verifier)
+
     def _signing_key(self, id_token: str) -> jwt.PyJWK:
         with get_adapter().get_requests_session() as session:
             response = session.get(self.openid_config["jwks_uri"])
@@ -55,6 +67,8 @@ class Client(OpenIDConnectOAuth2Adapter):
         data = {}
         if id_token := kwargs["response"].get("id_token"):
             data["id_token"] = self.read_id_token(app, id_token)
+            if data["id_token"].get("nonce") != self.nonce:
+                raise OAuth2Error("The ID token belongs to another sign-in: its nonce differs")
         if self.openid_config.get("userinfo_endpoint"):
             data["userinfo"] = self._fetch_user_info(token.token)
         return self.login_from(data, id_token)
@@ -73,6 +87,10 @@ class Provider(OpenIDConnectProvider):
     # Where allauth looks for this provider's URLs.
     package = OpenIDConnectProvider.get_package()
     oauth2_adapter_class = Client
+
+    def get_pkce_params(self) -> dict[str, str]:
+        parameters: dict[str, str] = super().get_pkce_params()
+        return parameters | {"nonce": _nonce(parameters["code_verifier"])}
 
     def _profile(self, data: dict[str, Claims]) -> Profile:
         return read_profile(self.app.provider_id, data.get("id_token", {}), data.get("userinfo", {}))

@@ -17,6 +17,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from accesspolicy.signin.answers import is_headless, refusal_answer
 from accesspolicy.signin.first_link import Proof, begin_first_link, is_unused
+from accesspolicy.signin.provider_calls import ProviderSession
 from accesspolicy.signin.signup import form_is_open, require_may_sign_up
 from accesspolicy.signin.unverified_signups import repeat_signup
 from accesspolicy.signin.visitors import arrival_of, note_provider_signup, take_dropped_identity
@@ -66,6 +67,9 @@ class OidcAdapter(DefaultSocialAccountAdapter):
             logger.warning(
                 "A sign-in through %s failed: %r", getattr(provider, "name", "an unknown provider"), exception
             )
+
+    def get_requests_session(self) -> ProviderSession:
+        return ProviderSession(self.request)
 
     def get_app(self, request: HttpRequest, provider: str, client_id: str | None = None) -> SocialApp:
         try:

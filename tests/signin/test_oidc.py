@@ -1,8 +1,12 @@
 """The real server, against providers that the test starts on loopback."""
 
 import contextlib
+import itertools
+import json
 import socket
+import time
 
+import flask
 import httpx
 import jwt
 import pytest
@@ -20,9 +24,21 @@ from tests.support.oidc import Visitor, provider
 CODE_PAGE = "/accounts/login/code/confirm/"
 CHECK_YOUR_EMAIL = "/accounts/confirm-email/"
 NEW = "new@example.com"
+
+
+def trickle(config):
+    def spaces():
+        for _ in range(30):
+            time.sleep(0.5)
+            yield " "
+
+    return flask.Response(itertools.chain(spaces(), [json.dumps(config)]), content_type="application/json")
+
+
 VARIANTS = {
     "Corp Id": {},
     "Google": {},
+    "Trickling": {"openid_config": trickle},
     "No Userinfo": {"openid_config": lambda config: {k: v for k, v in config.items() if k != "userinfo_endpoint"}},
     "Bare Userinfo": {"userinfo": lambda claims: {"sub": claims["sub"]}},
     "Confused": {"userinfo": lambda claims: claims | {"sub": "someone-else"}},
@@ -260,10 +276,18 @@ def test_a_web_app_that_names_no_working_provider_gets_the_error_page(visitor, n
     assert (page.status_code, "That sign-in did not work" in page.text) == (status, True)
 
 
-@pytest.mark.parametrize("name", ["Down", "Silent"])
+@pytest.mark.parametrize("name", ["Down", "Silent", "Trickling"])
 def test_a_provider_that_does_not_answer_is_given_up_on(visitor, name):
     page = visitor.submit(visitor.client.get("/accounts/login/"), f"Continue with {name}")
     assert (page.status_code, "did not answer" in page.text) == (502, True)
+
+
+def test_an_id_token_from_another_sign_in_is_refused(visitor):
+    page = visitor.submit(visitor.client.get("/accounts/login/"), "Continue with Corp Id")
+    assert page.url.params["nonce"]
+    swapped = visitor.client.get(page.url.copy_set_param("nonce", "another"))
+    visitor.consent(swapped, "1", "Corp Id", {"email": NEW, "email_verified": True})
+    assert (visitor.me, identities(NEW)) == (None, [])
 
 
 def test_an_unverified_address_takes_a_link(visitor):

@@ -21,7 +21,7 @@ def provider(**changes):
     @app.after_request
     def rewrite(response):
         if change := changes.get((flask.request.endpoint or "").rpartition(".")[2]):
-            return flask.jsonify(change(response.json))
+            return flask.make_response(change(response.json))
         return response
 
     server = make_server("127.0.0.1", 0, app, threaded=True)
