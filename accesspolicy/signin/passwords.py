@@ -8,7 +8,7 @@ from tenancy import audit
 from tenancy.actions.tokens import live_tokens, revoke_all
 from tenancy.authz.actors import acting_as
 from tenancy.db.locks import lock_addresses
-from tenancy.models import Token, User
+from tenancy.models import Token, TokenKind, User
 
 
 @transaction.atomic
@@ -23,8 +23,14 @@ def set_password(user: User, password: str) -> None:
 
 
 def personal_tokens(user: User) -> QuerySet[Token]:
-    """Those that someone with the password could have made, which leaves out a partner's."""
-    return live_tokens().filter(user=user, issuer=None)
+    """Those that someone with the password could hold. A partner may have handed its own to whoever signed in."""
+    tokens = live_tokens().filter(user=user)
+    return tokens if user.last_login else tokens.filter(issuer=None)
+
+
+def tokens_shown_to(user: User) -> QuerySet[Token]:
+    """These belong to a bench or to the hub, whose programs must not stop because one person forgot a password."""
+    return live_tokens().filter(shown_to=user, kind__in=[TokenKind.AGENT, TokenKind.PARTNER])
 
 
 @transaction.atomic

@@ -13,7 +13,7 @@ from django.dispatch import receiver
 from django.http import HttpRequest
 
 from accesspolicy.signin.answers import is_headless
-from accesspolicy.signin.passwords import revoke_personal_tokens
+from accesspolicy.signin.passwords import revoke_personal_tokens, tokens_shown_to
 from accesspolicy.signin.second_factors import factor_added
 from tenancy import audit
 from tenancy.authz.actors import acting_as
@@ -31,6 +31,10 @@ def _revoke_tokens(request: HttpRequest, user: User) -> None:
     if count := revoke_personal_tokens(user):
         tokens = "Your personal token was" if count == 1 else f"Your {count:,} personal tokens were"
         get_adapter().add_message(request, messages.INFO, message=f"{tokens} revoked.")
+    if count := tokens_shown_to(user).count():
+        kept = f"Agent and partner tokens that you made still work ({count:,})."
+        advice = "If someone else used your account, look through them on the Tokens pages."
+        get_adapter().add_message(request, messages.WARNING, message=f"{kept} {advice}")
 
 
 @receiver(password_reset)

@@ -1,6 +1,7 @@
 import pytest
 from django.core import mail
 from django.test import Client
+from django.utils import timezone
 
 from tenancy.models import User
 from tests.support.api import Api
@@ -41,12 +42,24 @@ def test_a_reset_in_an_app_revokes_them_too(cast):
     cast.cy.api.get("me", 401)
 
 
-def test_a_reset_leaves_a_partners_token_and_other_peoples(cast):
+@pytest.mark.parametrize(("has_signed_in", "status"), [(True, 401), (False, 200)])
+def test_a_reset_revokes_a_partners_token_for_someone_who_has_signed_in(cast, has_signed_in, status):
     partners = Api(cast.partner.post(f"users/{cast.cy.id}/tokens", {"name": "Backend"}, 201)["token"])
+    User.objects.filter(id=cast.cy.id).update(last_login=timezone.now() if has_signed_in else None)
+    reset_in_an_app(cast.cy.email)
+    partners.get("me", status)
+
+
+def test_a_reset_leaves_other_peoples_tokens(cast):
     cast.ada.api.get("me", 200)
     reset_in_an_app(cast.cy.email)
-    partners.get("me", 200)
     cast.ada.api.get("me", 200)
+
+
+def test_a_reset_says_that_agents_tokens_stay(cast):
+    agent = cast.ada.session.post("tenants/acme/agents", {"name": "Builder", "role": "member"}, 201)
+    assert "tokens that you made still work (1)" in reset_on_the_page(Client(), cast.ada.email)[1].text
+    Api(agent["token"]).get("tenants/acme", 200)
 
 
 @pytest.mark.parametrize(("choice", "status"), [({}, 200), ({"revoke_tokens": "on"}, 401)])
