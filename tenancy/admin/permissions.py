@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.html import format_html
@@ -22,6 +22,7 @@ from tenancy.sites.lists import Button, ListAdmin, row_link
 from tenancy.sites.pages import FormPage, OwnersPage
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import badge, when
+from tenancy.text.search import text_contains
 
 MEMBER_HELP = "An email address, or the name of a member or agent."
 ACTIONS = {
@@ -69,8 +70,7 @@ class GrantAdmin(ListAdmin):
     list_display = ["verdict", "what", "on", "expires"]
 
     def rows(self, request: SiteRequest) -> QuerySet[Grant]:
-        text = request.GET.get("q", "").strip()
-        return grants.grants_of(request.access).filter(Q(resource__icontains=text) | Q(action__icontains=text))
+        return grants.grants_of(request.access).filter(text_contains(request.GET.get("q", ""), "resource", "action"))
 
     def get_list_display(self, request: SiteRequest) -> list[Any]:
         def who(grant: Grant) -> str:

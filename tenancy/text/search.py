@@ -4,7 +4,10 @@ Neither database can do that by itself in every locale, so a name is stored a se
 that is looked for.
 """
 
+import re
 import unicodedata
+from collections import defaultdict
+from functools import cache
 from typing import Any
 
 from django.db import models
@@ -19,6 +22,10 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("‘’ʻʼ", "'")  # noqa: RUF001
     | dict.fromkeys("‐–—", "-")  # noqa: RUF001
 )
+_MARKS = "[\u0300-\u036f]*"
+# No alphabet with case or accents lies past these.
+_FOLDABLE = range(0x20, 0x3100)
+_LONGEST_SEARCH = 200
 
 
 def fold(text: str) -> str:
@@ -37,6 +44,31 @@ def name_contains(folded_field: str, search: str) -> Q:
 def address_contains(field: str, search: str) -> Q:
     """Addresses are stored in ASCII. Their indexes are on what `icontains` compares."""
     return Q(**{f"{field}__icontains": normal_address(search) or fold(search)})
+
+
+@cache
+def _spellings() -> dict[str, str]:
+    """The characters that fold to each letter, or pair of letters."""
+    found = defaultdict[str, str](str)
+    for character in map(chr, _FOLDABLE):
+        found[fold(character)] += re.escape(character)
+    return dict(found)
+
+
+def _any_spelling(letters: str) -> str:
+    if letters == " ":
+        return r"\s+"
+    whole = f"[{_spellings().get(letters, re.escape(letters))}]{_MARKS}"
+    return whole if len(letters) == 1 else f"(?:{whole}|{''.join(map(_any_spelling, letters))})"
+
+
+def text_contains(search: str, *fields: str) -> Q:
+    """For fields that have no folded copy. No index serves it, so it is for lists that something else keeps short."""
+    search = search.strip()[:_LONGEST_SEARCH]
+    pattern = "".join(map(_any_spelling, re.findall("ss|ae|oe|th|.", fold(search))))
+    if not pattern:
+        return Q()
+    return Q(*((f"{field}__regex", f"{pattern}|{re.escape(search)}") for field in fields), _connector=Q.OR)
 
 
 class FoldedField(models.TextField[str, str]):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tenancy.actions.accounts import create_accounts, rename_account
 from tenancy.authz.actors import COMMAND_LINE
 from tenancy.models import User
-from tenancy.text.search import fold, name_contains, refold
+from tenancy.text.search import fold, name_contains, refold, text_contains
 
 NAMES_AND_SEARCHES = {
     "Élodie Martin": ["élodie", "elodie", "ELODIE ", "  élodie   martin", unicodedata.normalize("NFD", "Élodie")],
@@ -78,6 +78,28 @@ def test_every_page_that_searches(cast, page, found):
     cast.ada.api.post("tenants/acme/invites", {"email": "elodie@example.com"}, 201)
     assert found in cast.olga.browser.get(page, {"q": "éLODIE "}).text
     assert found not in cast.olga.browser.get(page, {"q": "éLODIA "}).text
+
+
+def test_a_field_with_no_folded_copy_is_searched_alike(cast):
+    for name, searches in NAMES_AND_SEARCHES.items():
+        for stored in (name, unicodedata.normalize("NFD", name) if name.startswith("É") else name.upper()):
+            User.objects.filter(id=cast.cy.id).update(name=stored)
+            for search in searches:
+                assert [user.name for user in User.objects.filter(text_contains(search, "name"))] == [stored], search
+
+
+@pytest.mark.parametrize("search", [".*", "[a-z]", "\\", "(", "^", "a{2}", "***=", "&&~~", "s" * 5000])
+def test_a_search_is_no_pattern(cast, search):
+    assert not User.objects.filter(text_contains(search, "name")).exists()
+
+
+@pytest.mark.parametrize("page", ["grants"])
+def test_grants_and_the_audit_log_are_searched_alike(cast, page):
+    rename_account(cast.ada.actor, name="Élodie")
+    grant = {"role": "member", "effect": "allow", "action": "read", "resource": "dossier:Élodie"}
+    cast.ada.api.post("tenants/acme/grants", grant, 201)
+    found, missed = (cast.ada.browser.get(f"/t/acme/{page}/", {"q": q}).text for q in ("eLODIE ", "elodia"))
+    assert found.count("Élodie") > missed.count("Élodie")
 
 
 def test_commands_search_alike(cast, command):

@@ -13,6 +13,7 @@ from tenancy.sites.lists import Button, ListAdmin, row_link
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import badge, when
 from tenancy.text.json import dumps
+from tenancy.text.search import text_contains
 
 
 def row_url(row: Inheritable, page: str) -> str:
@@ -28,7 +29,7 @@ class InheritedRowsAdmin(ListAdmin):
         rows: QuerySet[Any] = visible_rows(request.access, self.model, include_disabled=True)
         above = names_from_above(self.model, request.access.tenant_id)
         rows = rows.annotate(origin_name=F("tenant__name"), covers=Q(name__in=above))
-        return rows.filter(name__icontains=request.GET.get("q", "").strip())
+        return rows.filter(text_contains(request.GET.get("q", ""), "name"))
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         may = request.access.can_change(self.model.resource)

@@ -15,6 +15,7 @@ from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import badge, when
 from tenancy.text.json import dumps
+from tenancy.text.search import address_contains
 
 
 def state_badge(delivery: Delivery) -> str:
@@ -36,7 +37,7 @@ class DeliveryAdmin(ListAdmin):
     def rows(self, request: SiteRequest) -> QuerySet[Delivery]:
         to, state, text = (request.GET.get(name, "").strip() for name in ("to", "state", "q"))
         rows = deliveries.deliveries(request.actor, to=to or None, state=state)
-        matches = Q(id=text) | Q(event_type__icontains=text) | Q(webhook=None, envelope__icontains=text)
+        matches = Q(id=text) | Q(event_type__icontains=text) | Q(address_contains("envelope", text), webhook=None)
         return rows.filter(matches) if text else rows
 
     def buttons(self, request: SiteRequest) -> list[Button]:
