@@ -17,6 +17,7 @@ from accesspolicy.rpc.errors import code_for, error
 from accesspolicy.rpc.service import METHODS, SERVICE, Method
 from tenancy.authz.actors import Actor
 from tenancy.errors import Refusal
+from tenancy.rest.inputs import require_known_parameters
 from tenancy.text.json import MAX_JSON_BYTES, dumps, loads
 
 _BY_PATH = {method.path: method for method in METHODS.values()}
@@ -32,6 +33,8 @@ def answer(request: HttpRequest) -> HttpResponse:
     actor = method.caller(request.headers.get("Authorization", ""))
     if (request.content_type or "").startswith("application/grpc"):
         return error("unimplemented", 415, "This port speaks Connect. gRPC is served on WORKBENCH_GRPC_PORT.")
+    if request.method == "POST":
+        require_known_parameters(request, [])
     return _Call(method, actor).respond(request)
 
 

@@ -1,6 +1,7 @@
 import pytest
 from rest_framework.filters import SearchFilter
 
+from accesspolicy.rpc.service import METHODS
 from tests.billing.urls import Customers
 from tests.permissions import all_tables, body_of, path_of
 from tests.support.api import Api, refusal
@@ -13,11 +14,10 @@ def test_every_route_names_a_parameter_that_it_does_not_take(cast, table):
     values = {"tenant": "acme", **table.furnish(cast)}
     for operation, route in table.API.items():
         method, pattern = operation.split()
-        if pattern not in ("schema", "docs"):
-            path = path_of(pattern, route, values)
-            caller = cast.ada.session if "owner" in route.allowed else cast.partner
-            answer = caller.call(method, f"{path}{'&' if '?' in path else '?'}surplus=1", body_of(route, values))
-            assert (answer.status_code, answer.json().get("field")) == (400, "surplus"), operation
+        path = path_of(pattern, route, values)
+        caller = cast.ada.session if "owner" in route.allowed else cast.partner
+        answer = caller.call(method, f"{path}{'&' if '?' in path else '?'}surplus=1", body_of(route, values))
+        assert (answer.status_code, answer.json().get("field")) == (400, "surplus"), operation
 
 
 def test_all_the_unknown_ones_are_named_even_if_empty(cast):
@@ -45,3 +45,11 @@ def test_a_teams_view_set_takes_those_that_it_lists(cast, monkeypatch):
 def test_a_teams_view_set_takes_those_of_its_filters(cast, monkeypatch):
     monkeypatch.setattr(Customers, "filter_backends", [SearchFilter])
     assert cast.ada.api.rows(f"{CUSTOMERS}?search=a") == []
+
+
+def test_connect_refuses_one_too(cast):
+    answer = cast.partner.client.post(
+        f"{METHODS['ListTenants'].path}?surplus=1", {}, "application/json", headers=cast.partner.headers
+    )
+    assert (answer.status_code, answer.json()["code"]) == (400, "invalid_argument")
+    assert "surplus" in answer.json()["message"]

@@ -42,7 +42,8 @@ class EdgeMiddleware:
             raise Invalid("invalid_text", "A URL cannot contain the character U+0000.")
         if "\\" in request.META.get("HTTP_COOKIE", "") and "\x00" in "".join(request.COOKIES.values()):
             raise Invalid("invalid_text", "A cookie cannot contain the character U+0000.")
-        if request.path.startswith("/api/auth/"):
+        # Libraries serve these. The hub's own views know their parameters.
+        if request.path.startswith("/api/auth/") or request.path in ("/api/schema", "/api/docs"):
             require_known_parameters(request, ["passwordless"] if request.path.endswith("/webauthn") else [])
         if request.path.startswith("/api/auth/") and not request.path.endswith("/provider/redirect"):
             # allauth reads JSON whatever the content type says. Only the redirect to a provider is a form.

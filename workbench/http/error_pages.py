@@ -15,7 +15,7 @@ from accesspolicy.scim import errors as scim
 from tenancy.branding.current import branded_as, current_branding, last_read_branding
 from tenancy.errors import Conflict, DiskFull, Forbidden, Invalid, NotFound, Refusal
 from tenancy.models.branding import Branding
-from tenancy.rest.problems import problem, with_retry_after
+from tenancy.rest.problems import problem, refused, with_retry_after
 from workbench.operations.connections import is_cache_outage
 
 _TITLES = {403: "You cannot do that", 404: "Page not found", 500: "Something went wrong", 503: "Back in a moment"}
@@ -42,6 +42,8 @@ def _error(request: HttpRequest, status: int, code: str, detail: str) -> HttpRes
 
 
 def refusal_response(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return refused(refusal)
     return with_retry_after(_error(request, refusal.status, refusal.code, refusal.detail), refusal)
 
 
