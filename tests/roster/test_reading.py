@@ -96,11 +96,15 @@ WESTERN = [
     "Anne Brontë",
     "RENÉ MÜLLER",
     "Özlem Çelik",
+    "Tânia Corrêa",
+    "Raúl Núñez",
 ]
 OTHERS = {
     "cp1250": "Łukasz Wałęsa,Jiří Dvořák,Jan Kučera,Ivan Petrović,Gergő Szűcs,Ana Bălan,Adam Kamiński,Ewa Wiśniewska",
     "cp1254": "Ayşe Yılmaz,Uğur Doğan,İbrahim Kaya",
-    "cp1257": "Jānis Ozols,Eglė Kazlauskaitė",
+    "windows-1250": "Ewa Zięba,Jan Węgier,Ola Leśna,Jan Guźniczak,Ewa Żelazo,Jan Ćwik,Jan Śliwa,Ondřej Novak",
+    "cp852": "Ewa Kołton,Adam Kamiński,Michał Nowak",
+    "cp1257": "Jānis Ozols,Eglė Kazlauskaitė,Māra Ozola,Miķelis Ozols,Ēriks Ozols,Ģirts Ozols,Anna Ābola",
     "cp1251": "Иван Петров,Ян Ли",
     "cp1253": "Νίκος Παππάς",
     "cp1255": "דוד כהן",
@@ -108,7 +112,7 @@ OTHERS = {
     "gb18030": "王伟,李 娜",
     "big5": "陳大文",
     "cp949": "김민수",
-    "cp850": "Björn Berg,José Müller",
+    "cp850": "Björn Berg,José Müller,Ana Vázquez,Tom Ó Briain",
 }
 
 

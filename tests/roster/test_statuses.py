@@ -39,6 +39,7 @@ COLUMNS = [
     ("AD Account Disabled", "", "Y"),
     ("suspended?", "false", "true"),
     ("is_bot", "0", "1"),
+    ("nsAccountLock", "false", "true"),
     ("Suspended at", "", "2029-03-01T10:00:00Z"),
     ("Soft deletion time stamp", "", "3/14/2030 9:05:00 AM"),
     ("Termination Date", "0000-00-00", "31.01.2030"),

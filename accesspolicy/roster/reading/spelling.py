@@ -22,14 +22,15 @@ _ALPHABETS = [
     )
 ]
 _PUNCTUATION = regex.compile(
-    r"""\xa0 | (?<=\s)[\u2013\u2014·•](?=\s) | (?<!\S)[“„«\u2018](?=[A-Za-z]) | (?<=[A-Za-z.éë])[”“»®™](?![^\s,)])
-    | (?<=\b\p{L}|[aeiou])[\u2019\xb4] | [\u2019\xb4](?=\p{Lu}|s\b) | (?<=s)\u2019(?!\w)
+    r"""\xa0(?!\p{Ll}) | \xa0(?=(?:d[aeiou]s?|de[lnr]|v[ao]n|l[ae])\b) | (?<=\s)[\u2013\u2014·•](?=\s)
+    | (?<!\S)[“„«\u2018](?=[A-Za-z].*[”“»\u2019]) | (?<=[A-Za-z.éë])[”“»®™](?![^\s,)])
+    | (?<=\b\p{L}|[aeiou])\u2019 | (?<=\b[DdLlOo])\xb4 | [\u2019\xb4](?=\p{Lu}|s\b) | (?<=s)\u2019(?!\w)
     | (?<=\b[A-Z]\.?)[ªº](?!\w) | (?<=l)·(?=l) | (?<=[a-zé])\u2013(?=[A-Z][a-z])""",
     regex.VERBOSE,
 )
 _WORD = regex.compile(rf"(?:[A-Za-z]|{_FOREIGN})+")
 _ODD_CASE = regex.compile(
-    rf"""(?<!^(?=[hnt])|^M)\p{{Ll}} (?={_FOREIGN})\p{{Lu}} | (?={_FOREIGN})(?!ß)\p{{Ll}} \p{{Lu}}    # JosÈ, éR
+    rf"""(?<!^(?=[hnt])|^M(?=c))\p{{Ll}} (?={_FOREIGN})\p{{Lu}} | (?={_FOREIGN})(?!ß)\p{{Ll}} \p{{Lu}}    # JosÈ, éR
     | \p{{Lu}} (?={_FOREIGN})\p{{Lu}} (?!ß)\p{{Ll}}                              # MŸller
     """,
     regex.VERBOSE,
@@ -42,6 +43,10 @@ _ODD_SPELLING = regex.compile(
     | õ(?!e) | (?<![ao]|br)û | (?<![aeiou])ã(?![oei])        # Gergő, Szűcs, Bălan
     | â.*[ir]s$ | w.*ú | [ou]ú | aú(?:k|$) | [^aeiou]î  # Jānis, and Wiśniewski read as Mac
     | (?<!{_VOWEL})ç(?![aeiouãõéèüö]|$) | (?<![aeiouy]|ront)ë    # Bērziņa, Eglė
+    | â(?!n[^a]|m|t[er]|ch|l[eo]|ge) | [aei]í[ei] | iï | ^ã  # Māra, Miķelis, Viļums, Ģirts
+    | iê | ê(?:c(?!h)|g|s[ek]) | dø[ei] | [bp]øe[mt] | jæ$ | ^æ[mw] | ^œl  # Zięba, Węgier, Ondřej, Ćwik
+    | [ey]ú(?![ld]) | aú(?:$|[cn]) | iúk | [eiouy]ü | aü(?!l) | ^ø(?:[bm]|el|y[^sv])  # Leśna and Żmija, read as Mac
+    | [aeiouy]à. | à[aeokyw] | [ae]à$ | [aeiouy]ä(?:ski|cz) | [eo]ä$  # Kołton and Kamiński, saved by DOS
     | [^aeiouáéíóú]š[^aeiouáéíóú]                            # Björn, saved on a Mac
     """,
     regex.VERBOSE,
@@ -49,7 +54,7 @@ _ODD_SPELLING = regex.compile(
 # Turkish has its own letters where Icelandic has these.
 _ICELANDIC_LETTER = regex.compile("[þðý]")
 _ICELANDIC_NAME = regex.compile(r"[áéíóúæ]|s[oe]n\b")
-_SMALL_INITIAL = regex.compile(rf"(?<!\S)(?={_FOREIGN})\p{{Ll}}\w")
+_SMALL_INITIAL = regex.compile(rf"(?<!\S)(?={_FOREIGN})\p{{Ll}}\w|(?<!\S)à\s\p{{Lu}}")
 _OTHER_SCRIPT = regex.compile(rf"{_FOREIGN}{{4}}")
 
 

@@ -23,7 +23,7 @@ ENABLED = _words(
 DISABLED = _words(
     """inactive not-active disabled deactivated suspended archived blocked banned locked locked-out deleted
     soft-deleted removed revoked deprovisioned terminated expired closed left departed resigned retired offboarded
-    former leaver separated deceased frozen ldap-blocked block-credential block-sign-in
+    former leaver separated deceased frozen ldap-blocked ns-account-lock block-credential block-sign-in
     bot robot service-account
     inaktiv deaktiviert gesperrt gelöscht archiviert ausgeschieden ausgetreten inactif désactivé suspendu bloqué
     supprimé archivé inactivo inactiva desactivado deshabilitado suspendido bloqueado eliminado baja inativo
