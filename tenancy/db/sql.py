@@ -43,6 +43,15 @@ def fetch_prepared(sql: str, params: Params, *, binary: bool = False) -> list[tu
     return cast(list[tuple[Any, ...]], execute_prepared(sql, params, binary=binary).fetchall())
 
 
+def fetch_planned_anew(sql: str, params: Params) -> list[tuple[Any, ...]]:
+    """Like `fetch_prepared`, for a table that grows faster than PostgreSQL would renew the plan."""
+    if not on_postgresql():
+        return fetch_prepared(sql, params)
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, params)
+        return cast(list[tuple[Any, ...]], cursor.fetchall())
+
+
 def as_array(texts: Iterable[str]) -> str:
     """psycopg would take a list, but looks up its adapters anew each time."""
     if not on_postgresql():
