@@ -71,9 +71,10 @@ def test_any_groups_come_back_from_their_cell(names):
 def test_a_policy_file_is_read_whole_or_refused_by_name(folder, entries):
     (folder / "plan.json").write_text(json.dumps({"policies": [entries]}))
     try:
-        assert len(read_policy_file("plan.json").policies) == 1
+        outcome = len(read_policy_file("plan.json").policies)
     except Refusal as refusal:
-        assert refusal.detail.startswith("plan.json")
+        outcome = refusal.detail.partition(":")[0]
+    assert outcome in (1, "plan.json")
 
 
 @settings(max_examples=150)
@@ -81,6 +82,7 @@ def test_a_policy_file_is_read_whole_or_refused_by_name(folder, entries):
 def test_a_settings_file_keeps_its_first_line_or_is_refused_by_name(folder, text):
     (folder / ".env").write_bytes(f"FIRST_SETTING=kept\n{text}".encode())
     try:
-        assert Environment.of_process().text("FIRST_SETTING") == "kept"
+        outcome = Environment.of_process().text("FIRST_SETTING")
     except BadSetting as refusal:
-        assert str(refusal).startswith(".env")
+        outcome = str(refusal)[:4]
+    assert outcome in ("kept", ".env")
