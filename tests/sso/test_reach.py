@@ -17,8 +17,10 @@ from tests.permissions import EVERYONE, all_tables, body_of, path_of
 from tests.support.api import Api, refusal
 from tests.support.apps import Product, api_with, walk
 from tests.support.cast import PASSWORD
+from tests.support.rooms import text
 from tests.support.routes import all_routes
 from tests.support.sso import NEW, Browser, confined, connect, hold_domain, oidc, page_of
+from tests.support.streams import CLOSED, Stream
 from tests.support.usage import child
 
 LOGIN = "/accounts/login/"
@@ -175,3 +177,18 @@ def test_a_write_by_its_cookie_needs_the_csrf_token(olga):
     strict = Browser(enforce_csrf_checks=True)
     strict.cookies = olga.cookies
     assert refusal(strict.api.post("me/tokens", {"name": "Script"})) == (403, "csrf_failed")
+
+
+def test_a_live_stream_ends_with_the_connection(committed_cast, twin, issuer, loopback):
+    cast = committed_cast
+    hold_domain(cast)
+    okta, browser = connect(cast, **oidc(issuer)), Browser()
+    browser.through(NEW)
+    room = f"tenants/acme/workbenches/{cast.ada.api.post('tenants/acme/workbenches', {'name': 'Plans'}, 201)['id']}"
+    twin.start("serve", "--workers", "1")
+    stream = Stream(twin.client(), room, {"Cookie": f"sessionid={browser.session.session_key}"})
+    cast.ada.api.post(f"{room}/messages", text("Before"), 201)
+    assert stream.next_text() == "Before"
+    okta.delete()
+    cast.ada.api.post(f"{room}/messages", text("After"), 201)
+    assert stream.next().kind == CLOSED
