@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from accesspolicy.joining.exclusions import end_exclusions, excluded_among, exclusions_of
@@ -16,9 +17,9 @@ from tenancy.authz.access import Access
 from tenancy.authz.actors import COMMAND_LINE, Actor
 from tenancy.authz.gate import look_up
 from tenancy.db.bulk import insert_all
-from tenancy.db.compiled import fetch_instances
+from tenancy.db.compiled import fetch_instances, ids_in_tenant
 from tenancy.db.locks import lock_tenants
-from tenancy.db.sql import among, as_array, in_array
+from tenancy.db.sql import among, as_array
 from tenancy.errors import Forbidden, NotFound, found
 from tenancy.models import Kind, Membership, Role, Status, Tenant, User
 from tenancy.models.membership import MembershipQuerySet, outranks
@@ -30,7 +31,9 @@ def membership_of(user: User, tenant_id: str) -> Membership | None:
 
 
 def _memberships(user_ids: str, tenant_id: str) -> MembershipQuerySet:
-    return Membership.objects.filter(user__in=in_array(user_ids), tenant_id=tenant_id)
+    return Membership.objects.filter(
+        id__in=RawSQL(ids_in_tenant("tenancy_membership", "user_id"), [tenant_id, user_ids])
+    )
 
 
 def _memberships_of(users: Collection[User], tenant_id: str) -> dict[str | None, Membership]:

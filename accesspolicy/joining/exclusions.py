@@ -5,14 +5,14 @@ from datetime import datetime
 from itertools import groupby
 
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils.crypto import salted_hmac
 
 from accesspolicy.models import Exclusion
-from tenancy.db.compiled import fetch_instances
-from tenancy.db.sql import as_array, execute_prepared, fetch_prepared, in_array
+from tenancy.db.compiled import fetch_instances, ids_in_tenant
+from tenancy.db.sql import as_array, execute_prepared, fetch_prepared
 from tenancy.models import Hub, User
 
-_END = "DELETE FROM accesspolicy_exclusion WHERE digest = ANY(%s) AND tenant_id = %s"
 _EXCLUDE = """
 INSERT INTO accesspolicy_exclusion (digest, since, tenant_id)
 SELECT %s, %s, value FROM unnest(CAST(%s AS text[])) value WHERE true
@@ -31,17 +31,18 @@ def exclusions_of(*users: User) -> QuerySet[Exclusion]:
 
 
 def end_exclusions(users: Iterable[User], tenant_id: str) -> None:
-    execute_prepared(_END, [as_array(_digests(user.email for user in users)), tenant_id])
+    sql = f"DELETE FROM accesspolicy_exclusion WHERE id IN ({ids_in_tenant('accesspolicy_exclusion', 'digest')})"
+    execute_prepared(sql, [tenant_id, as_array(_digests(user.email for user in users))])
 
 
 def _exclusions(digests: str, tenant_id: str) -> QuerySet[Exclusion]:
-    return Exclusion.objects.filter(digest__in=in_array(digests), tenant_id=tenant_id)
+    return Exclusion.objects.filter(
+        id__in=RawSQL(ids_in_tenant("accesspolicy_exclusion", "digest"), [tenant_id, digests])
+    )
 
 
 def excluded_among(addresses: Iterable[str], tenant_id: str) -> dict[str, datetime]:
     """When each of these addresses that was put out of the tenant was."""
-    if not fetch_prepared("SELECT 1 FROM accesspolicy_exclusion WHERE tenant_id = %s LIMIT 1", [tenant_id]):
-        return {}
     digests = _digests(addresses)
     rows = fetch_instances(_exclusions, digests=as_array(digests), tenant_id=tenant_id)
     return {digests[row.digest]: row.since for row in rows}

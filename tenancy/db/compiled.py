@@ -92,3 +92,12 @@ def _columns(build: Callable[..., QuerySet[Any]], names: tuple[str, ...]) -> tup
         for convert in [*connection.ops.get_db_converters(column), *column.get_db_converters(connection)]
     ]
     return model, [column.target.attname for column in columns], converters
+
+
+def ids_in_tenant(table: str, column: str) -> str:
+    """A SELECT for a table that is unique by tenant and `column`. It takes a tenant's id, then an `as_array`.
+
+    Each value is looked up by itself. Given them all at once, a kept plan may read through the whole tenant.
+    """
+    source = "unnest(CAST(%s AS text[])) value" if on_postgresql() else "json_each(%s)"
+    return f"SELECT (SELECT r.id FROM {table} r WHERE r.tenant_id = %s AND r.{column} = value) FROM {source}"
