@@ -7,8 +7,9 @@ from django.http import HttpResponse
 from django.utils.text import Truncator
 
 from accesspolicy import converters  # noqa: F401
+from accesspolicy.actions import members
 from accesspolicy.actions.removal import last_owners_among, rows_of
-from accesspolicy.admin import foresight, members
+from accesspolicy.admin import foresight
 from accesspolicy.admin.losses import KEEP_TOKENS, in_words
 from tenancy import directory
 from tenancy.actions.accounts import account_by_address

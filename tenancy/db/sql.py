@@ -101,13 +101,8 @@ def fetch_for_rows(sql: str, rows: Sequence[Sequence[str | None]]) -> list[tuple
 
 def among(ids: Iterable[str]) -> RawSQL:
     """For `__in`: one parameter, however many there are."""
-    return in_array(as_array(ids))
-
-
-def in_array(array: str) -> RawSQL:
-    """Like `among`, for what `as_array` returned, or a compiled queryset's stand-in for that."""
     source = "unnest(CAST(%s AS text[])) value" if on_postgresql() else "json_each(%s)"
-    return RawSQL(f"SELECT value FROM {source}", [array])
+    return RawSQL(f"SELECT value FROM {source}", [as_array(ids)])
 
 
 def _kept_cursor(connection: Any, sql: str, binary: bool) -> tuple[str, Any]:
