@@ -14,6 +14,7 @@ from django.utils import timezone
 from tenancy.authz.statements import MAX_GRANTS_ON_LOOP
 from tenancy.models import Grant
 from workbench.admission import batching
+from workbench.admission.entry import Work
 from workbench.server.answers import answer_to
 from workbench.server.bridge import Bridge, _environ
 
@@ -112,6 +113,7 @@ def comparable(status, headers, content):
 def server(committed_cast, monkeypatch):
     # A busy machine makes light work look heavy.
     monkeypatch.setattr(batching, "HEAVY_SECONDS", 10)
+    monkeypatch.setattr(batching, "MAX_QUEUED_SECONDS", 10)
     server = Server(monkeypatch)
     yield server
     server.close()
@@ -221,6 +223,20 @@ def test_a_bench_with_many_grants_is_answered_in_full_and_off_the_loop(server, c
         question = {"action": "read", "resource": f"invoice:{number}"}
         assert server.ask(CHECK, by_token(cast.cy), question)[1] == {"allowed": False}
         assert server.on_threads
+
+
+@on_postgresql
+def test_costly_checks_queue_for_threads_while_another_bench_keeps_the_loop(server, committed_cast):
+    cast = committed_cast
+    costly, bystander = (
+        (CHECK, by_token(cast.cy), QUESTION),
+        ("/api/tenants/globex/check", by_token(cast.gus), QUESTION),
+    )
+    server.together(costly, bystander)
+    server.bridge.admission.pools[Work.QUICK].shares[cast.acme.id].step_seconds = 100 * batching.MAX_QUEUED_SECONDS
+    answers = server.together(*[costly] * 5, *[bystander] * 10)
+    assert {answer[0] for answer in answers} == {200}
+    assert server.on_threads == 4
 
 
 @on_postgresql

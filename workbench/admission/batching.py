@@ -28,7 +28,9 @@ APPLICATION_NAME = "workbench look-ups"
 MAX_BATCH = 128
 # The loop serves in order of arrival. Beyond this many calls at once, a bench takes turns with others for the threads.
 MAX_OPEN = 96
-# So it does for a while after a call that computed for this long.
+# So it does with the calls that would keep everyone else waiting for longer than this.
+MAX_QUEUED_SECONDS = 0.01
+# And with all of them for a while, after a call that computed for this long.
 HEAVY_SECONDS = 0.003
 KEPT_OFF_SECONDS = 2
 
@@ -48,27 +50,19 @@ class Batcher:
         """Only with PostgreSQL that is known to be reached directly: behind a pooler nothing stays prepared."""
         return self.database.get("POOLED") is False and "DJANGO_ALLOW_ASYNC_UNSAFE" not in os.environ
 
-    async def run(self, work: Callable[[], T], share: Share) -> T:
+    async def run(self, work: Callable[[], T], shares: Sequence[Share]) -> T:
         """`work` must only read. Whatever this raises, do the work again on a thread."""
-        if share.open > MAX_OPEN:
-            raise NeedsThread
-        suspended = greenlet(_suspendable)
-        step: Any = work
-        while True:
-            if time.monotonic() < share.off_loop_until:
-                raise NeedsThread
-            before, heavy = time.thread_time(), False
-            try:
-                step = suspended.switch(step)
-            except NeedsThread:
-                heavy = True
-                raise
-            finally:
-                if heavy or time.thread_time() - before > HEAVY_SECONDS:
-                    share.off_loop_until = time.monotonic() + KEPT_OFF_SECONDS
-            if suspended.dead:
-                return step  # type: ignore[no-any-return]
-            step = await self._row(*step)
+        for share in shares:
+            share.on_loop += 1
+        try:
+            suspended = greenlet(_suspendable)
+            step = _take_step(suspended, work, shares)
+            while not suspended.dead:
+                step = _take_step(suspended, await self._row(*step), shares)
+            return step  # type: ignore[no-any-return]
+        finally:
+            for share in shares:
+                share.on_loop -= 1
 
     def _row(self, sql: str, values: Values) -> asyncio.Future[Sequence[Any]]:
         row = asyncio.get_running_loop().create_future()
@@ -121,6 +115,28 @@ class Batcher:
         if connection:
             with contextlib.suppress(Exception):
                 await connection.close()
+
+
+def _take_step(suspended: greenlet, value: Any, shares: Sequence[Share]) -> Any:
+    """Runs the work until its next look-up or its end, if both its caller and its bench may use the loop."""
+    now = time.monotonic()
+    for share in shares:
+        others = share.on_loop - 1
+        if now < share.off_loop_until or others >= MAX_OPEN or others * share.step_seconds > MAX_QUEUED_SECONDS:
+            raise NeedsThread
+    before, heavy = time.thread_time(), False
+    try:
+        return suspended.switch(value)
+    except NeedsThread:
+        heavy = True
+        raise
+    finally:
+        spent = time.thread_time() - before
+        for share in shares:
+            if heavy or spent > HEAVY_SECONDS:
+                share.off_loop_until = now + KEPT_OFF_SECONDS
+            else:
+                share.step_seconds += (spent - share.step_seconds) / 8
 
 
 def _suspendable(work: Callable[[], T]) -> T:

@@ -13,6 +13,7 @@ from workbench.admission import callers
 from workbench.admission.batching import Batcher
 from workbench.admission.callers import Caller
 from workbench.admission.calls import Call
+from workbench.admission.memory import return_large_blocks
 from workbench.admission.pools import Place, Pool
 from workbench.admission.rates import limit_rate
 
@@ -41,6 +42,7 @@ class Work(Enum):
 class Admission:
     def __init__(self) -> None:
         sys.setswitchinterval(SWITCH_SECONDS)
+        return_large_blocks()
         self.batcher = Batcher()
         self.pools = {
             Work.QUICK: Pool("quick", threads=8, reserved=2, standby=False),
@@ -67,7 +69,7 @@ class Admission:
         """For work that changes nothing: on the event loop if it can be done there, or else on a thread."""
         if self.batcher.usable:
             try:
-                return await self.batcher.run(work, place.shares[-1])
+                return await self.batcher.run(work, place.shares)
             except Refusal:
                 raise
             except Exception:

@@ -32,6 +32,9 @@ class Share:
     open: int = 0
     # Until this time on the monotonic clock, none of its work runs on the event loop.
     off_loop_until: float = 0
+    # Its calls that are running there, and the processor time that each step of one has lately taken.
+    on_loop: int = 0
+    step_seconds: float = 0
 
 
 @dataclass(eq=False, slots=True)

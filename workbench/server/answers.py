@@ -9,8 +9,10 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection
 
 from tenancy.errors import NotFound
+from tenancy.text.json import MAX_JSON_BYTES
 from workbench.admission.callers import Caller, identify_afresh
 from workbench.admission.calls import Call
+from workbench.admission.memory import note_garbage
 from workbench.http.admission import CALL
 
 PIECE_BYTES = 256 * 1024
@@ -63,6 +65,13 @@ class Answer:
 
 
 def answer_to(handler: WSGIHandler, environ: dict[str, Any]) -> Answer:
+    answer = _handled(handler, environ)
+    # Any more than this is an uploaded file, which stays on disk.
+    note_garbage(received=min(environ["wsgi.input"].tell(), MAX_JSON_BYTES), sent=len(answer.content))
+    return answer
+
+
+def _handled(handler: WSGIHandler, environ: dict[str, Any]) -> Answer:
     answer = Answer(500, [])
 
     def start_response(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:

@@ -110,7 +110,7 @@ class Bridge:
                 body.seek(0)
                 if route.on_loop and self.admission.batcher.usable:
                     with contextlib.suppress(Exception):
-                        return await self.admission.batcher.run(shortcut, place.shares[-1])
+                        return await self.admission.batcher.run(shortcut, place.shares)
                 work = partial(_or_else, shortcut, work)
             job = place.submit(work)
             return await (job.result if job.started else _unless_client_leaves(job, receive))

@@ -21,6 +21,7 @@ from tenancy.text.json import MAX_JSON_BYTES
 from workbench.admission.calls import Call
 from workbench.admission.cores import use_any_core
 from workbench.admission.entry import Admission, tidily
+from workbench.admission.memory import note_garbage
 from workbench.http.admission import describe
 from workbench.http.error_pages import refusal_for
 from workbench.http.health import ready
@@ -92,6 +93,7 @@ async def _answer(admission: Admission, method: Method, raw: bytes, context: Any
     call = _call_to(method, context)
 
     def work() -> bytes:
+        note_garbage(received=len(raw), sent=0)
         actor = method.caller(call.authorization or "")
         return method.perform(actor, from_binary(method.request, raw)).SerializeToString()
 
