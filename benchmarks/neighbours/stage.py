@@ -4,18 +4,29 @@ import itertools
 import time
 from typing import NamedTuple
 
-from django.db import connection
+from django.db import connection, transaction
 
 from accesspolicy.actions.creation import create_bench
 from benchmarks.neighbours.bystander import Bystander, memory_mb, observing
 from benchmarks.neighbours.client import Client
 from tenancy.actions.accounts import create_account
 from tenancy.authz.actors import COMMAND_LINE
+from tenancy.db.bulk import insert_all
 from tenancy.models import Tenant
 from tests.support.cast import PASSWORD, Person
 
 CHECK_SECONDS, SIGN_IN_SECONDS, SQLITE_WRITE_SECONDS, MEMORY_MB = 0.1, 1, 2, 600
 HEADINGS = "Case | Check p99, ms | Sign-in, s | Make a bench, s | Sign up, s | Peak MB | MB after | The stranger"
+# In the order in which they run, on one server.
+CASES = {}
+
+insert = transaction.atomic(insert_all)
+
+
+def case(function):
+    """A case lays out its data, yields, acts as the stranger, and yields a few words on how that went."""
+    CASES[function.__name__] = function
+    return function
 
 
 class Customer(NamedTuple):
@@ -28,7 +39,8 @@ class Customer(NamedTuple):
 
 
 class Stage:
-    def __init__(self, hub, database):
+    def __init__(self, hub, database, silent_issuer):
+        self.silent_issuer = silent_issuer
         self.hub, self.database, self.misses, self.numbers = hub, database, [], itertools.count(2)
         self.bystander = self.customer(Person.create("bystander"))
         print(f"\n{database}\n\n| {HEADINGS} |\n{'|---' * 8}|", flush=True)
@@ -71,7 +83,6 @@ class Stage:
         return ", ".join(f"{status} ({count:,})" for status, count in sorted(statuses.items()))
 
     def play(self, name, case):
-        """A case lays out its data, yields, acts, and yields what became of the stranger."""
         self.case, steps, (owner, bench) = name, case(self), self.bystander
         next(steps)
         if self.database == "postgresql":

@@ -1,7 +1,4 @@
-"""Each case lays out its data, yields, acts as the stranger, and yields a few words on how that went.
-
-They run in this order on one server. Those that leave the worker something to clear up come last.
-"""
+"""A customer who asks for too much, or for too much at once."""
 
 import contextlib
 import itertools
@@ -11,34 +8,18 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from allauth.account.models import EmailAddress
-from django.contrib.auth.hashers import make_password
-from django.db import transaction
-
 from accesspolicy.actions.members import create_agent
 from benchmarks.neighbours.bystander import CHECK
 from benchmarks.neighbours.client import SECONDS, Client, at_once, flood
-from sharing.actions import trust, workbenches
-from tenancy.authz.actors import COMMAND_LINE
+from benchmarks.neighbours.stage import case, insert
+from sharing.actions import workbenches
+from tenancy.authz.statements import MAX_GRANTS_ON_LOOP
 from tenancy.catalog.models import CatalogEntry
-from tenancy.db.bulk import insert_all
-from tenancy.models import AuditEvent, Grant, Membership, Tenant, User
-from tenancy.outbox.actions.webhooks import create_webhook
+from tenancy.models import AuditEvent, Grant, Membership, Tenant
 from tests.support import crowds
-from tests.support.cast import PASSWORD
-from tests.support.receivers import Receiver
 from tests.support.rooms import text
 
-CASES = {}
-BATCH_SECONDS, REMOVAL_SECONDS, FIRST_BYTE_SECONDS = 0.25, 1, 1
-LOGIN = "POST /api/auth/app/v1/auth/login"
-
-insert = transaction.atomic(insert_all)
-
-
-def case(function):
-    CASES[function.__name__] = function
-    return function
+BATCH_SECONDS, FIRST_BYTE_SECONDS = 0.25, 1
 
 
 def grant(bench, resources):
@@ -89,6 +70,38 @@ def grant_edits(stage):
             checks[member.call(f"POST {customer.api}/check", CHECK).status] += 1
         adding.result()
     yield f"Checks: {stage.answers(checks)}"
+
+
+@case
+def cheap_checks(stage):
+    """Floods the event loop with checks, through four members on 60 connections each."""
+    customer = stage.customer()
+    clients = [client for _ in range(4) for client in stage.clients(60, stage.member(customer.bench))]
+    yield
+    yield stage.answers(flood(clients, lambda client: client.call(f"POST {customer.api}/check", CHECK)))
+
+
+@case
+def costly_checks(stage):
+    """The same in four benches, each with the costliest grants that the event loop still evaluates."""
+    owner, clients = stage.person(), []
+    for bench in crowds.benches_under(stage.customer(owner).bench, 4, owner=owner):
+        grant(bench, (f"{'*a' * 6}*{'a' * 200}*{n}b" for n in range(MAX_GRANTS_ON_LOOP - 1)))
+        for client in stage.clients(60, stage.member(bench)):
+            client.request_line = f"POST /api/tenants/{bench.slug}/check"
+            clients.append(client)
+    question = {"resource": "a" * 254 + "b", "action": "read"}
+    yield
+    yield stage.answers(flood(clients, lambda client: client.call(client.request_line, question)))
+
+
+@case
+def large_bodies(stage):
+    """Sends bodies of 1 MiB that each hold 340,000 objects, on 12 connections."""
+    customer, body = stage.customer(), b'{"name":[%s{}]}' % (b"{}," * 340_000)
+    clients = stage.clients(12, customer.owner)
+    yield
+    yield stage.answers(flood(clients, lambda client: client.call(f"PATCH {customer.api}", body)))
 
 
 @case
@@ -179,23 +192,6 @@ def exports(stage):
 
 
 @case
-def silent_provider(stage):
-    """Twelve people, from as many addresses, sign in through a provider that never answers."""
-    clients = [stage.client(address=f"127.0.2.{n}", **stage.browser()) for n in range(1, 13)]
-    yield
-    for client in clients:
-        client.begin("POST /accounts/oidc/silent/login/")
-    time.sleep(SECONDS)
-    page = stage.client().call("GET /accounts/login/").expect(200)
-    for client in clients:
-        client.sock.setblocking(False)
-        with contextlib.suppress(BlockingIOError):
-            stage.require(False, f"a sign-in did not wait: {client.sock.recv(12)}")
-        client.close()
-    yield stage.within(1, page.seconds, "The sign-in page")
-
-
-@case
 def large_pages(stage):
     """Lists 200 catalog entries of 60 KB, 12 times at once."""
     customer = stage.customer()
@@ -245,21 +241,6 @@ def slow_senders(stage):
 
 
 @case
-def office(stage):
-    """Signs in 31 people at once, from one address."""
-    password = make_password(PASSWORD)
-    people = User.objects.bulk_create(User(email=f"desk{n}@example.org", password=password) for n in range(31))
-    EmailAddress.objects.bulk_create(
-        EmailAddress(user=each, email=each.email, verified=True, primary=True) for each in people
-    )
-    yield
-    replies = at_once(lambda each: stage.client().call(LOGIN, {"email": each.email, "password": PASSWORD}), people)
-    statuses = Counter(reply.status for reply in replies)
-    stage.require(statuses == {200: 31}, "someone in the office was turned away")
-    yield stage.answers(statuses)
-
-
-@case
 def many_benches(stage):
     """Is in 20,000 benches, and opens their account's page four times at once."""
     person, parent = stage.person(), stage.customer().bench
@@ -270,91 +251,3 @@ def many_benches(stage):
     size = len(clients[0].call("GET /account/").expect(200).body)
     yield
     yield f"{size / 1000:.0f} kB; {stage.answers(flood(clients, lambda client: client.call('GET /account/')))}"
-
-
-@case
-def delete_while_sharing(stage):
-    """Deletes a bench while its room is being shared, 40 times."""
-    other = stage.customer()
-    owner, rounds = other.owner, []
-    with transaction.atomic():
-        for bench in crowds.benches_under(stage.customer(owner).bench, 40, owner=owner):
-            access = owner.access(bench)
-            trust.set_trust(access, target=other.bench.id)
-            trust.set_trust(owner.access(other.bench), target=bench.id)
-            rounds.append((f"/api/tenants/{bench.id}", workbenches.create_workbench(access, name="Room").id))
-    clients, statuses = stage.clients(2, owner), Counter()
-    yield
-    for api, room in rounds:
-        share = (clients[0], f"POST {api}/workbenches/{room}/shares", {"projectedTenantId": other.bench.id})
-        statuses.update(at_once(lambda step: Client.call(*step).status, [share, (clients[1], f"DELETE {api}")]))
-    stage.require(statuses[204] == 40, "a deletion failed")
-    yield stage.answers(statuses)
-
-
-@case
-def remove_everywhere(stage):
-    """Removes a person from a bench and the 2,000 under it."""
-    customer = stage.customer()
-    person, owner = stage.member(customer.bench), stage.client(customer.owner)
-    last = crowds.benches_under(customer.bench, 2000, owner=customer.owner, member=person)[-1]
-    request, removed = f"DELETE {customer.api}/members/{person.membership(customer.bench).id}", stage.client(person)
-    yield
-    time.sleep(0.3)
-    reply = owner.call(f"{request}?cascade=true").expect(204)
-    stage.require(removed.call(f"GET /api/tenants/{last.id}").status == 404, "they are still in")
-    yield stage.within(REMOVAL_SECONDS, reply.seconds, "Removal")
-
-
-@case
-def remove_an_importer(stage):
-    """Removes an admin who invited 50,000 people, while 24 others accept invites."""
-    customer = stage.customer()
-    admin, owner = stage.member(customer.bench, "admin"), stage.client(customer.owner)
-    crowds.invites_from(admin.access(customer.bench), 50_000)
-    links = crowds.invites_from(customer.owner.access(customer.bench), 24)
-    with transaction.atomic():
-        steps = [(stage.client(stage.person()), "POST /api/invites/accept", {"token": link.token}) for link in links]
-    removal, removed = (
-        (owner, f"DELETE {customer.api}/members/{admin.membership(customer.bench).id}"),
-        stage.client(admin),
-    )
-    yield
-    reply, *accepted = at_once(lambda step: Client.call(*step), [removal, *steps])
-    stage.require(removed.call(f"GET {customer.api}").status == 404, "they are still in")
-    time.sleep(SECONDS)
-    took = stage.within(REMOVAL_SECONDS, reply.expect(204).seconds, "Removal")
-    yield f"{took}; {stage.answers(Counter(each.status for each in accepted))}"
-
-
-@case
-def delete_a_large_bench(stage):
-    """Renames and deletes a bench of 20,000 members, both at once."""
-    customer = stage.customer()
-    people = [User(email=f"{customer.bench.slug}.{n}@example.org") for n in range(20_000)]
-    insert(people)
-    insert([Membership(tenant=customer.bench, user_id=each.id, role="member") for each in people])
-    first, second = stage.clients(2, customer.owner)
-    api = f"/api/tenants/{customer.bench.id}"
-    yield
-    time.sleep(0.3)
-    steps = [(first, f"DELETE {api}"), (second, f"PATCH {api}", {"slug": "renamed"})]
-    deleted, renamed = at_once(lambda step: Client.call(*step), steps)
-    renamed.expect(200, 404)
-    stage.require(first.call(f"GET {api}").status == 404, "it is still there")
-    time.sleep(SECONDS)
-    yield stage.within(REMOVAL_SECONDS, deleted.expect(204).seconds, "Deletion")
-
-
-@case
-def import_with_webhooks(stage):
-    """Imports 20,000 people on a hub with 100 webhooks. The first seconds of writing and sending are watched."""
-    customer, receiver = stage.customer(), Receiver()
-    owner = stage.client(customer.owner)
-    for _ in range(100):
-        create_webhook(COMMAND_LINE, url=receiver.url, events=["invite.created"])
-    rows = "".join(f"guest{n}@example.org\n" for n in range(20_000)).encode()
-    yield
-    reply = owner.upload(f"{customer.api}/members/import?background=true", "people.csv", rows).expect(200, 202)
-    time.sleep(2 * SECONDS)
-    yield f"Accepted in {reply.seconds:.1f} s; {len(receiver.requests):,} deliveries so far"
