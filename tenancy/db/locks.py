@@ -23,6 +23,7 @@ from django.db import connection, transaction
 from tenancy.db.sql import on_postgresql
 from tenancy.db.tree import customer_of
 from tenancy.models import Hub, Tenant
+from tenancy.models.tenant import DELETED
 
 LOCK_TIMEOUT = "10s"
 _timeout = ContextVar("lock_timeout", default=LOCK_TIMEOUT)
@@ -36,7 +37,10 @@ _TAKE_ALL_TREES = "SELECT pg_advisory_xact_lock(hashtextextended('trees', 0))"
 _TAKE_TREES = """
 SELECT pg_advisory_xact_lock_shared(hashtextextended('trees', 0));
 SELECT pg_advisory_xact_lock(hashtextextended('tree ' || top, 0)) FROM unnest(%(tops)s::text[]) top ORDER BY top"""
-_TAKE_TENANTS = "SELECT 1 FROM tenancy_tenant WHERE id = ANY(%(ids)s) ORDER BY kind <> 'bench', id FOR NO KEY UPDATE"
+# A deleted bench would sort as a room does, so writers before and after its deletion would disagree on the order.
+_TAKE_TENANTS = f"""
+SELECT 1 FROM tenancy_tenant WHERE id = ANY(%(ids)s) AND kind <> '{DELETED}'
+ORDER BY kind <> 'bench', id FOR NO KEY UPDATE"""
 
 
 def require_transaction() -> None:
@@ -99,5 +103,5 @@ def lock_trees(*tenant_ids: str) -> None:
 
 
 def lock_tenants(*tenant_ids: str) -> None:
-    """Others may still insert rows that refer to them."""
+    """Others may still insert rows that refer to them. Ask afterwards whether they still exist."""
     _take(_TAKE_TENANTS, ids=list(tenant_ids))
