@@ -204,7 +204,8 @@ MFA_ADAPTER = "accesspolicy.signin.adapters.MfaAdapter"
 MFA_FORMS = {"activate_totp": "accesspolicy.signin.totp_form.KeptKeyForm"}
 MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
 MFA_PASSKEY_LOGIN_ENABLED = True
-MFA_ALLOW_UNVERIFIED_EMAIL = HUB.allow_unverified_emails
+# allauth fears that a factor would hold someone else's address. Here an unverified claim yields to the real owner.
+MFA_ALLOW_UNVERIFIED_EMAIL = True
 # A code still counts if it was typed as it changed.
 MFA_TOTP_TOLERANCE = 1
 

@@ -1,4 +1,4 @@
-"""Deletes one's own account."""
+"""Deletes an account."""
 
 from datetime import datetime, timedelta
 
@@ -10,6 +10,7 @@ from accesspolicy.actions.shown_tokens import end_shown_tokens, tokens_beyond
 from accesspolicy.joining.exclusions import exclude
 from tenancy import audit
 from tenancy.authz.actors import Actor
+from tenancy.authz.operators import is_operator
 from tenancy.db.locks import lock_person, lock_tenants
 from tenancy.errors import Forbidden, found
 from tenancy.models import Kind, Status, User
@@ -21,12 +22,22 @@ def is_recent(signed_in_at: datetime | None) -> bool:
     return signed_in_at is not None and timezone.now() - signed_in_at < RECENT_SIGN_IN
 
 
-@transaction.atomic
-def delete_account(actor: Actor, *, signed_in_at: datetime | None) -> None:
+def freshly_signed_in(actor: Actor, signed_in_at: datetime | None, doing: str) -> User:
+    """The actor's account, for what neither a token nor a browser that was left open may do to it."""
     user = actor.person()
     actor.require_session()
     if not is_recent(signed_in_at):
-        raise Forbidden("reauthentication_required", "Sign in again, then delete the account within five minutes.")
+        raise Forbidden("reauthentication_required", f"Sign in again, then {doing} within five minutes.")
+    return user
+
+
+def delete_account(actor: Actor, *, signed_in_at: datetime | None) -> None:
+    remove_account(actor, freshly_signed_in(actor, signed_in_at, "delete the account"))
+
+
+@transaction.atomic
+def remove_account(actor: Actor, user: User) -> None:
+    """The caller has decided that the actor may."""
     lock_person(user.id)
     lock_tenants(*user.memberships.values_list("tenant_id", flat=True))
     # Whoever is admitting them somewhere else just now finishes first.
@@ -37,6 +48,6 @@ def delete_account(actor: Actor, *, signed_in_at: datetime | None) -> None:
     members = list(user.memberships.filter(tenant__kind=Kind.BENCH))
     end_shown_tokens(actor, tokens_beyond(user.id, {member.tenant_id for member in members}, None))
     left = [audit.Change(each.tenant_id, each, {"role": each.role}) for each in members if each.status == Status.ACTIVE]
-    audit.record_changes(actor, "member.left", left)
-    audit.record(actor, "user.deleted", user)
+    audit.record_changes(actor, "member.left" if actor.user_id == user.id else "member.removed", left)
+    audit.record(actor, "user.deleted", user, before={"operator": True} if is_operator(user) else None)
     user.delete()

@@ -20,7 +20,7 @@ from tenancy.models.membership import MembershipQuerySet
 
 
 def last_owners_among(members: MembershipQuerySet) -> MembershipQuerySet:
-    owners = Membership.objects.active().filter(role=Role.OWNER)
+    owners = Membership.objects.active().filter(role=Role.OWNER).exclude(user__disabled=True)
     another = owners.filter(tenant=OuterRef("tenant")).exclude(id=OuterRef("id"))
     return members.active().filter(~Exists(another), role=Role.OWNER, tenant__kind=Kind.BENCH)
 

@@ -11,7 +11,7 @@ from tenancy.actions.tokens import revoke_all, set_paused
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.db.sql import among
-from tenancy.models import Membership, Role, Status, Tenant, Token, TokenKind
+from tenancy.models import Membership, Role, Status, Tenant, Token, TokenKind, User
 from tenancy.models.membership import outranks
 
 
@@ -41,4 +41,18 @@ def settle_shown_tokens(access: Access, member: Membership, *, keep: bool = Fals
     suspended = member.status == Status.SUSPENDED
     kept_up_to = None if keep and suspended else member.role
     end_shown_tokens(access, tokens_beyond(member.user_id, [member.tenant_id], kept_up_to), keep=keep)
-    set_paused(tokens_beyond(member.user_id, [member.tenant_id], None), suspended)
+    set_paused(tokens_beyond(member.user_id, [member.tenant_id], None), suspended or _is_disabled(member))
+
+
+def _is_disabled(member: Membership) -> bool:
+    return User.objects.filter(id=member.user_id or "", disabled=True).exists()
+
+
+def all_shown_tokens(user: User) -> QuerySet[Token]:
+    return Token.objects.filter(shown_to=user, kind__in=[TokenKind.AGENT, TokenKind.PARTNER])
+
+
+def pause_while_disabled(user: User) -> None:
+    """Call once the account is disabled or enabled. Enabling leaves paused what a suspension pauses."""
+    suspended_in = list(user.memberships.filter(status=Status.SUSPENDED).values_list("tenant_id", flat=True))
+    set_paused(all_shown_tokens(user).exclude(id__in=tokens_beyond(user.id, suspended_in, None)), user.disabled)

@@ -33,7 +33,8 @@ SELECT t.id, t.name, t.tenant_id FROM scim_scimtoken t
 LEFT JOIN tenancy_membership maker ON maker.id = t.maker_id
 LEFT JOIN tenancy_token issuer ON issuer.id = t.issuer_id
 WHERE t.digest = %s
-  AND (t.maker_id IS NULL OR maker.role = 'owner' AND maker.status = 'active')
+  AND (t.maker_id IS NULL OR maker.role = 'owner' AND maker.status = 'active'
+    AND NOT (SELECT disabled FROM tenancy_user WHERE id = maker.user_id))
   AND (t.issuer_id IS NULL OR NOT issuer.paused AND (issuer.expires_at IS NULL OR issuer.expires_at > %s))"""
 
 

@@ -67,10 +67,7 @@ class ArrivalStage(LoginStage):
 class MfaAdapter(DefaultMFAAdapter):
     error_messages = {
         **DefaultMFAAdapter.error_messages,
-        # Otherwise someone could claim another's address, and their second factor would keep its owner out for good.
-        "add_email_blocked": "Turn off two-step verification while you change your address, then turn it on again.",
         "incorrect_code": "That code is wrong, or was already used.",
-        "unverified_email": "First verify your new email address, or cancel the change.",
     }
 
     def get_totp_issuer(self) -> str:

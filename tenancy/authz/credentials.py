@@ -23,6 +23,8 @@ class CredentialKind(StrEnum):
     TOKEN = "token"
     # An access token of one of the operator's apps. The key is the id of the person's sign-in to that app.
     APP = "app"
+    # An operator looks at one bench as a member sees it, and can change nothing. The key is that member's account.
+    VIEW_AS = "view-as"
     # The hub itself names an account, or an agent's membership, to ask about it or to record what it did.
     USER = "user"
     AGENT = "agent"
@@ -60,6 +62,11 @@ class Credential(NamedTuple):
     reach: str | None = None
     # The id of the one bench that it is for, without those under it.
     only_bench: str | None = None
+
+    @property
+    def stands_in(self) -> bool:
+        """It names a person who is not present, so it says nothing of how they sign in."""
+        return self.kind in (CredentialKind.USER, CredentialKind.VIEW_AS)
 
     @property
     def confined(self) -> bool:

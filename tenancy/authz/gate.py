@@ -31,6 +31,8 @@ from tenancy.errors import NotFound, TooCostly, Unauthenticated, found
 from tenancy.models import Kind, Role, TokenKind
 
 BENCHES = (Kind.BENCH,)
+# Any other reads conversations only if it is a token that was made to.
+_IN_PERSON = frozenset({CredentialKind.SESSION, CredentialKind.USER})
 # A credential, and the id or slug of a tenant.
 Visit = tuple[Credential, str]
 # A member's own, their groups' and their role's, each as the texts in which they arrived.
@@ -42,7 +44,7 @@ def _asked(credential: Credential, tenant: str | None) -> Asked:
     match credential.kind:
         case CredentialKind.TOKEN:
             return Asked(credential.key, None, None, tenant, credential.reach)
-        case CredentialKind.SESSION | CredentialKind.USER:
+        case CredentialKind.SESSION | CredentialKind.USER | CredentialKind.VIEW_AS:
             return Asked(None, credential.key, None, tenant, credential.reach, None, realm)
         case CredentialKind.AGENT:
             return Asked(None, None, credential.key, tenant, credential.reach)
@@ -71,7 +73,7 @@ def _actor(credential: Credential, facts: Facts) -> Actor | None:
             operator=operator,
             token_id=token_id,
             issuer_id=facts.issuer_id,
-            conversations=token_id is None or bool(facts.conversations),
+            conversations=credential.kind in _IN_PERSON or bool(facts.conversations),
             has_mfa=has_passed_own_factor(credential, facts),
             unmet_as_operator=unmet_as_operator(facts) if operator else None,
         )
@@ -212,6 +214,7 @@ def enter(actor: Actor, tenant: str) -> Access:
 
 def enter_locked(access: Access, *other_tenant_ids: str) -> Access:
     """Locks the tenant and asks again, since the actor may have lost a right while waiting."""
+    access.require_acting()
     lock_tenants(access.tenant_id, *other_tenant_ids)
     try:
         return enter(access.actor, access.tenant_id)

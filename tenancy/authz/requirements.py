@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from enum import StrEnum
 
-from tenancy.authz.credentials import Credential, CredentialKind
+from tenancy.authz.credentials import Credential
 from tenancy.authz.statements import AT_ITS_DOMAIN, COUNTS_PROVIDER_MFA, OWNED, REQUIRES_MFA, REQUIRES_SSO, Facts, Link
 from tenancy.errors import Forbidden
 from tenancy.text.links import absolute, hub_path
@@ -52,7 +52,7 @@ def _lacks_sso(credential: Credential, facts: Facts, link: Link) -> bool:
     if not (link.flags & REQUIRES_SSO and link.flags & AT_ITS_DOMAIN):
         return False
     # A check about a person, or a partner who acts for them.
-    if credential.kind == CredentialKind.USER or facts.issuer_id:
+    if credential.stands_in or facts.issuer_id:
         return False
     if link.flags & OWNED and facts.has_mfa and "password" in credential.sign_in.methods:
         return False
@@ -66,7 +66,7 @@ def _lacks_mfa(credential: Credential, facts: Facts, link: Link) -> bool:
     if not link.flags & REQUIRES_MFA or has_passed_own_factor(credential, facts):
         return False
     # A check does not know how the person signed in, so it asks whether they can come through the provider.
-    could_be_vouched = credential.kind == CredentialKind.USER and link.flags & AT_ITS_DOMAIN
+    could_be_vouched = credential.stands_in and link.flags & AT_ITS_DOMAIN
     return not (link.flags & COUNTS_PROVIDER_MFA and (link.tenant_id == facts.sso_tenant_id or could_be_vouched))
 
 

@@ -90,7 +90,7 @@ _CALLER_COLUMNS = f"""
     k.reach AS token_reach, k.sso_at AS token_sso_at, c.tenant_id AS sso_tenant_id"""
 _CALLER_JOINS = """
 LEFT JOIN tenancy_token k ON k.digest = a.digest AND NOT k.paused AND (k.expires_at IS NULL OR k.expires_at > %(now)s)
-LEFT JOIN tenancy_user u ON u.id = COALESCE(k.user_id, a.user_id, (
+LEFT JOIN tenancy_user u ON NOT u.disabled AND u.id = COALESCE(k.user_id, a.user_id, (
     SELECT user_id FROM tenancy_membership
     WHERE id = (SELECT principal_id FROM oidc_appsignin WHERE id = a.app_sign_in) AND status = 'active'))
 LEFT JOIN sso_connection c ON c.realm = COALESCE(k.sso_realm, a.sso_realm) AND c.state = 'active'

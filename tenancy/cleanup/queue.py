@@ -22,6 +22,8 @@ logger = logging.getLogger(__name__)
 STEP_ROWS = 500
 RETRY_WHEN_BUSY = timedelta(seconds=1)
 RETRY_AFTER_FAULT = timedelta(minutes=1)
+# How long the worker leaves a cleanup to the request that is finishing it.
+ATTENDED_FOR = timedelta(seconds=30)
 # Then the worker's other jobs get their turn.
 SHIFT_SECONDS = 5
 
@@ -44,6 +46,19 @@ class Task(NamedTuple):
         """Like `queue`, but takes the first step now, so that a small case is finished when the request is."""
         left = self.step(state)
         return None if left is None else self.queue(customer_id, left)
+
+    def finish(self, cleanup: Cleanup) -> None:
+        """Takes a queued cleanup's steps here, resting as the worker does. The worker goes on if this process dies."""
+        while True:
+            started = time.monotonic()
+            with transaction.atomic():
+                latest = Cleanup.objects.select_for_update().filter(id=cleanup.id).first()
+                left = latest and self.step(dict(latest.state))
+                if latest:
+                    _save(latest, left, ATTENDED_FOR)
+            if left is None:
+                return
+            time.sleep(time.monotonic() - started)
 
 
 def work(tasks: Collection[Task]) -> None:
@@ -81,6 +96,10 @@ def take_step(tasks: Collection[Task], customer_id: str) -> None:
     except Exception:
         logger.exception("The cleanup %s failed, and will be tried again", cleanup.task)
         left, delay = cleanup.state, RETRY_AFTER_FAULT
+    _save(cleanup, left, delay)
+
+
+def _save(cleanup: Cleanup, left: State | None, delay: timedelta) -> None:
     if left is None:
         cleanup.delete()
     else:

@@ -10,6 +10,7 @@ from tenancy.models.membership import Membership, Privilege, Role, Status
 from tenancy.models.tenant import Hub, Kind, Tenant, TenantModel
 from tenancy.models.token import Token, TokenKind
 from tenancy.models.user import User
+from tenancy.models.viewing import Viewing
 
 __all__ = [
     "AuditEvent",
@@ -33,4 +34,5 @@ __all__ = [
     "Token",
     "TokenKind",
     "User",
+    "Viewing",
 ]

@@ -50,6 +50,8 @@ class User(Record, AbstractBaseUser):
     provisioned = models.BooleanField(default=False)
     # Signed up through the setup link, so may found a public hub after verifying in any browser.
     holds_setup_link = models.BooleanField(default=False)
+    # The gate knows no such person, and nothing signs them in.
+    disabled = models.BooleanField(default=False, db_default=False)
 
     objects: ClassVar[UserManager] = UserManager()
 
@@ -63,6 +65,11 @@ class User(Record, AbstractBaseUser):
 
     def __str__(self) -> str:
         return self.email
+
+    @property
+    def is_active(self) -> bool:  # type: ignore[override]
+        """Django and allauth ask this."""
+        return not self.disabled
 
     @property
     def icon(self) -> Icon:

@@ -17,6 +17,7 @@ from django.urls import get_script_prefix, set_script_prefix
 from tenancy.authz.credentials import session_credential
 from tenancy.authz.gate import look_up
 from tenancy.authz.requirements import Requirement, SignInRequired
+from tenancy.authz.viewing import viewed_access
 from tenancy.models import Membership, Status, Tenant
 from tenancy.sites.sections import is_hidden
 
@@ -72,6 +73,8 @@ class BenchMiddleware:
             request.access = look_up(session_credential(request, request.user), slug)[1]
         except SignInRequired as refusal:
             return _ask_to_sign_in(request, refusal)
+        if viewed := request.access and viewed_access(request.access):
+            request.viewing, request.access = viewed
         if request.access is None and (pages := [page for find in outsider_redirects if (page := find(request, rest))]):
             return redirect(pages[0])
         if request.access is None or is_hidden(request.access, rest[1:]):

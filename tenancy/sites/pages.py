@@ -127,6 +127,8 @@ class FormPage(TellsConsequences, FormMixin[Any], Page):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         context = super().get_context_data(**kwargs)
+        if hasattr(self.request, "viewing"):
+            self.read_only = True
         if self.edits_initial:
             remember_stored_values(context["form"])
         return context

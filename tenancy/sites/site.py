@@ -19,7 +19,9 @@ from tenancy.authz.credentials import session_credential
 from tenancy.authz.gate import identify
 from tenancy.authz.requirements import SignInRequired
 from tenancy.errors import NotFound, Refusal, Unauthenticated
+from tenancy.models import Viewing
 from tenancy.sites.refusals import refusal_page
+from tenancy.sites.viewing import require_viewable
 
 PageClass = TypeVar("PageClass", bound=type)
 
@@ -29,6 +31,8 @@ class SiteRequest(HttpRequest):
     actor: Actor
     # On a bench's site only.
     access: Access
+    # If set, `access` is that of the member whom an operator views the bench as.
+    viewing: Viewing
     # Where the page stands in the menu, if not at its own path.
     menu_path: str
     # If set, the form that was posted must not act, and comes back with this.
@@ -112,6 +116,8 @@ class HubSite(UnfoldAdminSite):
             request.site, request.current_app = self, self.name
             self.admit(request)
             try:
+                if hasattr(request, "viewing"):
+                    require_viewable(request, request.access)
                 return view(request, *args, **kwargs)
             except (NotFound, Unauthenticated, SignInRequired):
                 raise

@@ -15,7 +15,7 @@ _CUSTOMERS_SIGN_IN = re.compile(r"/sso/([^/]+)/")
 _CUSTOMERS_SET_UP = re.compile(r"/(t|api/tenants)/[^/]+/(sso/[^/]+|sso-connections|domains/[^/]+/verify)")
 _SIGN_IN_PREFIXES = ("/accounts/", "/api/auth/")
 _BATCH_SUFFIXES = ("/check/batch", "/access/v1/evaluations")
-_BULK_SUFFIXES = ("/export", "/export/", ".csv", "/api/schema")
+_BULK_SUFFIXES = ("/export", "/export/", "/erase", "/erase/", ".csv", "/api/schema")
 
 
 def work_of(environ: dict[str, Any]) -> Work:

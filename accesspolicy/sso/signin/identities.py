@@ -18,6 +18,7 @@ from tenancy.authz.actors import Actor, ActorKind, acting_as
 from tenancy.authz.credentials import Credential, CredentialKind
 from tenancy.db.locks import lock_addresses, lock_names, lock_tenants
 from tenancy.db.sql import among
+from tenancy.errors import Forbidden
 from tenancy.models import Membership, Role, Status, User
 from tenancy.text.search import fold
 
@@ -69,6 +70,8 @@ def account_of(person: Person, *, proven: User | None = None) -> User:
     domain = require_verified_domain(connection.tenant_id, person.address)
     identity = Identity.objects.filter(realm=person.realm, subject=person.subject).select_related("user").first()
     identity = identity or _link(connection, domain, person, proven)
+    if identity.user.disabled:
+        raise Forbidden("account_disabled", "This account is disabled. Ask the hub's operator for help.")
     lock_tenants(connection.tenant_id)
     member = _member(identity.user, domain)
     if connection.groups_claim:

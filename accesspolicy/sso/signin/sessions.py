@@ -91,7 +91,7 @@ def confined_person(request: HttpRequest) -> tuple[User, Tenant] | None:
     if vouched is None or SESSION_KEY in request.session:
         return None
     live = Connection.objects.filter(realm=vouched.realm, state=Connection.State.ACTIVE).select_related("tenant")
-    connection, user = live.first(), User.objects.filter(id=vouched.user_id).first()
+    connection, user = live.first(), User.objects.filter(id=vouched.user_id, disabled=False).first()
     return (user, connection.tenant) if user and connection else None
 
 
