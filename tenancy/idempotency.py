@@ -68,7 +68,7 @@ def claim(key: str) -> Kept | None:
         elif row.answer is None:
             time.sleep(POLL_SECONDS)
         elif row.answer and now < row.created_at + KEPT_FOR:
-            return _unpacked(row.answer)
+            return unpacked(row.answer)
         else:
             raise Conflict("already_done", "This was done already, and its result is no longer kept.")
     raise Conflict("in_progress", "The hub is still working on this. Try again in a moment.", retryAfter=1)
@@ -119,7 +119,7 @@ def _packed(response: HttpResponseBase, facts: dict[str, Any]) -> str:
     return encrypt(orjson.dumps(answer).decode())
 
 
-def _unpacked(sealed: str) -> Kept:
+def unpacked(sealed: str) -> Kept:
     answer = orjson.loads(unseal(sealed))
     body = zlib.decompress(base64.b64decode(answer["body"]))
     response = HttpResponse(body, status=answer["status"], headers=answer["headers"])

@@ -142,6 +142,7 @@ class UserData(TypedDict):
     name: str
     emailVerified: bool
     externalId: str | None
+    disabled: bool
 
 
 def user_data(user: User) -> UserData:
@@ -151,6 +152,7 @@ def user_data(user: User) -> UserData:
         "name": user.name,
         "emailVerified": user.email_verified,
         "externalId": user.external_id,
+        "disabled": user.disabled,
     }
 
 

@@ -37,6 +37,8 @@ HUB_APPS = [
     "accesspolicy.oidc",
     "accesspolicy.sso",
     "accesspolicy.scim",
+    "accesspolicy.support",
+    "accesspolicy.privacy",
     *HUB.extra_apps,
 ]
 

@@ -127,7 +127,8 @@ def _maker_of(invite: Invite) -> _Maker:
     # Whoever holds a paused token may have made the invite with it.
     paused_tokens = Token.objects.filter(Q(id=invite.via_id or maker_id) | Q(agent=maker_id), paused=True)
     by_token = kind != ActorKind.USER or bool(invite.via_id)
-    paused = suspended.exists() if highest is None else by_token and paused_tokens.exists()
+    disabled = User.objects.filter(id=maker_id, disabled=True)
+    paused = (suspended.exists() or disabled.exists()) if highest is None else by_token and paused_tokens.exists()
     revocations = InviteRevocation.objects.filter(tenant_id=invite.tenant_id, maker_id=maker_id)
     return _Maker(highest, paused, dict(revocations.values_list("role", "made_until")))
 

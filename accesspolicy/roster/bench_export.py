@@ -28,7 +28,7 @@ def bench_export(access: Access) -> Download:
         "exportedAt": timezone.now(),
         "tenant": {**tenant_data(bench), "expiresAt": bench.expires_at, "requiresMfa": bench.requires_mfa},
     }
-    return Download(f"{bench.slug}.json", "application/json", _pieces(head, _sections(access)))
+    return Download(f"{bench.slug}.json", "application/json", json_document(head, _sections(access)))
 
 
 def _sections(access: Access) -> Sections:
@@ -42,7 +42,7 @@ def _sections(access: Access) -> Sections:
     return sections
 
 
-def _pieces(head: Mapping[str, Any], sections: Sections) -> Iterator[str]:
+def json_document(head: Mapping[str, Any], sections: Sections) -> Iterator[str]:
     yield dumps(head).decode().removesuffix("}")
     for name, rows in sections.items():
         yield f",\n{dumps(name).decode()}:"

@@ -7,12 +7,10 @@ from django.http import HttpResponse
 
 from tenancy import directory
 from tenancy.actions import accounts
-from tenancy.errors import found
 from tenancy.models import User
 from tenancy.sites import Menu, account_site, operator_site
-from tenancy.sites.benches import listed
 from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
-from tenancy.sites.pages import FormPage, Page
+from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import avatar, badge, when
 
@@ -54,13 +52,16 @@ class AccountAdmin(ListAdmin):
         return directory.matching_accounts(accounts.accounts(request.actor), request.GET.get("q", ""))
 
     def buttons(self, request: SiteRequest) -> list[Button]:
-        return [Button("New account", "new/", primary=True)]
+        return [Button("Deleted accounts", "../deleted-accounts/"), Button("New account", "new/", primary=True)]
 
     def person(self, user: User) -> str:
         icon = avatar(user.icon, "wb-round")
         return two_lines(user.name or user.email, user.email if user.name else "", icon)
 
+    @admin.display(description="Status")
     def address(self, user: Any) -> str:
+        if user.disabled:
+            return badge("Disabled", "red")
         return badge("Verified", "green") if user.verified else badge("Not verified", "amber")
 
     @admin.display(description="Last sign-in")
@@ -69,7 +70,7 @@ class AccountAdmin(ListAdmin):
 
     @admin.display(description="Actions")
     def open(self, user: User) -> str:
-        return row_link("Benches", f"{user.id}/")
+        return row_link("Open", f"{user.id}/")
 
 
 class AccountForm(forms.Form):
@@ -90,18 +91,3 @@ class NewAccount(FormPage):
 
     def perform(self, **data: Any) -> HttpResponse:
         return self.done(f"Made an account for {accounts.create_account(self.actor, **data).email}.")
-
-
-@operator_site.page
-class AccountBenches(Page):
-    route = "accounts/<user_id>/"
-    name = "account"
-    template_name = "operator/account.html"
-
-    def prepare(self) -> None:
-        user = found(accounts.accounts(self.actor).filter(id=self.kwargs["user_id"]).first())
-        self.title, self.intro = user.name or user.email, user.email
-        memberships = user.memberships.filter(tenant__kind="bench").select_related("tenant")
-        self.memberships = self.paged(memberships.order_by("tenant__name", "id"))
-        benches = listed(self.actor, [member.tenant for member in self.memberships])
-        self.rows = zip(self.memberships, benches, strict=True)

@@ -46,6 +46,8 @@ class Change(NamedTuple):
 
 def author_of(by: Access | Actor) -> Author:
     actor, as_operator = (by.actor, by.as_operator) if isinstance(by, Access) else (by, by.operator)
+    # Every change is recorded in its own transaction, so this undoes one that a viewing got as far as.
+    actor.require_acting()
     return Author(actor.kind, actor.id, actor.label, as_operator, *(actor.via or ()))
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tenancy.authz.actors import Actor
-from tenancy.authz.credentials import CredentialKind
 from tenancy.authz.evaluator import Decision, Permissions
 from tenancy.authz.requirements import Requirement
 from tenancy.authz.resources import READING
@@ -102,10 +101,6 @@ class Access:
             raise Forbidden("forbidden", f"You may not change the {resource} here. Ask an owner for access.")
         if not reducing:
             self.require_unexpired()
-
-    def require_acting(self) -> None:
-        if self.actor.credential.kind == CredentialKind.VIEW_AS:
-            raise Forbidden("view_only", "You are viewing as someone else, so you cannot change anything.")
 
     def require_unexpired(self) -> None:
         if self.expired:

@@ -87,6 +87,10 @@ class Actor:
         if self.credential.kind not in _SESSIONS:
             raise Forbidden("session_required", "A token cannot do this. Sign in instead.")
 
+    def require_acting(self) -> None:
+        if self.credential.kind == CredentialKind.VIEW_AS:
+            raise Forbidden("view_only", "You are viewing as someone else, so you cannot change anything.")
+
     def require_unconfined(self) -> None:
         """For what lies outside any one bench, such as the account itself."""
         if self.credential.confined:

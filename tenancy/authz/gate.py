@@ -214,7 +214,7 @@ def enter(actor: Actor, tenant: str) -> Access:
 
 def enter_locked(access: Access, *other_tenant_ids: str) -> Access:
     """Locks the tenant and asks again, since the actor may have lost a right while waiting."""
-    access.require_acting()
+    access.actor.require_acting()
     lock_tenants(access.tenant_id, *other_tenant_ids)
     try:
         return enter(access.actor, access.tenant_id)

@@ -18,7 +18,7 @@ VIEWABLE_ROUTES = {
 
 def require_viewable(request: HttpRequest, access: Access) -> None:
     if request.method not in ("GET", "HEAD"):
-        access.require_acting()
+        access.actor.require_acting()
     if access.unmet:
         why = SignInRequired(access.unmet, access.tenant_name).detail
         raise Forbidden(access.unmet.value, f"They are stopped before every page of this bench, and told: {why}")

@@ -13,7 +13,9 @@ OPEN_WITH_A_REDIRECT = {
     "favicon.ico",
     "join/<slug>/",
     # Nobody here has signed in recently.
+    "account/profile/data/",
     "account/profile/delete/",
+    "account/profile/export/",
     "admin/login/",
     "oauth/authorize",
     "oauth/logout",

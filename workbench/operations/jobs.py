@@ -10,6 +10,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from accesspolicy.joining.revocations import MARK_REVOKED_INVITES
 from accesspolicy.oidc import keys as signing_keys
 from accesspolicy.oidc import sign_ins as app_sign_ins
+from accesspolicy.privacy.erasure import ERASE_PERSON
 from accesspolicy.roster import results as import_results
 from accesspolicy.roster import uploads
 from accesspolicy.roster.importing import CONTINUE_IMPORT
@@ -37,7 +38,7 @@ class Job(NamedTuple):
     every: timedelta
 
 
-CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS, CONTINUE_IMPORT, MARK_REVOKED_INVITES, ERASE_AUTHOR]
+CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS, CONTINUE_IMPORT, MARK_REVOKED_INVITES, ERASE_AUTHOR, ERASE_PERSON]
 
 JOBS = [
     Job(partial(queue.work, CLEANUPS), timedelta(seconds=1)),

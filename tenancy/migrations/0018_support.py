@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("tenancy", "0016_managed_groups"),
+        ("tenancy", "0017_audit_origin_and_search"),
     ]
 
     operations = [
