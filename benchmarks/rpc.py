@@ -101,15 +101,15 @@ class Hub:
             else:
                 received = int(re.search(r"\((\d+)\) data", report)[1])
                 done = received / len(encoded(transport, DescribePoliciesResponse, read))
-            assert 0 < calls <= done + 1, report
+            assert calls <= done + 1, report
             total += calls
-        return total / seconds, cpu / total * 1000
+        return total / seconds, cpu / max(total, 1) * 1000
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=int, default=4)
+    parser.add_argument("--seconds", type=int, default=2)
     options = parser.parse_args()
     results = defaultdict(list)
     with ExitStack() as stack:

@@ -1,6 +1,7 @@
 """Runs each case beside a bystander, and exits non-zero if a limit is missed. Needs Linux."""
 
 import argparse
+import logging
 import multiprocessing
 import os
 import re
@@ -42,6 +43,7 @@ def run(database, names):
         os.environ.update(environment, DJANGO_SETTINGS_MODULE="workbench.settings")
         os.chdir(hub.directory)
         django.setup()
+        logging.disable(logging.INFO)
         from benchmarks.neighbours import floods, providers, removals  # noqa: F401
         from benchmarks.neighbours.stage import CASES, Stage
 
