@@ -8,7 +8,7 @@ from accesspolicy.actions.creation import may_create_bench
 from accesspolicy.joining.admission import membership_of
 from accesspolicy.joining.invites import invites_of
 from accesspolicy.joining.policy import policy_of, verdict_on
-from accesspolicy.joining.revocations import unspent
+from accesspolicy.open_invites import unspent
 from accesspolicy.signin.signup import why_not_admitted
 from sharing.chat.listing import describe_one, liveliest
 from sharing.gate import Conversation, conversations, guest_room_ids, guest_rooms

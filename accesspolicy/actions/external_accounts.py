@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from accesspolicy.actions.creation import create_bench
-from accesspolicy.usage.actions.policies import replace_policies
+from accesspolicy.usage.actions.policies import enter_as_operator, replace_policies
 from accesspolicy.usage.document import Document
-from accesspolicy.usage.models import ExternalAccount
+from accesspolicy.usage.models import MAX_KEY_LENGTH, ExternalAccount
 from tenancy import audit, directory
 from tenancy.actions.tenants import update_tenant
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
 from tenancy.authz.gate import enter, enter_locked
 from tenancy.db.locks import lock_names
-from tenancy.errors import Conflict
-from tenancy.models.tenant import TenantQuerySet
+from tenancy.errors import Conflict, Invalid
+from tenancy.models.tenant import Tenant, TenantQuerySet
 from tenancy.text.cleaning import MAX_NAME_LENGTH
 
 
@@ -45,6 +45,41 @@ def _first_name(given: Particulars) -> str:
 def _lock_external_id(given: Particulars) -> None:
     if given.external_id:
         lock_names(f"external id {given.external_id}")
+
+
+def _claim(actor: Actor, external_id: str | None) -> Particulars:
+    actor.require_operator()
+    if external_id is not None and not (external_id.strip() and len(external_id) <= MAX_KEY_LENGTH):
+        raise Invalid("invalid", f"An external id has 1 to {MAX_KEY_LENGTH} characters.", field="externalAccountId")
+    given = Particulars(external_id=external_id or "")
+    _lock_external_id(given)
+    return given
+
+
+@transaction.atomic
+def create_known_bench(
+    actor: Actor, external_id: str | None, *, name: str, slug: str | None = None, parent: str | None = None
+) -> Tenant:
+    if external_id is None:
+        return create_bench(actor, name=name, slug=slug, parent=parent)
+    given = _claim(actor, external_id)
+    # First, so that a repeated request is told of the id and not of the slug.
+    _require_free(external_id)
+    bench = create_bench(actor, name=name, slug=slug, parent=parent)
+    _update_account(enter(actor, bench.id), given)
+    return bench
+
+
+@transaction.atomic
+def set_external_id(access: Access, external_id: str | None) -> None:
+    """None takes it away. Call before anything else in the transaction locks a bench."""
+    given = _claim(access.actor, external_id)
+    _update_account(enter_as_operator(access), given, clear=external_id is None)
+
+
+def _require_free(external_id: str) -> None:
+    if ExternalAccount.objects.filter(external_id=external_id).exists():
+        raise Conflict("external_id_taken", "Another tenant has that externalAccountId.", field="externalAccountId")
 
 
 @transaction.atomic
@@ -87,13 +122,14 @@ def update_customer(access: Access, given: Particulars) -> None:
         update_tenant(access, name=given.name)
 
 
-def _update_account(access: Access, given: Particulars) -> None:
+def _update_account(access: Access, given: Particulars, *, clear: bool = False) -> None:
     account = ExternalAccount.objects.filter(pk=access.tenant_id).first() or ExternalAccount(tenant_id=access.tenant_id)
     before = {"externalAccountId": account.external_id, "labels": account.labels}
     if given.external_id and given.external_id != account.external_id:
-        if ExternalAccount.objects.filter(external_id=given.external_id).exists():
-            raise Conflict("external_id_taken", "Another tenant has that externalAccountId.", field="externalAccountId")
+        _require_free(given.external_id)
         account.external_id = given.external_id
+    elif clear:
+        account.external_id = None
     account.labels = list(given.labels) or account.labels
     after = {"externalAccountId": account.external_id, "labels": account.labels}
     if after != before:

@@ -4,6 +4,7 @@ from django import forms
 from django.db import transaction
 from django.http import HttpResponse
 
+from accesspolicy.actions.external_accounts import set_external_id
 from accesspolicy.actions.members import remove_member
 from accesspolicy.actions.removal import last_owners_among, rows_of
 from accesspolicy.actions.restructuring import (
@@ -16,6 +17,7 @@ from accesspolicy.actions.restructuring import (
 )
 from accesspolicy.admin import foresight
 from accesspolicy.admin.losses import KEEP_TOKENS, in_words
+from accesspolicy.usage.presenters import customer_data
 from tenancy import directory
 from tenancy.actions.tenants import set_icon, update_tenant
 from tenancy.db import tree
@@ -98,6 +100,31 @@ class Leave(FormPage):
     def perform(self) -> HttpResponse:
         remove_member(self.access, self.member.id, keep_agent_tokens=self.chose(KEEP_TOKENS))
         return self.done(f"You left {self.access.tenant_name}.", "/account/")
+
+
+class ExternalIdForm(forms.Form):
+    external_account_id = forms.CharField(label="External account id", required=False)
+
+
+@bench_site.page
+class ExternalId(FormPage):
+    route = "usage/account/"
+    name = "external_account"
+    title = "External account"
+    intro = "What your billing system knows this bench by. No two benches share one."
+    form_class = ExternalIdForm
+
+    @classmethod
+    def visible(cls, request: SiteRequest) -> bool:
+        return request.actor.operator
+
+    def get_initial(self) -> dict[str, Any]:
+        return {"external_account_id": customer_data(self.actor, self.access.tenant)["externalAccountId"] or ""}
+
+    def perform(self, external_account_id: str) -> HttpResponse:
+        if self.only_changed(external_account_id=external_account_id):
+            set_external_id(self.access, external_account_id or None)
+        return self.done("Saved.")
 
 
 class MoveForm(forms.Form):

@@ -2,10 +2,12 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, F, OuterRef
 from django.http import HttpResponse
 
 from accesspolicy.actions.creation import create_bench, guarded_parent, may_create_bench
+from accesspolicy.usage.actions.plans import on_plan, plans
+from accesspolicy.usage.models import ExternalAccount
 from tenancy import directory
 from tenancy.authz.access import Access
 from tenancy.authz.gate import enter
@@ -34,12 +36,21 @@ class TreePage(Page):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         top, asked = self.top, self.request.GET
         search = asked.get("q", "").strip()
-        nested = top.is_owner_or_admin and not search
+        operator = self.actor.operator
+        plan = asked.get("plan", "") if operator else ""
+        nested = top.is_owner_or_admin and not (search or plan)
         if nested:
             benches = directory.children(top, asked.get("under"))
             benches = benches.annotate(has_children=Exists(Tenant.objects.benches().filter(parent=OuterRef("id"))))
         else:
-            benches = directory.matching(directory.descendants(top), search)
+            below = directory.descendants(top)
+            benches = directory.matching(below, search)
+            if operator and search:
+                benches |= below.filter(id__in=ExternalAccount.objects.filter(external_id=search).values("tenant"))
+            if plan:
+                benches = on_plan(benches, plan)
+        if operator:
+            benches = benches.annotate(plan=F("usage_policy__assignment__plan__name"))
         branch = page(benches, PageQuery(cursor=asked.get("cursor")), lambda bench: bench)
         shown = [bench.id for bench in branch["data"]]
         suspended = Membership.objects.filter(user_id=self.actor.id, tenant_id__in=shown, status=Status.SUSPENDED)
@@ -49,6 +60,8 @@ class TreePage(Page):
             rows=listed(self.actor, branch["data"], all_places=not nested),
             suspended=set(suspended.values_list("tenant_id", flat=True)),
             search=search,
+            plan=plan,
+            plans=list(plans(self.actor).order_by("name")) if operator else [],
             openable=set(directory.visible_benches(self.actor).filter(id__in=shown).values_list("id", flat=True)),
             may_create=may_create_bench(self.actor, top.tenant_id),
         )

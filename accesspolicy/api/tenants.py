@@ -3,14 +3,18 @@ from typing import Any
 
 from django.db import transaction
 
-from accesspolicy.actions.creation import create_bench
+from accesspolicy.actions.external_accounts import create_known_bench, set_external_id
 from accesspolicy.actions.restructuring import delete_bench, move_bench
+from accesspolicy.usage.actions.plans import on_plan
+from accesspolicy.usage.presenters import CustomerData, customer_data, customers_data
 from tenancy import directory
 from tenancy.actions.tenants import update_tenant
+from tenancy.authz.actors import Actor
 from tenancy.db.compiled import Listing
 from tenancy.db.rows import TenantRow
+from tenancy.errors import Invalid
 from tenancy.models.tenant import TenantQuerySet
-from tenancy.presenters import TenantData, tenant_data
+from tenancy.presenters import tenant_data
 from tenancy.rest.inputs import Body, Confirmation
 from tenancy.rest.paging import Page, PageQuery, light_page
 from tenancy.rest.views import HubView, Shortcut, TenantView, endpoint
@@ -19,6 +23,7 @@ from tenancy.rest.views import HubView, Shortcut, TenantView, endpoint
 class NewChildTenant(Body):
     name: str
     slug: str | None = None
+    external_account_id: str | None = None
 
 
 class NewTenant(NewChildTenant):
@@ -29,12 +34,14 @@ class TenantChanges(Body):
     name: str | None = None
     slug: str | None = None
     parent_id: str | None = None
+    external_account_id: str | None = None
 
 
 class TenantQuery(PageQuery):
-    exact = ("externalAccountId",)
+    exact = ("externalAccountId", "plan")
 
     q: str = ""
+    plan: str | None = None
     external_account_id: str | None = None
 
 
@@ -42,23 +49,35 @@ def _known_as(inner: Callable[..., TenantQuerySet], external_id: str, **argument
     return inner(**arguments).filter(external_account__external_id=external_id)
 
 
+def _on_plan(unfiltered: Callable[..., TenantQuerySet], plan: str, **arguments: Any) -> TenantQuerySet:
+    return on_plan(unfiltered(**arguments), plan)
+
+
+def _create(actor: Actor, body: NewChildTenant, parent: str | None) -> CustomerData:
+    bench = create_known_bench(actor, body.external_account_id, name=body.name, slug=body.slug, parent=parent)
+    return customer_data(actor, bench)
+
+
 class Tenants(HubView):
     within_reach = ("GET", "POST")
     shortcuts = {"GET": Shortcut.ON_THREAD}
 
     @endpoint()
-    def get(self, query: TenantQuery) -> Page[TenantData]:
+    def get(self, query: TenantQuery) -> Page[CustomerData]:
         """List your benches; all of them for an operator or partner."""
         listing = directory.bench_listing(self.actor, query.q)
         if query.external_account_id is not None:
             known_as = {"inner": listing.build, "external_id": query.external_account_id}
             listing = Listing(_known_as, filtered=listing.filtered, **known_as, **listing.arguments)
-        return light_page(listing, TenantRow, query, tenant_data)
+        if query.plan is not None:
+            listing = Listing(_on_plan, filtered=True, unfiltered=listing.build, plan=query.plan, **listing.arguments)
+        benches = light_page(listing, TenantRow, query, tenant_data)
+        return {"data": customers_data(self.actor, benches["data"]), "nextCursor": benches["nextCursor"]}
 
     @endpoint(status=201)
-    def post(self, body: NewTenant) -> TenantData:
+    def post(self, body: NewTenant) -> CustomerData:
         """Make a bench, under the root unless `parentId` says otherwise."""
-        return tenant_data(create_bench(self.actor, name=body.name, slug=body.slug, parent=body.parent_id))
+        return _create(self.actor, body, body.parent_id)
 
 
 class ChildTenants(HubView):
@@ -66,30 +85,36 @@ class ChildTenants(HubView):
 
     # Not a TenantView: the creation guard decides, and it admits some outsiders to the landing zone.
     @endpoint(status=201)
-    def post(self, body: NewChildTenant) -> TenantData:
+    def post(self, body: NewChildTenant) -> CustomerData:
         """Make a bench under this one."""
-        return tenant_data(create_bench(self.actor, name=body.name, slug=body.slug, parent=self.kwargs["tenant"]))
+        return _create(self.actor, body, self.kwargs["tenant"])
 
 
 class OneTenant(TenantView):
     @endpoint()
-    def get(self) -> TenantData:
+    def get(self) -> CustomerData:
         """Read a bench."""
-        return tenant_data(self.access.tenant)
+        return customer_data(self.actor, self.access.tenant)
 
     @endpoint()
     @transaction.atomic
-    def patch(self, body: TenantChanges, query: Confirmation) -> TenantData:
-        """Rename a bench, or move it with its subtree.
+    def patch(self, body: TenantChanges, query: Confirmation) -> CustomerData:
+        """Rename a bench, set its `externalAccountId`, or move it with its subtree.
 
         A move that changes where stored secrets are sent, or ends memberships of inherited groups, is refused with
         a warning until `confirm` is true.
         """
-        if body.parent_id is None or body.name is not None or body.slug is not None:
+        tenant, identifying = self.access.tenant, "external_account_id" in body.model_fields_set
+        if identifying and body.parent_id is not None:
+            # A move takes the tree's lock, which comes between the id's and the bench's.
+            raise Invalid("invalid", "Change externalAccountId and parentId in two requests.", field="parentId")
+        if identifying:
+            set_external_id(self.access, body.external_account_id)
+        if body.name is not None or body.slug is not None or not (identifying or body.parent_id is not None):
             tenant = update_tenant(self.access, name=body.name, slug=body.slug)
         if body.parent_id is not None:
             tenant = move_bench(self.access, parent=body.parent_id, confirmed=query.confirm)
-        return tenant_data(tenant)
+        return customer_data(self.actor, tenant)
 
     @endpoint()
     def delete(self) -> None:

@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from accesspolicy.models import Invite, InviteRevocation
 from accesspolicy.open_invites import unmarked
-from accesspolicy.open_invites import unspent as unspent
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor

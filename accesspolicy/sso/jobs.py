@@ -14,11 +14,12 @@ from accesspolicy.sso.connections import fetch_metadata, stated
 from accesspolicy.sso.domains.claims import lock_domain
 from accesspolicy.sso.domains.records import has_record
 from accesspolicy.sso.models import Connection, Domain, Identity, Protocol, ProviderSession, UsedAssertion
-from accesspolicy.sso.owners import THE_HUB, addresses_of, mail
+from accesspolicy.sso.owners import THE_HUB, mail
 from tenancy import audit
 from tenancy.db.locks import lock_tenants
 from tenancy.errors import Refusal
 from tenancy.models import Role
+from tenancy.outbox.mail import addresses_of
 
 Row = TypeVar("Row", Domain, Connection)
 

@@ -11,11 +11,10 @@ from tenancy.authz.access import Access
 from tenancy.authz.actors import ActorKind
 from tenancy.authz.gate import enter_locked
 from tenancy.errors import Invalid
-from tenancy.models import Membership, Role, Tenant
+from tenancy.models import Tenant
 from tenancy.outbox.mail import mail_of
 from tenancy.text.links import absolute
 
-MAX_RECIPIENTS = 20
 # For what the daily checks find.
 THE_HUB = Author(ActorKind.SYSTEM, "", "Daily check", as_operator=False)
 
@@ -39,8 +38,3 @@ def mail(bench: Tenant, addresses: Collection[str], subject: str, template: str,
     body = render_to_string(f"sso/mail/{template}.txt", context)
     with mail_of(bench.id):
         send_mass_mail((subject, body, None, [address]) for address in addresses)
-
-
-def addresses_of(bench: Tenant, *roles: Role) -> list[str]:
-    people = Membership.objects.active().filter(tenant=bench, role__in=roles, user__isnull=False)
-    return list(people.order_by("-role", "created_at").values_list("user__email", flat=True)[:MAX_RECIPIENTS])

@@ -51,7 +51,7 @@ class Bound(NamedTuple):
 
     def taking(self, count: int, amount: int, chain: Chain) -> Gauge:
         if self.shown(count + amount) > self.max:
-            raise self.gauge(count).exceeded(max(self.shown(amount), 1), chain.name_of(self.link))
+            raise self.gauge(count).exceeded(max(self.shown(amount), 1), chain)
         return self.gauge(count + amount)
 
 
@@ -102,9 +102,5 @@ def receiving(bench_id: str) -> Iterator[None]:
 
 
 def cap_gauges(tenant_id: str) -> list[Gauge]:
-    """For each cap that the hub counts, the bound with the least room."""
-    tightest: dict[Cap, Gauge] = {}
-    for bound in _bounds(read_chain(tenant_id), *COUNTERS):
-        gauge = bound.gauge(bound.held())
-        tightest[bound.cap] = min(tightest.get(bound.cap, gauge), gauge, key=lambda each: each.room)
-    return list(tightest.values())
+    """Each bound of each cap that the hub counts."""
+    return [bound.gauge(bound.held()) for bound in _bounds(read_chain(tenant_id), *COUNTERS)]

@@ -1,6 +1,7 @@
 """A policy list: reading one from outside, changing a part of it, and telling two apart."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, NotRequired, Self
@@ -98,6 +99,17 @@ class Document:
         return stored.model_dump(by_alias=True, exclude_defaults=True)
 
     @property
+    def settings(self) -> Settings:
+        return {"usage": self.usage, "entitlements": self.entitlements}
+
+    @property
+    def foreign(self) -> list[EntryData]:
+        """The entries of types that the hub keeps and does not enforce."""
+        return [
+            entry for entry in self.entries if entry.get("policy", USAGE_POLICY) not in (USAGE_POLICY, ENTITLEMENTS)
+        ]
+
+    @property
     def expires_at(self) -> datetime | None:
         times = (entry["expirationPolicy"]["expiresAt"] for entry in self.entries if "expirationPolicy" in entry)
         return next(map(datetime.fromisoformat, times), None)
@@ -119,6 +131,18 @@ class Document:
     def with_entitlements(self, settings: Any) -> "Document":
         text = _entitlements_text(settings)
         return self if text == self.value_of(ENTITLEMENTS) else self._with_value(ENTITLEMENTS, text)
+
+    def with_foreign(self, entries: Sequence[EntryData]) -> "Document":
+        former = self.foreign
+        return self if entries == former else Document([*(e for e in self.entries if e not in former), *entries])
+
+    def with_settings(self, settings: Settings) -> "Document":
+        """With its `usage`, its `entitlements` or both replaced."""
+        document = self
+        for name, value in settings.items():
+            with inside_field(name):
+                document = document.with_usage(value) if name == "usage" else document.with_entitlements(value)
+        return document
 
     def with_expiry(self, moment: datetime | None) -> "Document":
         if moment == self.expires_at:
@@ -155,9 +179,8 @@ class Document:
         flat = dict(_flatten(self.usage | self.entitlements))
         if self.expires_at:
             flat["expiresAt"] = timestamp(self.expires_at)
-        for entry in self.entries:
-            if entry.get("policy", USAGE_POLICY) not in (USAGE_POLICY, ENTITLEMENTS):
-                flat.setdefault(f"policies.{entry['policy']}", []).append(entry["value"])
+        for entry in self.foreign:
+            flat.setdefault(f"policies.{entry['policy']}", []).append(entry["value"])
         return flat
 
     def changes_from(self, earlier: "Document") -> list[Change]:
@@ -167,6 +190,17 @@ class Document:
             for path in after | before
             if before.get(path) != after.get(path)
         ]
+
+
+@contextmanager
+def inside_field(path: str) -> Iterator[None]:
+    """Has a refusal name its field from the top of the request."""
+    try:
+        yield
+    except Invalid as refusal:
+        if refusal.field is None:
+            raise
+        raise Invalid(refusal.code, f"{path}.{refusal.detail}", field=f"{path}.{refusal.field}") from None
 
 
 def _expiration(moment: datetime | None) -> list[EntryData]:
@@ -192,11 +226,12 @@ def _entitlements_text(given: Any) -> str:
 
 def _inside(as_text: Callable[[Any], str], value: str, path: str) -> str:
     try:
-        return as_text(loads(value.encode()))
+        with inside_field(path):
+            return as_text(loads(value.encode()))
     except Invalid as refusal:
         if refusal.field is None:
             raise bad_field(path, 'write a JSON object inside a string, such as "{}"') from None
-        raise Invalid(refusal.code, f"{path}.{refusal.detail}", field=f"{path}.{refusal.field}") from None
+        raise
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

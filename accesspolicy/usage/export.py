@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from accesspolicy.usage.actions.assignments import plan_of
 from accesspolicy.usage.actions.policies import history_of, policies_of
+from accesspolicy.usage.billing.daily import daily_report
 from accesspolicy.usage.engine import clock
 from accesspolicy.usage.engine.counting import settle_due
 from accesspolicy.usage.engine.pools import running_under
 from accesspolicy.usage.models import ExternalAccount, Lease, Policy
-from accesspolicy.usage.presenters import lease_data, policies_data, revision_data
-from accesspolicy.usage.report import daily_use
+from accesspolicy.usage.presenters import lease_data, policies_data, revision_data, tenant_plan_data
 from tenancy.authz.access import Access
 from tenancy.db.sizes import in_chunks
 
@@ -27,9 +28,6 @@ def export_sections(access: Access) -> dict[str, Iterable[Mapping[str, Any]]]:
             for account in ExternalAccount.objects.filter(pk=tenant_id)
         ],
         "leases": map(lease_data, in_chunks(leases, "started", "pk")),
-        "dailyUse": [
-            {"day": clock.moment(day * clock.DAY).date().isoformat(), "name": path, "used": used}
-            for path, days in daily_use(access).items()
-            for day, used in days.items()
-        ],
+        "plan": [tenant_plan_data(plan_of(access))],
+        "dailyUse": daily_report(access, range(clock.period(clock.now()).stop))["days"],
     }

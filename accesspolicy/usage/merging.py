@@ -16,6 +16,19 @@ def merge_patch(target: Any, patch: Any, *, keys_are_names: bool = False) -> Any
     return merged
 
 
+def patch_between(base: dict[str, Any], target: dict[str, Any], also: dict[str, Any]) -> dict[str, Any]:
+    """The merge patch that makes `target` of `base`. It has each key of `also`, even where the two agree."""
+    patch = {}
+    for key in target | base | also:
+        old, new, named = base.get(key), target.get(key), also.get(key)
+        if any(isinstance(side, dict) for side in (old, new, named)):
+            if inner := patch_between(old or {}, new or {}, named or {}):
+                patch[key] = inner
+        elif old != new or key in also:
+            patch[key] = new
+    return patch
+
+
 def three_way(base: Any, mine: Any, theirs: Any) -> Any:
     """Both sides' changes to `base`, and mine where they clash. None is a setting that is not set."""
     if mine == base:

@@ -14,13 +14,14 @@ MAX_KEY_LENGTH = 255
 class Policy(models.Model):
     """A tenant's present policy list. With no row, the list is empty at revision 1."""
 
-    tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="+")
+    tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="usage_policy")
     revision = models.BigIntegerField(default=1)
     entries = models.JSONField(default=list)
     # The values of the two entries that are enforced, apart, so that admitting a lease reads nothing else.
     usage = models.TextField(default="{}")
     entitlements = models.TextField(default="{}")
     suspended_at = models.DateTimeField(null=True)
+    assignment = models.ForeignKey("Assignment", models.SET_NULL, null=True, related_name="+")
 
 
 class Revision(TenantModel):
@@ -30,6 +31,7 @@ class Revision(TenantModel):
     actor_kind = models.CharField(max_length=16)
     actor_label = models.TextField()
     note = models.TextField(blank=True)
+    assignment = models.ForeignKey("Assignment", models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "number"], name="one_revision_each")]
@@ -46,6 +48,17 @@ class Plan(Record):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Assignment(TenantModel):
+    """One application of a plan to a bench. Later revisions carry it on, and a rollback brings an earlier one back."""
+
+    # With no constraint, so that applying a plan neither waits for an edit of it nor fails on its deletion.
+    plan = models.ForeignKey(Plan, models.SET_NULL, null=True, related_name="+", db_constraint=False)
+    # The plan's list as it stood then. Whatever the bench's list differs in is an override.
+    entries = models.JSONField()
+    # The overrides that it was applied with, which stay overrides even where the plan says the same.
+    overrides = models.JSONField(default=dict)
 
 
 class ExternalAccount(models.Model):
@@ -134,3 +147,18 @@ class Threshold(models.Model):
     day = models.IntegerField()
     name = KeyField(max_length=160)
     percent = models.IntegerField()
+    used = models.BigIntegerField(default=0, db_default=0)
+    allowed = models.BigIntegerField(default=0, db_default=0)
+    mail_due = models.BooleanField(default=False, db_default=False)
+
+
+class Warned(models.Model):
+    """What a bench's owners have been mailed."""
+
+    tenant = models.OneToOneField(Tenant, models.CASCADE, primary_key=True, related_name="+")
+    # The day of the latest mail about limits, and how many that day has had.
+    day = models.IntegerField(default=0)
+    mails = models.IntegerField(default=0)
+    # The end of the trial that they were told of, and on which day.
+    expires_at = models.DateTimeField(null=True)
+    expiry_day = models.IntegerField(default=0)

@@ -1,16 +1,30 @@
 """The JSON of policies, plans and leases, for the API, Connect, commands and the export."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
+from accesspolicy.usage.actions.assignments import OnPlan
 from accesspolicy.usage.actions.policies import Versioned
-from accesspolicy.usage.document import Change, EntryData
+from accesspolicy.usage.document import Change, Document, EntryData
 from accesspolicy.usage.engine import clock
 from accesspolicy.usage.models import Lease, Plan, Revision
 from tenancy import directory
 from tenancy.authz.access import Access
+from tenancy.authz.actors import Actor
+from tenancy.db.sql import as_array, fetch_prepared
+from tenancy.models import Tenant
+from tenancy.presenters import TenantData, tenant_data
+
+# Subqueries, so that each is a look-up by key whatever the planner knew when it was prepared.
+_BILLED_AS = """
+SELECT t.id, (
+    SELECT (SELECT (SELECT name FROM usage_plan WHERE id = a.plan_id) FROM usage_assignment a
+        WHERE a.id = p.assignment_id)
+    FROM usage_policy p WHERE p.tenant_id = t.id
+), (SELECT external_id FROM usage_externalaccount WHERE tenant_id = t.id)
+FROM tenancy_tenant t WHERE t.id = ANY(%s)"""
 
 
 class PoliciesData(TypedDict):
@@ -28,8 +42,27 @@ class RevisionData(PoliciesData):
 class PlanData(TypedDict):
     name: str
     policies: list[EntryData]
+    usage: dict[str, Any]
+    entitlements: dict[str, Any]
     trialDays: int | None
     default: bool
+
+
+class OverridesData(TypedDict):
+    usage: NotRequired[dict[str, Any]]
+    entitlements: NotRequired[dict[str, Any]]
+
+
+class TenantPlanData(TypedDict):
+    name: str | None
+    appliedAt: datetime | None
+    overrides: OverridesData
+
+
+class CustomerData(TenantData):
+    # Only operators and partners get these two.
+    plan: NotRequired[str | None]
+    externalAccountId: NotRequired[str | None]
 
 
 class LeaseData(TypedDict):
@@ -65,7 +98,37 @@ def revision_data(access: Access, revision: Revision) -> RevisionData:
 
 
 def plan_data(plan: Plan) -> PlanData:
-    return {"name": plan.name, "policies": list(plan.entries), "trialDays": plan.trial_days, "default": plan.default}
+    document = Document(plan.entries)
+    return {
+        "name": plan.name,
+        "policies": list(plan.entries),
+        "usage": document.usage,
+        "entitlements": document.entitlements,
+        "trialDays": plan.trial_days,
+        "default": plan.default,
+    }
+
+
+def tenant_plan_data(on_plan: OnPlan | None) -> TenantPlanData:
+    if on_plan is None:
+        return {"name": None, "appliedAt": None, "overrides": {}}
+    overrides = cast(OverridesData, on_plan.overrides)
+    return {"name": on_plan.plan.name, "appliedAt": on_plan.applied_at, "overrides": overrides}
+
+
+def customers_data(actor: Actor, benches: list[TenantData]) -> list[CustomerData]:
+    customers = cast(list[CustomerData], benches)
+    if not actor.operator:
+        return customers
+    rows = fetch_prepared(_BILLED_AS, [as_array(bench["id"] for bench in benches)])
+    known = {bench_id: rest for bench_id, *rest in rows}
+    for customer in customers:
+        customer["plan"], customer["externalAccountId"] = known.get(customer["id"], (None, None))
+    return customers
+
+
+def customer_data(actor: Actor, bench: Tenant) -> CustomerData:
+    return customers_data(actor, [tenant_data(bench)])[0]
 
 
 def lease_data(lease: Lease) -> LeaseData:

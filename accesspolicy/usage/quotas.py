@@ -62,7 +62,7 @@ def _take_seats(chain: Chain, links: Sequence[Link], user_ids: Collection[str] |
     for link, most in limited:
         seated = _seated(link.id).filter(user_id__in=user_ids).values("user_id")
         if newcomers := User.objects.filter(id__in=user_ids).exclude(id__in=seated).count():
-            gauges.append(Gauge(link, SEATS, most, count_seats(link.id)).taking(newcomers, chain.name_of(link)))
+            gauges.append(Gauge(link, SEATS, most, count_seats(link.id)).taking(newcomers, chain))
     return gauges
 
 
@@ -70,7 +70,7 @@ def _take_benches(chain: Chain, links: Sequence[Link], count: int) -> list[Gauge
     if any(link.limits.child_tenants is not None for link in links):
         lock_benches([link.id for link in chain if link.limits.child_tenants is not None][-1])
     return [
-        Gauge(link, CHILD_TENANTS, most, count_benches(link.id)).taking(count, chain.name_of(link))
+        Gauge(link, CHILD_TENANTS, most, count_benches(link.id)).taking(count, chain)
         for link in links
         if (most := link.limits.child_tenants) is not None
     ]
@@ -89,7 +89,7 @@ def foresee_seats(tenant_id: str, people: Set[str]) -> None:
         if link.limits.seats is not None:
             seated = set(_seated(link.id).values_list("user_id", flat=True))
             if newcomers := len(people - seated):
-                Gauge(link, SEATS, link.limits.seats, len(seated)).taking(newcomers, chain.name_of(link))
+                Gauge(link, SEATS, link.limits.seats, len(seated)).taking(newcomers, chain)
 
 
 def require_capacity_for_bench(parent_id: str) -> None:

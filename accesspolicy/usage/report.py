@@ -1,10 +1,8 @@
 """A tenant's usage, as its members and its partner see it."""
 
-from collections import defaultdict
 from datetime import datetime
+from functools import cache
 
-from django.db.models import FloatField, Sum
-from django.db.models.functions import Cast
 from typing_extensions import TypedDict
 
 from accesspolicy.usage.caps import cap_gauges
@@ -16,17 +14,18 @@ from accesspolicy.usage.engine.ledger import Ledger
 from accesspolicy.usage.engine.limits import (
     BUILDS,
     CHILD_TENANTS,
+    DEFAULT_CAPS,
     SEATS,
-    TALLIED_PER_SHOWN,
     UNIT_MINUTES,
     WALL_SECONDS,
     Ceiling,
 )
 from accesspolicy.usage.engine.pools import running_under
-from accesspolicy.usage.models import Lease, Tally
+from accesspolicy.usage.models import Lease
 from accesspolicy.usage.quotas import count_benches, count_seats
 from accesspolicy.usage.schema import PLATFORMS
 from tenancy.authz.access import Access
+from tenancy.authz.gate import access_to
 
 _MEASURES = ("maxInstanceCount", "maxCpu", "maxMemoryMb")
 
@@ -66,7 +65,7 @@ class UsageData(TypedDict):
 
 
 def sees_totals(access: Access) -> bool:
-    """Customers share a parent as plain members, and must learn nothing of one another beyond the limits they share."""
+    """Customers share a parent as plain members, and must not learn how many they are, or what each uses."""
     return access.is_owner_or_admin or access.actor.kind == "tenant" or not access.tenant.children.benches().exists()
 
 
@@ -76,10 +75,6 @@ def usage_of(access: Access) -> UsageData:
     settle_due(Lease.objects.filter(pool=chain.pool) if chain.limited_ids else running_under(tenant_id))
     ledger = Ledger()
     totals, days = Totals.of({tenant_id, *chain.limited_ids}, ledger), clock.period(ledger.now)
-    tightest: dict[str, Gauge] = {}
-    for gauge in _gauges(chain, totals):
-        if gauge.path not in tightest or gauge.room < tightest[gauge.path].room:
-            tightest[gauge.path] = gauge
     running = {
         f"concurrencyLimits.{name}": share_of(Ceiling(name, 0, name, ()), totals.running[tenant_id])
         for name in _MEASURES
@@ -88,7 +83,7 @@ def usage_of(access: Access) -> UsageData:
     platforms = [name for name in PLATFORMS if all(name in (link.limits.platforms or PLATFORMS) for link in chain)]
     return {
         "period": {"start": clock.moment(days.start * clock.DAY), "end": clock.moment(days.stop * clock.DAY)},
-        "limits": [_limit_data(gauge) for gauge in tightest.values()],
+        "limits": _limits_shown(access, chain, _gauges(chain, totals)),
         "used": running | {path: totals.used(tenant_id, path) for path in tallied} if sees_totals(access) else {},
         "features": chain.features,
         "enabledPlatforms": list(platforms),
@@ -101,7 +96,24 @@ def usage_of(access: Access) -> UsageData:
 def caps_of(access: Access) -> CapsData:
     """Apart from `usage_of`, since counting what a bench holds takes longer than reading its tallies."""
     gauges = cap_gauges(access.tenant_id) if access.is_owner_or_admin or access.actor.kind == "tenant" else []
-    return {"caps": [_limit_data(gauge) for gauge in gauges]}
+    return {"caps": _limits_shown(access, read_chain(access.tenant_id), gauges)}
+
+
+def _limits_shown(access: Access, chain: Chain, gauges: list[Gauge]) -> list[LimitData]:
+    """For each path, the limit with the least room among those that the caller may see."""
+
+    @cache
+    def sees_totals_of(tenant_id: str) -> bool:
+        there = access if tenant_id == access.tenant_id else access_to(access.actor, tenant_id)
+        return there is not None and sees_totals(there)
+
+    tightest: dict[str, Gauge] = {}
+    for gauge in gauges:
+        of_whole_hub = gauge.path in DEFAULT_CAPS and gauge.link.id == chain.ids[-1]
+        counts_customers = gauge.path in (SEATS, CHILD_TENANTS) or of_whole_hub
+        if not counts_customers or access.actor.operator or sees_totals_of(gauge.link.id):
+            tightest[gauge.path] = min(tightest.get(gauge.path, gauge), gauge, key=lambda each: each.room)
+    return [_limit_data(gauge) for gauge in tightest.values()]
 
 
 def _limit_data(gauge: Gauge) -> LimitData:
@@ -127,17 +139,3 @@ def _largest(chain: Chain, platform: str) -> ShapeData | None:
         "cpu": min((shape.cpu for shape in shapes if shape.cpu), default=None),
         "memoryMb": min((shape.memory_mb for shape in shapes if shape.memory_mb), default=None),
     }
-
-
-def daily_use(access: Access, days: range | None = None) -> dict[str, dict[int, float]]:
-    """What the subtree was charged, by path and then by day. A lease is charged at midnight and at its end."""
-    if not sees_totals(access):
-        return {}
-    tallies = Tally.objects.filter(tenant_id=access.tenant_id)
-    if days is not None:
-        tallies = tallies.filter(day__gte=days.start, day__lt=days.stop)
-    use: defaultdict[str, dict[int, float]] = defaultdict(dict)
-    totals = tallies.values_list("name", "day").annotate(total=Sum(Cast("amount", FloatField())))
-    for path, day, total in totals.order_by("name", "day"):
-        use[path][day] = total / TALLIED_PER_SHOWN.get(path, 1)
-    return dict(use)

@@ -7,6 +7,7 @@ import regex
 from pydantic import AfterValidator, BeforeValidator
 
 from accesspolicy.usage.protojson import Count, Message
+from tenancy.rest.inputs import Body
 
 USAGE_POLICY = "namespace.cloud.compute.v1beta.UsagePolicy"
 ENTITLEMENTS = "workbench.v1.Entitlements"
@@ -45,6 +46,17 @@ def _present(value: Any) -> Any:
 
 
 Name = Annotated[str, AfterValidator(_name)]
+
+
+class PlainSettings(Body):
+    """Either policy as a plain object, or a merge patch of it."""
+
+    usage: dict[str, Any] | None = None
+    entitlements: dict[str, Any] | None = None
+
+    def given(self) -> dict[str, Any]:
+        both = {"usage": self.usage, "entitlements": self.entitlements}
+        return {name: value for name, value in both.items() if value is not None}
 
 
 class Entitlements(Message):

@@ -9,6 +9,8 @@ tenant_routes = [
     path("leases/<lease_id>/renew", usage.LeaseRenewal.as_view()),
     path("meters/<name>", usage.Meter.as_view()),
     path("usage", usage.Usage.as_view()),
+    path("usage/daily", usage.DailyUsage.as_view()),
+    path("usage/daily/export", usage.DailyUsageExport.as_view()),
     path("caps", usage.Caps.as_view()),
     path("policies", policies.Policies.as_view()),
     path("policies/usage", policies.UsagePolicy.as_view()),
@@ -24,4 +26,5 @@ tenant_routes = [
 hub_routes = [
     path("plans", plans.Plans.as_view()),
     path("plans/<name>", plans.OnePlan.as_view()),
+    path("plans/<name>/apply", plans.PlanRollout.as_view()),
 ]

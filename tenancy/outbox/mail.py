@@ -13,8 +13,11 @@ from django.utils import timezone
 from tenancy.branding.mail import brand_mail
 from tenancy.branding.phrases import reworded
 from tenancy.encryption import seal, unseal
+from tenancy.models import Membership, Role, Tenant
 from tenancy.outbox.models import Delivery
 from tenancy.text.json import dumps
+
+MAX_RECIPIENTS = 20
 
 _ARGUMENTS = ("subject", "body", "from_email", "to", "cc", "bcc", "reply_to")
 _sending_tenant = ContextVar("sending_tenant", default="")
@@ -65,3 +68,9 @@ def as_message(delivery: Delivery) -> EmailMessage:
     # Here and not when it is queued, which would slow an import and store every mail twice.
     brand_mail(message)
     return message
+
+
+def addresses_of(bench: Tenant, *roles: Role) -> list[str]:
+    """Whom to tell of something that concerns the bench: owners first, and then the longest-standing."""
+    people = Membership.objects.active().filter(tenant=bench, role__in=roles, user__isnull=False)
+    return list(people.order_by("-role", "created_at").values_list("user__email", flat=True)[:MAX_RECIPIENTS])

@@ -1,6 +1,7 @@
 """From the invite mail to the settings page, a customer reads only the product's name and word."""
 
 import re
+from datetime import timedelta
 
 import pytest
 from bs4 import BeautifulSoup
@@ -8,11 +9,15 @@ from django.core import mail
 from django.template import engines
 from django.template.base import TextNode
 from django.test import Client
+from django.utils import timezone
 
+from accesspolicy.usage.actions.policies import set_expiry
+from accesspolicy.usage.billing.warnings import warn_owners
 from tenancy.outbox.mail import as_delivery, as_message
 from tests.support.branding import brand
 from tests.support.cast import PASSWORD
 from tests.support.environment import PROJECT
+from tests.support.usage import at, child, entitle
 from tests.test_every_page import itinerary
 
 OURS = re.compile(r".{0,40}(\bWorkbench\b|\b[Bb]ench(es)?\b|\b[Aa] organization|#4f46e5).{0,40}")
@@ -66,8 +71,12 @@ def test_mail_from_invite_to_reset(cast, orbit):
     visitor.post("/accounts/signup/", {"email": "new@example.com", "password1": PASSWORD})
     for address in (cast.cy.email, "nobody@example.com"):
         Client().post("/accounts/password/reset/", {"email": address})
+    entitle("acme", childTenants=1)
+    child("team", "acme")
+    set_expiry(at("acme"), timezone.now() + timedelta(days=1))
+    warn_owners()
     messages = sent()
-    assert len(messages) >= 3
+    assert len(messages) >= 5
     for message in messages:
         [(html, kind)] = message.alternatives
         assert not leaks(enumerate([message.from_email, message.subject, message.body, read(html), html]))

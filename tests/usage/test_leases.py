@@ -135,7 +135,11 @@ def test_a_months_end_splits_a_lease(cast, clock, released):
         release(cast, held)
     assert (used("acme", WALL_SECONDS), used("acme", UNIT_MINUTES)) == (300, 15)
     clock.shift(9000)
-    days = {row["day"]: row["used"] for row in export_sections(at("acme"))["dailyUse"] if row["name"] == WALL_SECONDS}
+    days = {
+        row["day"].isoformat(): row["used"]
+        for row in export_sections(at("acme"))["dailyUse"]
+        if row["name"] == WALL_SECONDS
+    }
     assert days == {"2031-12-31": 600, "2032-01-01": 300 if released else 900}
 
 

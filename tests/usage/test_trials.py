@@ -8,6 +8,7 @@ from tests.support.usage import MACHINE, child, expiry_entry, lease, limit, usag
 
 FIVE = usage_entry({"concurrency_limits": {"max_instance_count": "5"}})
 STARTER = {"name": "starter", "policies": [FIVE], "trialDays": 30, "default": False}
+READ_BACK = STARTER | {"usage": {"concurrencyLimits": {"maxInstanceCount": 5}}, "entitlements": {}}
 EXPIRED = (403, "tenant_expired")
 
 
@@ -16,14 +17,16 @@ def policies(cast, bench="acme"):
 
 
 def test_applying_a_plan_sets_or_clears_the_expiry(cast, clock):
-    assert cast.partner.post("plans", STARTER, 201) == STARTER
+    assert cast.partner.post("plans", STARTER, 201) == READ_BACK
     assert refusal(cast.partner.post("plans", STARTER)) == (409, "name_taken")
     assert cast.partner.post("tenants/acme/plan", {"name": "starter"}, 200)["revision"] == "2"
     on_trial = [FIVE, expiry_entry("2031-04-09T12:00:00Z")]
     assert policies(cast) == on_trial
     cast.partner.patch("plans/starter", {"trialDays": None}, 200)
     assert policies(cast) == on_trial
-    assert cast.partner.post("tenants/acme/plan", {"name": "starter"}, 200)["policies"] == [FIVE]
+    cast.partner.post("plans", {"name": "paid", "policies": [FIVE]}, 201)
+    assert cast.partner.post("tenants/acme/plan", {"name": "paid"}, 200)["policies"] == [FIVE]
+    cast.partner.delete("plans/paid", 204)
     cast.partner.delete("plans/starter", 204)
     assert (policies(cast), cast.partner.rows("plans")) == ([FIVE], [])
     assert refusal(cast.partner.post("tenants/acme/plan", {"name": "starter"})) == (400, "unknown_plan")
@@ -44,9 +47,9 @@ def test_the_default_plan_goes_to_benches_that_people_make_in_the_landing_zone(c
 def test_the_plan_command(cast, command, tmp_path):
     file = tmp_path / "starter.json"
     file.write_text(json.dumps({"policies": [FIVE]}))
-    assert command("plan", "create", "starter", str(file), "--trial-days", "30", "--json") == STARTER
+    assert command("plan", "create", "starter", str(file), "--trial-days", "30", "--json") == READ_BACK
     command("plan", "update", "starter", "--no-trial", "--default")
-    assert command("plan", "list", "--json") == [STARTER | {"trialDays": None, "default": True}]
+    assert command("plan", "list", "--json") == [READ_BACK | {"trialDays": None, "default": True}]
     assert command("plan", "apply", "starter", "acme", "--json") == {"policies": [FIVE], "revision": "2"}
     command("plan", "delete", "starter")
     assert command("plan", "list", "--json") == []

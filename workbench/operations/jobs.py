@@ -19,6 +19,9 @@ from accesspolicy.scim.provisioning.waiting import admit_those_waiting
 from accesspolicy.signin import second_factors
 from accesspolicy.sso import jobs as sso_jobs
 from accesspolicy.usage import pruning as usage_pruning
+from accesspolicy.usage.actions.plans import ROLL_OUT_PLAN
+from accesspolicy.usage.billing.warnings import warn_owners
+from accesspolicy.usage.engine.folding import fold_past_days
 from sharing.chat import pruning as chat_pruning
 from sharing.chat.deleted_authors import ERASE_AUTHOR
 from tenancy import idempotency
@@ -38,7 +41,15 @@ class Job(NamedTuple):
     every: timedelta
 
 
-CLEANUPS = [PURGE_TENANT, ANNOUNCE_EVENTS, CONTINUE_IMPORT, MARK_REVOKED_INVITES, ERASE_AUTHOR, ERASE_PERSON]
+CLEANUPS = [
+    ROLL_OUT_PLAN,
+    PURGE_TENANT,
+    ANNOUNCE_EVENTS,
+    CONTINUE_IMPORT,
+    MARK_REVOKED_INVITES,
+    ERASE_AUTHOR,
+    ERASE_PERSON,
+]
 
 JOBS = [
     Job(partial(queue.work, CLEANUPS), timedelta(seconds=1)),
@@ -58,6 +69,8 @@ JOBS = [
     Job(pruning.prune, HOURLY),
     Job(idempotency.prune, timedelta(minutes=1)),
     Job(usage_pruning.prune, timedelta(minutes=5)),
+    Job(fold_past_days, HOURLY),
+    Job(warn_owners, timedelta(seconds=30)),
     Job(import_results.prune, timedelta(minutes=5)),
     Job(uploads.prune, timedelta(minutes=5)),
     Job(chat_pruning.prune, HOURLY),

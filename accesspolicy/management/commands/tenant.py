@@ -7,9 +7,11 @@ from django.db.models import QuerySet
 from django_typer.management import command
 from typer import Argument, Option
 
-from accesspolicy.actions.creation import create_bench
+from accesspolicy.actions.external_accounts import create_known_bench, set_external_id
 from accesspolicy.actions.members import add_member
 from accesspolicy.actions.restructuring import delete_bench, move_bench
+from accesspolicy.usage.actions.plans import on_plan
+from accesspolicy.usage.presenters import customer_data, customers_data
 from tenancy import directory
 from tenancy.actions.accounts import account_by_address
 from tenancy.actions.tenants import set_icon, update_tenant
@@ -21,6 +23,8 @@ from tenancy.errors import Invalid
 from tenancy.models import Role, Tenant
 from tenancy.presenters import tenant_data
 from tenancy.text.icons import PALETTE
+
+ExternalId = Annotated[str | None, Option(metavar="ID", help="What your billing system knows it by.")]
 
 
 def _light(benches: QuerySet[Tenant]) -> list[TenantRow]:
@@ -57,15 +61,21 @@ class Command(HubCommand):
         self.stdout.write("\n".join([f"{top.name} ({top.slug})", *_branches(top, children)]))
 
     @command("list")
-    def list_(self, search: str = "", json: Json = False) -> None:
+    def list_(
+        self,
+        search: str = "",
+        plan: Annotated[str | None, Option(help="Only those on this plan.")] = None,
+        json: Json = False,
+    ) -> None:
         """List benches."""
-        benches = _light(directory.visible_benches(COMMAND_LINE, search))
-        self.print_rows(map(tenant_data, benches), ["id", "slug", "name", "createdAt"], json)
+        benches = directory.visible_benches(COMMAND_LINE, search)
+        rows = [tenant_data(bench) for bench in _light(benches if plan is None else on_plan(benches, plan))]
+        self.print_rows(customers_data(COMMAND_LINE, rows), ["id", "slug", "name", "createdAt", "plan"], json)
 
     @command()
     def show(self, bench: Bench, json: Json = False) -> None:
         """Show one bench."""
-        self.print_one(tenant_data(self.enter(bench).tenant), json)
+        self.print_one(customer_data(COMMAND_LINE, self.enter(bench).tenant), json)
 
     @command()
     def create(
@@ -74,19 +84,32 @@ class Command(HubCommand):
         slug: str | None = None,
         parent: Annotated[str | None, Option(help="The parent's slug or id; the root if left out.")] = None,
         owner: Annotated[str | None, Option(metavar="EMAIL", help="An existing account to own it.")] = None,
+        external_account_id: ExternalId = None,
         json: Json = False,
     ) -> None:
         """Make a bench."""
         with transaction.atomic():
-            bench = create_bench(COMMAND_LINE, name=name, slug=slug, parent=parent)
+            bench = create_known_bench(COMMAND_LINE, external_account_id, name=name, slug=slug, parent=parent)
             if owner is not None:
                 add_member(self.enter(bench.id), user_id=account_by_address(COMMAND_LINE, owner).id, role=Role.OWNER)
-        self.print_one(tenant_data(bench), json)
+        self.print_one(customer_data(COMMAND_LINE, bench), json)
 
     @command()
-    def update(self, bench: Bench, name: str | None = None, slug: str | None = None, json: Json = False) -> None:
-        """Change a bench's name or slug."""
-        self.print_one(tenant_data(update_tenant(self.enter(bench), name=name, slug=slug)), json)
+    def update(
+        self,
+        bench: Bench,
+        name: str | None = None,
+        slug: str | None = None,
+        external_account_id: ExternalId = None,
+        json: Json = False,
+    ) -> None:
+        """Change a bench's name, slug or external id. An empty external id removes it."""
+        access = self.enter(bench)
+        with transaction.atomic():
+            if external_account_id is not None:
+                set_external_id(access, external_account_id or None)
+            tenant = access.tenant if name is None and slug is None else update_tenant(access, name=name, slug=slug)
+        self.print_one(customer_data(COMMAND_LINE, tenant), json)
 
     @command()
     def icon(
@@ -108,7 +131,7 @@ class Command(HubCommand):
         json: Json = False,
     ) -> None:
         """Move a bench with its subtree."""
-        self.print_one(tenant_data(move_bench(self.enter(bench), parent=parent, confirmed=yes)), json)
+        self.print_one(customer_data(COMMAND_LINE, move_bench(self.enter(bench), parent=parent, confirmed=yes)), json)
 
     @command()
     def delete(self, bench: Bench, yes: Annotated[bool, Option("--yes", help="Confirm.")] = False) -> None:

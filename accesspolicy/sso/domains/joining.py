@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from accesspolicy.joining.admission import admit, membership_of, require_not_put_out
 from accesspolicy.sso.models import Domain, Joining, JoinRequest
-from accesspolicy.sso.owners import addresses_of, mail
+from accesspolicy.sso.owners import mail
 from accesspolicy.sso.people import domain_of, require_admits_new_people, require_verified_domain
 from tenancy import audit
 from tenancy.authz.access import Access
@@ -19,6 +19,7 @@ from tenancy.authz.gate import enter_locked
 from tenancy.db.locks import lock_tenants
 from tenancy.errors import Conflict, NotFound, Refusal, found
 from tenancy.models import Role, Status, Tenant, User
+from tenancy.outbox.mail import addresses_of
 
 State = JoinRequest.State
 

@@ -1,23 +1,28 @@
 """Plans: policy lists with a name, to start tenants from."""
 
-from datetime import timedelta
+import logging
 from typing import Any, Unpack
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 from typing_extensions import TypedDict
 
-from accesspolicy.usage.actions.policies import Versioned, replace_policies
+from accesspolicy.usage.actions.assignments import assign
+from accesspolicy.usage.actions.policies import Versioned
 from accesspolicy.usage.document import Document
 from accesspolicy.usage.models import Plan
+from accesspolicy.usage.usage_policy import Settings
 from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.actors import COMMAND_LINE, Actor
 from tenancy.authz.gate import enter
-from tenancy.db.locks import lock_hub
-from tenancy.errors import Conflict, Invalid, found
+from tenancy.cleanup.queue import State, Task
+from tenancy.db.locks import lock_hub, lock_tenants
+from tenancy.errors import Conflict, Invalid, Refusal, found
+from tenancy.models.tenant import Tenant, TenantQuerySet
 from tenancy.text.cleaning import MAX_SLUG_LENGTH, clean_slug
+
+logger = logging.getLogger(__name__)
 
 MAX_TRIAL_DAYS = 3650
 
@@ -101,6 +106,30 @@ def merge_into_plan(actor: Actor, plan_name: str, base: Document, **changes: Unp
     return update_plan(actor, plan_name, **changes)
 
 
+def restated(stored: Document, policies: Document | None, settings: Settings) -> Document:
+    """A plan's list after a request, which may send back unchanged whichever form of it the sender did not edit."""
+    document = policies or stored
+    for name, value in settings.items():
+        own = document.with_settings({name: value})
+        was, listed, plain = (each.settings[name] for each in (stored, document, own))
+        if was != listed != plain != was:
+            raise Invalid("invalid", f"{name} and policies disagree. Send only one of them.", field=name)
+        if plain != was:
+            document = own
+    return document
+
+
+@transaction.atomic
+def edit_plan(
+    actor: Actor, plan_name: str, policies: Document | None, settings: Settings, **changes: Unpack[PlanChanges]
+) -> Plan:
+    """Replaces its list, or only the `usage` or `entitlements` in it."""
+    actor.require_operator()
+    lock_hub()
+    changes["document"] = restated(Document(plan_named(actor, plan_name).entries), policies, settings)
+    return update_plan(actor, plan_name, **changes)
+
+
 @transaction.atomic
 def delete_plan(actor: Actor, name: str) -> None:
     actor.require_operator()
@@ -110,21 +139,56 @@ def delete_plan(actor: Actor, name: str) -> None:
     plan.delete()
 
 
-def apply_plan(access: Access, name: str) -> Versioned:
-    """An ordinary revision. It starts the plan's trial or, if the plan has none, clears the expiry."""
+def apply_plan(
+    access: Access, name: str, overrides: Settings | None = None, *, keep_overrides: bool = True
+) -> Versioned:
     plan = plans(access.actor).filter(name=name).first()
     if plan is None:
         raise Invalid("unknown_plan", f"There is no plan named “{name}”.", field="name")
     Document(plan.entries).require_right_types(f"The plan {name}", "name")
-    return _apply(access, plan, "Plan")
-
-
-def _apply(access: Access, plan: Plan, note: str) -> Versioned:
-    ends = timezone.now().replace(microsecond=0) + timedelta(days=plan.trial_days) if plan.trial_days else None
-    return replace_policies(access, Document(plan.entries).with_expiry(ends), note=f"{note} {plan.name}")
+    return assign(access, plan, f"Plan {name}", overrides, keep_overrides=keep_overrides)
 
 
 def apply_default_plan(bench_id: str) -> None:
     """For a bench that a person has just made in the landing zone."""
     if plan := Plan.objects.filter(default=True).first():
-        _apply(enter(COMMAND_LINE, bench_id), plan, "Default plan")
+        assign(enter(COMMAND_LINE, bench_id), plan, f"Default plan {plan}")
+
+
+def on_plan(benches: TenantQuerySet, name: str) -> TenantQuerySet:
+    return benches.filter(usage_policy__assignment__plan__name=name)
+
+
+def benches_on(plan_id: int) -> TenantQuerySet:
+    return Tenant.objects.filter(usage_policy__assignment__plan=plan_id)
+
+
+@transaction.atomic
+def roll_out(actor: Actor, name: str) -> int:
+    """Has the worker apply a plan again to each bench that is on it. Returns how many they are."""
+    plan = plan_named(actor, name)
+    Document(plan.entries).require_right_types(f"The plan {name}", "name")
+    if count := benches_on(plan.pk).count():
+        ROLL_OUT_PLAN.queue(f"plan {plan.pk}", {"planId": plan.pk, "after": ""})
+        audit.record(actor, "plan.rolled_out", plan, after={"benches": count})
+    return count
+
+
+def _roll_out_to_next(state: State) -> State | None:
+    """One bench a step, since a transaction may hold the limits' locks of only one."""
+    plan = Plan.objects.filter(pk=state["planId"]).first()
+    waiting = benches_on(state["planId"]).filter(id__gt=state["after"])
+    bench_id = waiting.order_by("id").values_list("id", flat=True).first()
+    if plan is None or bench_id is None:
+        return None
+    lock_tenants(bench_id)
+    # Meanwhile it may have been deleted, or given another plan.
+    if waiting.filter(id=bench_id).exists():
+        try:
+            assign(enter(COMMAND_LINE, bench_id), plan, f"Plan {plan}, as edited")
+        except Refusal as refusal:
+            logger.warning("The plan %s was not applied to %s: %s", plan, bench_id, refusal.detail)
+    return {**state, "after": bench_id}
+
+
+ROLL_OUT_PLAN = Task("roll_out_plan", _roll_out_to_next)

@@ -13,7 +13,7 @@ from accesspolicy.usage.document import Document
 from accesspolicy.usage.engine.chain import lock_subtree
 from accesspolicy.usage.engine.limits import limits_in
 from accesspolicy.usage.engine.pools import gather_tallies, recharge, running_under
-from accesspolicy.usage.models import Policy, Revision, Threshold
+from accesspolicy.usage.models import Assignment, Policy, Revision, Threshold
 from accesspolicy.usage.schema import ENTITLEMENTS, USAGE_POLICY
 from tenancy import audit
 from tenancy.authz.access import Access
@@ -50,7 +50,12 @@ def document_at(access: Access, revision: int) -> Document:
     return Document(earlier.entries)
 
 
-def _enter_as_operator(access: Access) -> Access:
+def assignment_of(access: Access) -> Assignment | None:
+    policy = Policy.objects.filter(pk=access.tenant_id).select_related("assignment__plan").first()
+    return policy.assignment if policy else None
+
+
+def enter_as_operator(access: Access) -> Access:
     access.actor.require_operator()
     access = enter_locked(access)
     access.actor.require_operator()
@@ -58,9 +63,16 @@ def _enter_as_operator(access: Access) -> Access:
 
 
 @transaction.atomic
-def revise(access: Access, change: Callable[[Document], Document], *, revision: int = 0, note: str = "") -> Versioned:
+def revise(
+    access: Access,
+    change: Callable[[Document], Document],
+    *,
+    revision: int = 0,
+    note: str = "",
+    assignment: Callable[[Access], Assignment | None] = assignment_of,
+) -> Versioned:
     """Saves what `change` makes of the present list. A `revision` other than 0 must be the present one."""
-    access = _enter_as_operator(access)
+    access = enter_as_operator(access)
     before, present = policies_of(access)
     if revision and revision != present:
         raise Conflict(
@@ -76,7 +88,8 @@ def revise(access: Access, change: Callable[[Document], Document], *, revision: 
     own, *above = lock_subtree(tenant_id)
     usage, entitlements = after.value_of(USAGE_POLICY), after.value_of(ENTITLEMENTS)
     stored = {"revision": present + 1, "entries": after.entries, "usage": usage, "entitlements": entitlements}
-    _store(tenant_id, **stored)
+    assigned = assignment(access)
+    _store(tenant_id, **stored, assignment=assigned)
     Tenant.objects.filter(id=tenant_id).update(expires_at=after.expires_at)
     counts_use = limits_in(usage, entitlements).counts_use
     if counts_use != own.limits.counts_use and not any(link.limits.counts_use for link in above):
@@ -95,6 +108,7 @@ def revise(access: Access, change: Callable[[Document], Document], *, revision: 
         actor_kind=access.actor.kind,
         actor_label=access.actor.label,
         note=note,
+        assignment=assigned,
     )
     audit.record(
         access,
@@ -124,17 +138,22 @@ def set_expiry(access: Access, moment: datetime | None, *, revision: int = 0) ->
 
 
 def roll_back(access: Access, to_revision: int, *, revision: int = 0) -> Versioned:
-    """Saves an earlier list, its expiry included, as a new revision."""
+    """Saves an earlier list, its expiry and its plan included, as a new revision."""
 
     def earlier(present: Document) -> Document:
         return document_at(access, to_revision).require_right_types(f"Revision {to_revision}", "toRevision")
 
-    return revise(access, earlier, revision=revision, note=f"Rolled back to revision {to_revision}")
+    def assignment_then(access: Access) -> Assignment | None:
+        then = history_of(access).filter(number=to_revision).first()
+        return then.assignment if then else None
+
+    note = f"Rolled back to revision {to_revision}"
+    return revise(access, earlier, revision=revision, note=note, assignment=assignment_then)
 
 
 @transaction.atomic
 def set_suspended(access: Access, suspended: bool) -> None:
-    access = _enter_as_operator(access)
+    access = enter_as_operator(access)
     if access.is_root and suspended:
         raise Conflict("root_cannot_be_suspended", "The root cannot be suspended.")
     if lock_subtree(access.tenant_id).links[0].suspended != suspended:

@@ -1,3 +1,3 @@
-from accesspolicy.usage.admin import limits, plans, usage
+from accesspolicy.usage.admin import limits, months, plans, usage
 
-__all__ = ["limits", "plans", "usage"]
+__all__ = ["limits", "months", "plans", "usage"]

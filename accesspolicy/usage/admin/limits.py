@@ -10,10 +10,11 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.html import format_html, format_html_join
 
 from accesspolicy.usage.actions import plans, policies
+from accesspolicy.usage.actions.assignments import plan_of
 from accesspolicy.usage.admin.forms import LimitsForm
 from accesspolicy.usage.document import Change, Document
 from accesspolicy.usage.engine.limits import label, plain
-from accesspolicy.usage.models import Revision
+from accesspolicy.usage.models import Plan, Revision
 from accesspolicy.usage.presenters import author_of
 from tenancy.errors import Conflict, Forbidden, found
 from tenancy.sites import Menu, bench_site
@@ -68,7 +69,7 @@ class Difference(NamedTuple):
 class Limits(OperatorsPage):
     route = "usage/limits/"
     name = "limits"
-    menu = Menu("Usage", "speed", 41, tab="Limits")
+    menu = Menu("Usage", "speed", 42, tab="Limits")
     title = "Usage"
     intro = "Only operators see this form. Lowering a limit stops growth, and ends nothing that is running."
     template_name = "usage/limits.html"
@@ -121,6 +122,7 @@ class Limits(OperatorsPage):
 
 class PlanChoiceForm(forms.Form):
     name = forms.ChoiceField(label="Plan", widget=forms.RadioSelect)
+    drop_overrides = forms.BooleanField(label="If it is on that plan already, drop its overrides", required=False)
 
 
 @bench_site.page
@@ -128,24 +130,30 @@ class ApplyPlan(OperatorsPage):
     route = "usage/plan/"
     name = "apply_plan"
     title = "Apply a plan"
-    intro = "It replaces this bench's limits and expiry, as one revision that you can roll back."
+    intro = (
+        "Another plan replaces this bench's limits, overrides and expiry. The plan that it is on already keeps its "
+        "overrides and expiry. Either is one revision that you can roll back."
+    )
     template_name = "usage/apply_plan.html"
     form_class = PlanChoiceForm
     submit = "Apply plan"
 
     def prepare(self) -> None:
-        self.choices = [
-            (plan.name, f"{plan.name}, with a {plan.trial_days}-day trial" if plan.trial_days else plan.name)
-            for plan in plans.plans(self.actor).order_by("name")
-        ]
+        self.on_plan = plan_of(self.access)
+        self.choices = [(plan.name, self.described(plan)) for plan in plans.plans(self.actor).order_by("name")]
+
+    def described(self, plan: Plan) -> str:
+        if self.on_plan and self.on_plan.plan == plan:
+            return f"{plan}, which it is on now"
+        return f"{plan}, with a {plan.trial_days}-day trial" if plan.trial_days else plan.name
 
     def get_form(self, form_class: Any = None) -> Any:
         form = super().get_form(form_class)
         form.fields["name"].choices = self.choices
         return form
 
-    def perform(self, name: str) -> HttpResponse:
-        plans.apply_plan(self.access, name)
+    def perform(self, name: str, drop_overrides: bool) -> HttpResponse:
+        plans.apply_plan(self.access, name, keep_overrides=not drop_overrides)
         return self.done(f"{self.access.tenant_name} is on {name}.")
 
 
@@ -183,7 +191,7 @@ class Resume(OperatorsPage):
 @admin.register(Revision, site=bench_site)
 class History(ListAdmin):
     route = "usage/history/"
-    menu = Menu("Usage", "speed", 42, tab="History")
+    menu = Menu("Usage", "speed", 43, tab="History")
     title = "Usage"
     empty = "Nobody has set a limit here yet."
     ordering = ("-number",)
@@ -224,7 +232,7 @@ class RollbackForm(forms.Form):
 class Rollback(OperatorsPage):
     route = "usage/history/<int:number>/"
     name = "rollback"
-    intro = "This saves that list again, its expiry included, as a new revision."
+    intro = "This saves that list again, its expiry and plan included, as a new revision."
     template_name = "usage/rollback.html"
     form_class = RollbackForm
     submit = "Roll back"

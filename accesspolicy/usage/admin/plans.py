@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils.html import format_html
@@ -11,6 +12,7 @@ from accesspolicy.usage.admin.forms import LimitsForm
 from accesspolicy.usage.document import Document
 from accesspolicy.usage.engine.limits import label, plain
 from accesspolicy.usage.models import Plan
+from tenancy.branding.phrases import reworded
 from tenancy.sites import Menu, operator_site
 from tenancy.sites.consequences import Consequence
 from tenancy.sites.lists import Button, ListAdmin, row_link
@@ -25,10 +27,10 @@ class Plans(ListAdmin):
     route = "plans/"
     menu = Menu("Plans", "sell", 35)
     title = "Plans"
-    intro = "Limits with a name. Apply one from a bench's Usage page; changing a plan changes no bench."
+    intro = "Limits with a name. Apply one from a bench's Usage page. An edit reaches benches only if you say so."
     empty = "No plans yet. Make one for each tier that you sell."
     ordering = ("name",)
-    list_display = ["plan", "limits", "trial", "actions_"]
+    list_display = ["plan", "limits", "trial", "benches", "actions_"]
 
     def rows(self, request: SiteRequest) -> QuerySet[Plan]:
         return plans.plans(request.actor)
@@ -46,6 +48,10 @@ class Plans(ListAdmin):
     def trial(self, plan: Plan) -> str:
         return f"{plan.trial_days} day{'s' * (plan.trial_days != 1)}" if plan.trial_days else "None"
 
+    def benches(self, plan: Plan) -> str:
+        count = plans.benches_on(plan.pk).count()
+        return row_link(f"{count:,}", f"{operator_site.url('tenants')}?plan={plan}") if count else "None"
+
     @admin.display(description="Actions")
     def actions_(self, plan: Plan) -> str:
         return format_html("{} · {}", row_link("Edit", f"{plan}/edit/"), row_link("Delete", f"{plan}/delete/"))
@@ -58,6 +64,11 @@ class PlanForm(LimitsForm):
 
 
 class EditPlanForm(PlanForm):
+    roll_out = forms.BooleanField(
+        label="Also apply it to the benches that are on this plan",
+        required=False,
+        help_text="Each keeps its overrides and the end of its trial.",
+    )
     # What the form held when it was opened, so that a save changes only what its editor did.
     opened_with = forms.JSONField(widget=forms.HiddenInput, required=False)
 
@@ -87,7 +98,6 @@ class NewPlan(FormPage):
 class EditPlan(NewPlan):
     route = "plans/<name>/edit/"
     name = "edit_plan"
-    intro = "Benches that were given this plan keep their limits."
     form_class = EditPlanForm
     submit = "Save"
     # It merges whole documents, since its rows come and go.
@@ -96,12 +106,14 @@ class EditPlan(NewPlan):
     def prepare(self) -> None:
         plan = plans.plan_named(self.actor, self.kwargs["name"])
         self.title, self.document = f"Plan {plan}", Document(plan.entries)
+        count = plans.benches_on(plan.pk).count()
+        self.intro = reworded(f"Benches on this plan: {count:,}. They keep their limits unless you apply it to them.")
         own = {"name": plan.name, "trial_days": plan.trial_days, "default": plan.default}
         limits = {"usage": self.document.usage, "entitlements": self.document.entitlements}
         self.initial = {**own, "opened_with": own | limits}
 
     def perform(self, **values: Any) -> HttpResponse:
-        opened_with = values.pop("opened_with")
+        opened_with, roll_out = values.pop("opened_with"), values.pop("roll_out")
         base = Document().with_usage(opened_with.get("usage")).with_entitlements(opened_with.get("entitlements"))
         changes: Any = {key: value for key, value in values.items() if value != opened_with.get(key)}
         merged = changes["document"].rebased(base, self.document)
@@ -117,8 +129,11 @@ class EditPlan(NewPlan):
             if opened_with.get(key) != self.initial[key] != changes[key]
         }
         if clashes:
-            return self.show_clashes(clashes, merged, changes)
-        return self.done(f"Saved {plans.merge_into_plan(self.actor, self.kwargs['name'], base, **changes)}.")
+            return self.show_clashes(clashes, merged, changes | {"roll_out": roll_out})
+        with transaction.atomic():
+            plan = plans.merge_into_plan(self.actor, self.kwargs["name"], base, **changes)
+            count = plans.roll_out(self.actor, plan.name) if roll_out else 0
+        return self.done(f"Saved {plan}. Its benches are getting it now, one by one." if count else f"Saved {plan}.")
 
     def show_clashes(self, clashes: dict[str, Any], merged: Document, changes: dict[str, Any]) -> HttpResponse:
         """Saves nothing. The form comes back with both sets of changes, ready to save over the present plan."""
@@ -132,7 +147,7 @@ class EditPlan(NewPlan):
 class DeletePlan(FormPage):
     route = "plans/<name>/delete/"
     name = "delete_plan"
-    intro = "Benches that were given this plan keep their limits."
+    intro = "Benches on this plan keep their limits, and are then on no plan."
     submit = "Delete plan"
     dangerous = True
 

@@ -1,23 +1,27 @@
+from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import Field
+from django.http import StreamingHttpResponse
+from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
 from accesspolicy.usage.actions import leases
 from accesspolicy.usage.actions.meters import count_use
+from accesspolicy.usage.billing.daily import DailyUseData, daily_csv, daily_report, days_between, parse_day
 from accesspolicy.usage.engine.limits import Machine
 from accesspolicy.usage.models import MAX_KEY_LENGTH
 from accesspolicy.usage.presenters import LeaseData, lease_data
 from accesspolicy.usage.protojson import Count
 from accesspolicy.usage.report import CapsData, UsageData, caps_of, usage_of
 from accesspolicy.usage.schema import Platform
-from tenancy.rest.inputs import Body
+from tenancy.rest.inputs import Body, Query
 from tenancy.rest.views import TenantView, endpoint
 
 MAX_CPU = 2**14
 MAX_MEMORY_MB = 2**25
 
 Key = Annotated[str, Field(min_length=1, max_length=MAX_KEY_LENGTH)]
+Day = Annotated[date, BeforeValidator(parse_day)]
 TimeToLive = Annotated[int, Field(ge=1, le=leases.MAX_TTL_SECONDS)]
 
 
@@ -37,6 +41,14 @@ class Renewal(Body):
 class MeteredUse(Body):
     amount: Count
     key: Key | None = None
+
+
+class Days(Query):
+    # An empty variable in a billing script must not invoice this month instead.
+    exact = ("from", "to")
+
+    first: Day | None = Field(None, alias="from")
+    last: Day | None = Field(None, alias="to")
 
 
 class ReadingData(TypedDict):
@@ -86,6 +98,27 @@ class Usage(TenantView):
     def get(self) -> UsageData:
         """Read each limit that binds a bench, and how much of it is used."""
         return usage_of(self.access)
+
+
+class DailyUsage(TenantView):
+    admits_tenant_tokens = True
+
+    @endpoint()
+    def get(self, query: Days) -> DailyUseData:
+        """Read what a bench and all under it used on each day, in UTC.
+
+        `from` and `to` are both included. Without them it is this month.
+        """
+        return daily_report(self.access, days_between(query.first, query.last))
+
+
+class DailyUsageExport(TenantView):
+    admits_tenant_tokens = True
+
+    @endpoint(media_type="text/csv")
+    def get(self, query: Days) -> StreamingHttpResponse:
+        """Download the use of each day as CSV."""
+        return daily_csv(self.access, days_between(query.first, query.last)).response()
 
 
 class Caps(TenantView):

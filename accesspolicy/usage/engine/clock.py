@@ -1,7 +1,7 @@
 """Use is counted in whole milliseconds since 1970 and in days since then, so that every sum is exact."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 from django.utils import timezone
@@ -21,6 +21,14 @@ def now() -> int:
 
 def moment(time: int) -> datetime:
     return _EPOCH + time * _MILLISECOND
+
+
+def date_of(day: int) -> date:
+    return moment(day * DAY).date()
+
+
+def day_of(when: date) -> int:
+    return (when - _EPOCH.date()).days
 
 
 def next_midnight(time: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from accesspolicy.usage.engine import clock
-from accesspolicy.usage.engine.chain import Link
+from accesspolicy.usage.engine.chain import Chain, Link
 from accesspolicy.usage.engine.ledger import Ledger
 from accesspolicy.usage.engine.limits import TALLIED_PER_SHOWN, UNIT_MINUTES, WALL_SECONDS, Ceiling, Machine, label
 from accesspolicy.usage.engine.statements import Read, Row, Upsert, write_together
@@ -17,17 +17,21 @@ from tenancy.outbox.events import announce
 THRESHOLDS = (80, 100)
 
 # Tallies are summed in two halves, since SQLite's sum of whole ones could overflow.
-_HALF = 2**32
+HALF = 2**32
+SUM_IN_HALVES = f"sum(amount / {HALF}), sum(amount & {HALF - 1})"
 
 _STANDING = f"""
 SELECT tenant_id, platform, cpu, memory_mb, sum(leases), sum(charged_until), count(*) FROM usage_running
 WHERE tenant_id = ANY(%s) GROUP BY tenant_id, platform, cpu, memory_mb
 UNION ALL
-SELECT tenant_id, name, NULL, NULL, sum(amount / {_HALF}), sum(amount & {_HALF - 1}), 0 FROM usage_tally
+SELECT tenant_id, name, NULL, NULL, {SUM_IN_HALVES}, 0 FROM usage_tally
 WHERE tenant_id = ANY(%s) AND day >= %s AND day < %s GROUP BY tenant_id, name"""
 
 _NOTE_THRESHOLDS = Upsert(
-    "usage_threshold", ("tenant_id", "name", "percent", "day"), "DO NOTHING", "tenant_id, name, percent"
+    "usage_threshold",
+    ("tenant_id", "name", "percent", "day", "used", "allowed", "mail_due"),
+    "DO NOTHING",
+    "tenant_id, name, percent",
 )
 
 
@@ -43,16 +47,22 @@ class Gauge(NamedTuple):
     def room(self) -> int:
         return self.max - self.used
 
-    def taking(self, requested: int, whose: str | None = None) -> "Gauge":
+    def taking(self, requested: int, seen_from: Chain | None = None) -> "Gauge":
         """The gauge once `requested` is added, if there is room for it."""
         if requested > max(self.room, 0):
-            raise self.exceeded(requested, whose)
+            raise self.exceeded(requested, seen_from)
         return self._replace(used=self.used + requested)
 
-    def exceeded(self, requested: int, whose: str | None = None) -> Conflict:
+    def exceeded(self, requested: int, seen_from: Chain | None = None) -> Conflict:
+        """Give `seen_from` if the refusal may reach a customer."""
+        if seen_from and self.link in seen_from.links[1:][-1:]:
+            # The root's figures would tell one customer how many others there are.
+            detail = f"{label(self.path)}: the hub has no room for {requested:,} more. Ask its operator."
+            return Conflict("quota_exceeded", detail, limit=self.path, requested=requested, tenantId=self.link.id)
+        whose = seen_from.name_of(self.link) if seen_from else self.link.name
         return Conflict(
             "quota_exceeded",
-            f"{label(self.path)}: {whose or self.link.name} is using {self.used:,} of {self.max:,}, so there is no "
+            f"{label(self.path)}: {whose} is using {self.used:,} of {self.max:,}, so there is no "
             f"room for {requested:,} more. The hub's operator can raise the limit.",
             limit=self.path,
             max=self.max,
@@ -88,7 +98,7 @@ class Totals:
         accrued: defaultdict[tuple[str, Machine], int] = defaultdict(int)
         for tenant_id, name, cpu, memory_mb, first, second, count in (*rows, *_unwritten(ledger, tenant_ids)):
             if cpu is None:
-                self.tallied[tenant_id][name] += int(first) * _HALF + int(second)
+                self.tallied[tenant_id][name] += int(first) * HALF + int(second)
             elif first or second:
                 machine, running = Machine(name, cpu, memory_mb), self.running[tenant_id]
                 running[machine] = running.get(machine, 0) + int(first)
@@ -141,7 +151,8 @@ def announce_thresholds(gauges: Sequence[Gauge], now: int) -> None:
         if gauge.used and gauge.used * 100 >= gauge.max * percent
     }
     first_day = clock.period(now).start
-    noted = write_together({_NOTE_THRESHOLDS: [(*key, first_day) for key in reached]})
+    rows = [(*key, first_day, gauge.used, gauge.max, True) for key, gauge in reached.items()]
+    noted = write_together({_NOTE_THRESHOLDS: rows})
     for tenant_id, path, percent in sorted(noted):
         gauge = reached[tenant_id, path, percent]
         facts = {"limit": path, "percent": percent, "used": gauge.used, "max": gauge.max}

@@ -42,7 +42,10 @@ API = {
     f"POST {T}/suspend": Route(OPERATORS),
     f"POST {T}/resume": Route(OPERATORS),
     f"POST {T}/plan": Route(OPERATORS, {"name": "<name>"}),
+    f"GET {T}/plan": Route(READERS),
     f"GET {T}/usage": Route(READERS),
+    f"GET {T}/usage/daily": Route(READERS),
+    f"GET {T}/usage/daily/export": Route(READERS),
     f"GET {T}/caps": Route(READERS),
     f"POST {T}/leases": Route(OPERATORS, {"platform": "linux/amd64", "cpu": 1, "memoryMb": 1}),
     f"POST {T}/leases/<lease_id>/renew": Route(OPERATORS),
@@ -52,6 +55,7 @@ API = {
     "POST plans": Route(OPERATORS, {"name": "new", "policies": []}),
     "GET plans/<name>": Route(OPERATORS),
     "PATCH plans/<name>": Route(OPERATORS, {"trialDays": 3}),
+    "POST plans/<name>/apply": Route(OPERATORS),
     "DELETE plans/<name>": Route(OPERATORS),
 }
 
@@ -62,7 +66,8 @@ PAGES = {
     "namespace.<path:name>": Route(
         params={"name": "cloud.iam.v1beta.TenantService/ListTenants"}, statuses=dict.fromkeys(EVERYONE, 401)
     ),
-    **{B + page: Route(MEMBERS) for page in ["", "history/"]},
+    **{B + page: Route(MEMBERS) for page in ["", "history/", "months/", "months/export/"]},
+    B + "account/": Route(OPERATORS),
     **{B + page: Route(OPERATORS) for page in ["limits/", "plan/", "suspend/", "resume/", "history/<int:number>/"]},
     **{f"admin/plans/{page}": Route(OPERATORS) for page in ["", "new/", "<name>/edit/", "<name>/delete/"]},
 }

@@ -4,14 +4,18 @@ from django_typer.management import command
 from typer import Argument, Option
 
 from accesspolicy.usage.actions import plans
-from accesspolicy.usage.commandline import PolicyFile, read_policy_file
+from accesspolicy.usage.actions.assignments import plan_of
+from accesspolicy.usage.commandline import PlanFile, read_file
 from accesspolicy.usage.document import Document
 from accesspolicy.usage.engine.limits import plain
 from accesspolicy.usage.models import Plan
-from accesspolicy.usage.presenters import plan_data, policies_data
+from accesspolicy.usage.presenters import plan_data, policies_data, tenant_plan_data
+from accesspolicy.usage.schema import PlainSettings
 from tenancy.authz.actors import COMMAND_LINE
 from tenancy.commandline.base import Bench, HubCommand, Json
 from tenancy.errors import Invalid
+from tenancy.rest.inputs import validated
+from tenancy.text.json import dumps, loads
 
 Name = Annotated[str, Argument(help="The plan's name.")]
 
@@ -39,13 +43,14 @@ class Command(HubCommand):
     def create(
         self,
         name: Name,
-        file: PolicyFile,
+        file: Annotated[str, Argument(help="JSON with usage and entitlements, or policies. - is standard input.")],
         trial_days: int | None = None,
         default: Annotated[bool, Option("--default", help="Give it to benches that people make.")] = False,
         json: Json = False,
     ) -> None:
-        """Make a plan from a file of policies."""
-        document = Document.parse(read_policy_file(file).policies)
+        """Make a plan from a file."""
+        given = read_file(file, PlanFile)
+        document = plans.restated(Document(), given.listed(), given.given())
         plan = plans.create_plan(COMMAND_LINE, name=name, document=document, trial_days=trial_days, default=default)
         self.print_plan(plan, json)
 
@@ -53,7 +58,7 @@ class Command(HubCommand):
     def update(
         self,
         name: Name,
-        file: Annotated[str | None, Option(help="New policies.")] = None,
+        file: Annotated[str | None, Option(help="New usage, entitlements or policies.")] = None,
         trial_days: int | None = None,
         no_trial: Annotated[bool, Option("--no-trial")] = False,
         default: Annotated[bool | None, Option("--default/--not-default")] = None,
@@ -63,13 +68,24 @@ class Command(HubCommand):
         if no_trial and trial_days is not None:
             raise Invalid("invalid", "Give --trial-days or --no-trial, not both.")
         changes: plans.PlanChanges = {}
-        if file is not None:
-            changes["document"] = Document.parse(read_policy_file(file).policies)
+        given = None if file is None else read_file(file, PlanFile)
         if no_trial or trial_days is not None:
             changes["trial_days"] = trial_days
         if default is not None:
             changes["default"] = default
-        self.print_plan(plans.update_plan(COMMAND_LINE, name, **changes), json)
+        listed, settings = (given.listed(), given.given()) if given else (None, {})
+        self.print_plan(plans.edit_plan(COMMAND_LINE, name, listed, settings, **changes), json)
+
+    @command("roll-out")
+    def roll_out(self, name: Name, json: Json = False) -> None:
+        """Have the worker apply a plan again to the benches that are on it. They keep their overrides and expiry."""
+        self.print_one({"benches": plans.roll_out(COMMAND_LINE, name)}, json)
+
+    @command()
+    def of(self, bench: Bench, json: Json = False) -> None:
+        """Show which plan a bench is on, and its overrides."""
+        data = tenant_plan_data(plan_of(self.enter(bench)))
+        self.print_one(data if json else {**data, "overrides": dumps(data["overrides"]).decode()}, json)
 
     @command()
     def delete(self, name: Name) -> None:
@@ -78,10 +94,21 @@ class Command(HubCommand):
         self.note(f"Deleted {name}.")
 
     @command()
-    def apply(self, name: Name, bench: Bench, json: Json = False) -> None:
-        """Replace a bench's policies with a plan's, and start its trial if it has one."""
+    def apply(
+        self,
+        name: Name,
+        bench: Bench,
+        overrides: Annotated[str, Option(metavar="JSON", help='Such as {"entitlements": {"seats": 80}}.')] = "{}",
+        keep_overrides: Annotated[bool, Option("--keep-overrides/--drop-overrides")] = True,
+        json: Json = False,
+    ) -> None:
+        """Put a bench on a plan. If it is on that one already, it keeps its expiry and overrides."""
+        try:
+            given = validated(PlainSettings, loads(overrides.encode())).given()
+        except Invalid as refusal:
+            raise Invalid(refusal.code, f"--overrides: {refusal.detail.replace('The body', 'It')}") from None
         access = self.enter(bench)
-        applied = plans.apply_plan(access, name)
+        applied = plans.apply_plan(access, name, given, keep_overrides=keep_overrides)
         if json:
             self.print_json(policies_data(applied))
         else:

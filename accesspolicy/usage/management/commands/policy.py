@@ -1,15 +1,16 @@
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import reduce
 from typing import Annotated, Any
 
 from django.utils import timezone
 from django_typer.management import command
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from accesspolicy.usage.actions import policies
 from accesspolicy.usage.actions.plans import MAX_TRIAL_DAYS
-from accesspolicy.usage.commandline import PolicyFile, read_policy_file
-from accesspolicy.usage.document import Document
+from accesspolicy.usage.billing.daily import daily_csv, daily_report, days_between, parse_day
+from accesspolicy.usage.commandline import PolicyFile, read_file
+from accesspolicy.usage.document import Document, PolicyList
 from accesspolicy.usage.engine.limits import plain
 from accesspolicy.usage.presenters import policies_data, revision_data
 from accesspolicy.usage.report import caps_of, usage_of
@@ -20,6 +21,13 @@ from tenancy.errors import Invalid
 Limit = Annotated[str | None, Option(metavar="N")]
 Names = Annotated[str | None, Option(metavar="A,B")]
 Revision = Annotated[int, Option(min=0, help="Save only if this is still the present revision.", show_default=False)]
+
+
+def _day(text: str) -> date:
+    try:
+        return parse_day(text)
+    except ValueError as error:
+        raise BadParameter(f"{error}.") from None
 
 
 def _limits(**flags: str | None) -> Settings:
@@ -67,6 +75,27 @@ class Command(HubCommand):
             self.print_json(usage)
         else:
             self.print_rows(usage["limits"], ["limit", "used", "max", "tenantId"], json)
+
+    @command()
+    def daily(
+        self,
+        bench: Bench,
+        first: Annotated[date | None, Option("--from", parser=_day, metavar="DATE")] = None,
+        last: Annotated[date | None, Option("--to", parser=_day, metavar="DATE", help="Included.")] = None,
+        csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+        json: Json = False,
+    ) -> None:
+        """Show what a bench and all under it used on each day, by default of this month."""
+        access, days = self.enter(bench), days_between(first, last)
+        if csv:
+            self.stdout.write("".join(daily_csv(access, days).pieces), ending="")
+            return
+        report = daily_report(access, days)
+        if json:
+            self.print_json(report)
+        else:
+            totals = [{"day": "total", "name": name, "used": used} for name, used in report["totals"].items()]
+            self.print_rows([*report["days"], *totals], ["day", "name", "used"], json)
 
     @command()
     def caps(self, bench: Bench, json: Json = False) -> None:
@@ -130,7 +159,7 @@ class Command(HubCommand):
         json: Json = False,
     ) -> None:
         """Replace the policy list with a file's."""
-        given = read_policy_file(file)
+        given = read_file(file, PolicyList)
         document, revision = Document.parse(given.policies), 0 if force else given.revision
         self.print_policies(policies.replace_policies(self.enter(bench), document, revision=revision), json)
 
