@@ -70,7 +70,7 @@ class Invite(Record):
         ]
         indexes = [
             models.Index(fields=["tenant", "created_at", "id"], name="invite_order"),
-            models.Index(fields=["tenant", "email"], condition=Q(revoked_at=None), name="invite_addresses"),
+            models.Index(fields=["email", "tenant"], condition=Q(revoked_at=None), name="invite_addresses"),
             models.Index(fields=["maker_id", "tenant"], condition=Q(revoked_at=None), name="invite_makers"),
             models.Index(fields=["via_id"], condition=Q(via_id__isnull=False), name="invite_via"),
         ]

@@ -1,6 +1,6 @@
 """Imports 100,000 people on PostgreSQL, and exports them again: `python -m benchmarks.imports [ROWS] [CASE…]`.
 
-Memory is the peak resident size of the command, or of the server's worker. The goal is a minute and 300 MB.
+Memory is the peak resident size of the command, or of the server's worker. The goal for invites is 10 s and 300 MB.
 """
 
 import csv
@@ -124,7 +124,10 @@ def page(bench):
         options = {"headers": {"X-CSRFToken": client.cookies["csrftoken"]}, "timeout": 300}
         preview = client.post(form, files={"file": bench.csv.read_bytes()}, **options).headers["Location"]
         client.get(preview, **options).raise_for_status()
-        client.post(preview, files={"skip_errors": (None, "")}, **options).raise_for_status()
+        result = client.post(preview, files={"skip_errors": (None, "")}, **options).headers["Location"]
+        while client.get(f"{result}progress/", **options).json()["status"] == "running":
+            time.sleep(0.25)
+        client.get(result, **options).raise_for_status()
     assert bench.stored("accesspolicy_invite") == bench.count
 
 

@@ -1,6 +1,6 @@
 """Judges, revokes and accepts invites."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from datetime import datetime
 from enum import StrEnum
 from itertools import groupby
@@ -23,7 +23,7 @@ from tenancy.authz.actors import Actor, ActorKind
 from tenancy.authz.credentials import Credential, naming
 from tenancy.authz.gate import ask_about
 from tenancy.db.locks import lock_tenants
-from tenancy.db.sql import among, as_array, fetch_prepared
+from tenancy.db.sql import among, as_array, fetch_planned_anew, fetch_prepared
 from tenancy.errors import Conflict, Forbidden, found
 from tenancy.models import Kind, Membership, Role, Status, Tenant, Token, User
 from tenancy.models.membership import outranks
@@ -32,9 +32,10 @@ from tenancy.text.downloads import batches
 
 _BATCH = 2000
 # One look-up an address. Given `email = ANY(…)`, PostgreSQL reads all the invites of a bench that it thinks small.
+# Without the `||` it does that for each address, through another index, until the table is first analyzed.
 _TO_ADDRESSES = """SELECT (
     SELECT string_agg(id, ' ') FROM accesspolicy_invite
-    WHERE tenant_id = %(tenant)s AND email = value AND revoked_at IS NULL
+    WHERE email = value AND tenant_id || '' = %(tenant)s AND revoked_at IS NULL
 ) FROM unnest(CAST(%(addresses)s AS text[])) value"""
 
 
@@ -182,14 +183,16 @@ def revoke_all_invites(by: Access | Actor, invites: QuerySet[Invite], *, reason:
     return len(rows)
 
 
-def invite_ids_to(access: Access, addresses: Iterable[str]) -> list[str]:
+def invite_ids_to(access: Access, addresses: Collection[str]) -> list[str]:
     """Those that are not marked revoked. Most addresses have none, which this finds far faster than a queryset."""
     access.require_see("invites")
-    rows = fetch_prepared(_TO_ADDRESSES, {"addresses": as_array(addresses), "tenant": access.tenant_id})
+    # An import soon outgrows a plan that was made for a small table.
+    fetch = fetch_prepared if len(addresses) == 1 else fetch_planned_anew
+    rows = fetch(_TO_ADDRESSES, {"addresses": as_array(addresses), "tenant": access.tenant_id})
     return [id_ for (ids,) in rows if ids for id_ in ids.split()]
 
 
-def revoke_replaced_invites(access: Access, addresses: Iterable[str], *, made_by: datetime) -> None:
+def revoke_replaced_invites(access: Access, addresses: Collection[str], *, made_by: datetime) -> None:
     """Revokes the invites made to these addresses by that time, but none that the actor could not see or make."""
     if not access.can_see("invites"):
         return

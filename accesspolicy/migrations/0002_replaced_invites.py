@@ -31,7 +31,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddIndex(
             model_name="invite",
-            index=models.Index(condition=Q(revoked_at=None), fields=["tenant", "email"], name="invite_addresses"),
+            index=models.Index(condition=Q(revoked_at=None), fields=["email", "tenant"], name="invite_addresses"),
         ),
         migrations.RunPython(date_role_changes, migrations.RunPython.noop),
     ]

@@ -5,12 +5,14 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from accesspolicy.actions.creation import create_bench
-from accesspolicy.joining.inviting import create_invite
+from accesspolicy.joining.invites import invite_ids_to
+from accesspolicy.joining.inviting import create_invite, draft_invite, save_invites
 from accesspolicy.usage import caps
 from tenancy.actions.grants import create_grant
 from tenancy.models import Membership, Tenant, User
 from tests.support.cast import Cast, Person
 from tests.support.reads import rows_read_so_far
+from tests.support.usage import at
 
 
 def statements(request):
@@ -92,6 +94,25 @@ def test_a_large_bench_among_small_ones_is_not_read_whole(db):
         before = rows_read_so_far("tenancy_membership")
         api.get(f"tenants/acme/members{query}", 200)
         assert rows_read_so_far("tenancy_membership") - before < most, query
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("analyzed_while_small", [False, True])
+def test_looking_up_addresses_does_not_read_a_benchs_other_invites(db, analyzed_while_small):
+    with connection.cursor() as cursor:
+        cursor.execute("TRUNCATE accesspolicy_invite CASCADE")
+    access = at(Cast().acme.slug)
+    create_invite(access)
+    if analyzed_while_small:
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE accesspolicy_invite")
+    strangers = [f"q{n}@example.org" for n in range(20)]
+    for _ in range(12):
+        invite_ids_to(access, strangers)
+    save_invites(access, [draft_invite(access, email=f"p{n}@example.org") for n in range(4000)])
+    before = rows_read_so_far("accesspolicy_invite")
+    assert len(invite_ids_to(access, [*strangers, "p7@example.org"])) == 1
+    assert rows_read_so_far("accesspolicy_invite") - before == 1
 
 
 @pytest.mark.postgres
