@@ -6,18 +6,22 @@ from typing import Any
 from allauth.account.adapter import get_adapter
 from allauth.account.models import EmailAddress
 from allauth.account.signals import password_changed, password_reset, password_set, user_logged_in
-from allauth.mfa.signals import authenticator_added, authenticator_removed, authenticator_reset
+from allauth.mfa.signals import authentication_failed, authenticator_added, authenticator_removed, authenticator_reset
+from allauth.socialaccount.signals import social_account_added, social_account_removed
 from allauth.usersessions.models import UserSession
 from django.contrib import messages
+from django.contrib.auth.signals import user_login_failed
 from django.dispatch import receiver
 from django.http import HttpRequest
 
 from accesspolicy.signin.answers import is_headless
 from accesspolicy.signin.passwords import revoke_personal_tokens, tokens_shown_to
 from accesspolicy.signin.second_factors import factor_added
+from accesspolicy.signin.sign_in_log import record_failure, record_sign_in
 from tenancy import audit
 from tenancy.authz.actors import acting_as
 from tenancy.models import User
+from tenancy.text.addresses import normal_address
 
 
 @receiver([user_logged_in, password_set, password_changed])
@@ -25,6 +29,34 @@ def list_session(request: HttpRequest, **_: Any) -> None:
     # A new password gives the session a new key.
     if request.user.is_authenticated:
         UserSession.objects.create_from_request(request)
+
+
+@receiver(user_logged_in)
+def log_sign_in(request: HttpRequest, user: User, **_: Any) -> None:
+    record_sign_in(request, user)
+
+
+@receiver(user_login_failed)
+def log_wrong_password(credentials: dict[str, Any], **_: Any) -> None:
+    if address := normal_address(credentials.get("email") or ""):
+        record_failure(address, "password")
+
+
+@receiver(authentication_failed)
+def log_wrong_second_factor(user: User, **_: Any) -> None:
+    record_failure(user.email, "second_factor")
+
+
+@receiver(social_account_added)
+def record_connected_identity(sociallogin: Any, **_: Any) -> None:
+    user, identity = sociallogin.user, sociallogin.account
+    audit.record(acting_as(user), "user.identity_connected", user, after={"provider": identity.provider})
+
+
+@receiver(social_account_removed)
+def record_disconnected_identity(socialaccount: Any, **_: Any) -> None:
+    user = socialaccount.user
+    audit.record(acting_as(user), "user.identity_disconnected", user, before={"provider": socialaccount.provider})
 
 
 def _revoke_tokens(request: HttpRequest, user: User) -> None:

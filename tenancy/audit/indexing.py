@@ -12,7 +12,7 @@ from tenancy.text.search import fold
 
 MAX_SEARCHED_LENGTH = 1000
 EVENTS_A_STEP = 200
-SECONDS_A_RUN = 5
+SECONDS_A_RUN = 0.5
 
 _STORE = "UPDATE tenancy_auditevent SET search_text = %s, names = %s WHERE id = %s"
 

@@ -6,6 +6,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import quote, urlsplit
 
 import idna
+from django.conf import settings
 
 from tenancy.errors import Invalid
 from tenancy.text.cleaning import clean_line
@@ -44,6 +45,11 @@ def clean_allowance(text: str) -> str:
     return str(ip_network(text, strict=False)) if "/" in text or _address(text) else _host_name(text)
 
 
+def private_hosts(*, of_bench: bool) -> Collection[str] | None:
+    """The operator's list does not hold for a bench's own webhook, whose owner may be a stranger."""
+    return None if of_bench else settings.HUB.webhook_private_hosts
+
+
 def is_listed(host: str, allowed: Collection[str]) -> bool:
     """By its name or, if it is an address, by a network."""
     address = _address("127.0.0.1" if host == "localhost" else host)
@@ -51,10 +57,18 @@ def is_listed(host: str, allowed: Collection[str]) -> bool:
     return host in allowed or (address is not None and any(address in network for network in networks))
 
 
-def require_permitted(host: str, resolved: str, allowed: Collection[str]) -> None:
-    """`resolved` is the address for `host` to which the caller will connect."""
+def not_public(host: str) -> Invalid:
+    return Invalid("private_address", f"{host} has no public address.", field="url")
+
+
+def require_permitted(host: str, resolved: str, allowed: Collection[str] | None) -> None:
+    """`resolved` is the address for `host` to which the caller will connect. With no list, none can be allowed."""
     address = _address(resolved)
-    if address is None or not (_is_public(address) or host in allowed or is_listed(resolved, allowed)):
+    if allowed is None:
+        # Without the address: it would tell a stranger about the operator's network.
+        if address is None or not _is_public(address):
+            raise not_public(host)
+    elif address is None or not (_is_public(address) or host in allowed or is_listed(resolved, allowed)):
         subject = f"{host} is" if host == resolved else f"{host} resolves to {resolved},"
         raise Invalid(
             "private_address",
@@ -63,7 +77,7 @@ def require_permitted(host: str, resolved: str, allowed: Collection[str]) -> Non
         )
 
 
-def clean_url(text: str, allowed: Collection[str]) -> str:
+def clean_url(text: str, allowed: Collection[str] | None) -> str:
     """In ASCII, as it will be requested. A host name is judged later, by what it resolves to at each attempt."""
     try:
         url = urlsplit(clean_line(text, field="url", max_length=MAX_URL_LENGTH))

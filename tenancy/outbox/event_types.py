@@ -33,6 +33,7 @@ EVENT_TYPES = [
     EventType("tenant.expired", data=TenantExpiredData),
     EventType("webhook.created", "{actor} created the webhook {target}."),
     EventType("webhook.deleted", "{actor} deleted the webhook {target}."),
+    EventType("webhook.orphaned", "The webhook {target} was paused, because its maker is no longer an owner."),
     EventType("webhook.secret_rotated", "{actor} replaced the secret of the webhook {target}."),
     EventType("webhook.test", data=WebhookTestData),
     EventType("webhook.updated", _webhook_change),

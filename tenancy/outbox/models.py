@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from django.db import models
@@ -13,6 +13,14 @@ from tenancy.outbox.destinations import MAX_URL_LENGTH
 from tenancy.text.cleaning import MAX_NAME_LENGTH
 
 
+class Maker(NamedTuple):
+    """Whose rights a bench's own webhook has."""
+
+    # Empty for a partner or the command line.
+    user_id: str
+    as_operator: bool
+
+
 class Webhook(Record):
     """A URL that is told of events."""
 
@@ -23,6 +31,10 @@ class Webhook(Record):
     events = models.TextField()
     # The top of the subtree that it hears from, or none for the whole hub.
     tenant = models.ForeignKey(Tenant, models.CASCADE, null=True, related_name="+")
+    # That bench's owners manage it, and not the operator.
+    of_bench = models.BooleanField(default=False, db_default=False)
+    maker_id = KeyField(max_length=32, blank=True, default="", db_default="")
+    made_as_operator = models.BooleanField(default=False, db_default=False)
     # Deliveries are still queued, and wait.
     paused = models.BooleanField(default=False)
     # Its latest attempt failed.
@@ -34,8 +46,15 @@ class Webhook(Record):
     objects = LiveManager["Webhook"]()
     tenant_columns = ("tenant_id",)
 
+    class Meta:
+        indexes = [models.Index(fields=["of_bench", "maker_id"], name="webhook_makers")]
+
     def __str__(self) -> str:
         return self.name or self.host
+
+    @property
+    def maker(self) -> Maker:
+        return Maker(self.maker_id, self.made_as_operator)
 
     @property
     def status(self) -> Literal["active", "failing", "paused"]:
@@ -157,6 +176,8 @@ class Announcement(Batch):
 
     # Those that subscribed when the change was made, between spaces.
     webhook_ids = models.TextField()
+    # They are benches' own. An announcement is never for both kinds.
+    of_bench = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         indexes = [models.Index(fields=["tenant_id", "id"], name="announcement_turn")]

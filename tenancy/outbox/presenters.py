@@ -15,6 +15,8 @@ class WebhookData(TypedDict):
     url: str
     events: list[str]
     tenantId: str | None
+    # The account whose rights a bench's own webhook has.
+    makerId: str | None
     paused: bool
     status: Literal["active", "failing", "paused"]
     createdAt: datetime
@@ -31,6 +33,7 @@ def webhook_data(hook: Webhook) -> WebhookData:
         "url": hook.url,
         "events": hook.events.split(),
         "tenantId": hook.tenant_id,
+        "makerId": hook.maker_id or None,
         "paused": hook.paused,
         "status": hook.status,
         "createdAt": hook.created_at,

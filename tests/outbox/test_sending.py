@@ -27,7 +27,7 @@ from tests.support.receivers import self_signed
 from tests.support.server import eventually
 from workbench.operations.diagnosis import diagnose
 from workbench.operations.jobs import JOBS, Job
-from workbench.operations.worker import ATTEMPTS_PER_RECEIVER
+from workbench.operations.lanes import ATTEMPTS_PER_RECEIVER
 
 LOOPBACK = {"WORKBENCH_WEBHOOK_PRIVATE_HOSTS": "127.0.0.1"}
 

@@ -33,9 +33,9 @@ def mail(*, reach_server: bool, migrated: bool) -> Finding:
 
 
 def webhooks() -> Iterator[Finding]:
-    failures = _failures("Webhooks", Delivery.objects.filter(webhook__paused=False))
+    failures = _failures("Webhooks", Delivery.objects.filter(webhook__paused=False, webhook__of_bench=False))
     yield failures or finding("Webhooks", "ok", f"No delivery has failed in {RECENT_DAYS} days.")
-    for hook in Webhook.objects.order_by("created_at"):
+    for hook in Webhook.objects.filter(of_bench=False).order_by("created_at"):
         for pattern in hook.events.split():
             if meant := correction(pattern):
                 message = f"“{hook}” waits for {pattern}, which is no event's type. Did you mean {meant}?"
@@ -55,8 +55,9 @@ def _failures(check: str, deliveries: QuerySet[Delivery]) -> Finding | None:
 
 def outbox() -> Finding:
     overdue = timezone.now() - OVERDUE
-    waiting = Delivery.objects.filter(Q(webhook=None) | Q(webhook__paused=False), next_attempt_at__lt=overdue)
-    if waiting.exists() or Announcement.objects.filter(created_at__lt=overdue).exists():
+    operators = Q(webhook=None) | Q(webhook__paused=False, webhook__of_bench=False)
+    waiting = Delivery.objects.filter(operators, next_attempt_at__lt=overdue)
+    if waiting.exists() or Announcement.objects.filter(of_bench=False, created_at__lt=overdue).exists():
         message = "Deliveries are overdue. Check that `serve` or `worker` is running."
         return finding("Outbox", "warning", message, "/admin/deliveries/?state=pending")
     return finding("Outbox", "ok", "Nothing is overdue.")

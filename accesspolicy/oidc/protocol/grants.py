@@ -105,6 +105,7 @@ def issue_code(app: App, access: Access, *, session_key: str, at: datetime, **bo
         **bound_to,
     )
     _drop_least_used(sign_in)
+    audit.record(access, "app.signed_in", app)
     choice = LastChoice(user_id=access.actor.id, app=app, tenant_id=access.tenant_id)
     LastChoice.objects.bulk_create(
         [choice], update_conflicts=True, unique_fields=["user", "app"], update_fields=["tenant"]

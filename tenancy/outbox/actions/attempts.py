@@ -20,12 +20,15 @@ BACK_OFF = (5, 30, 120, 300, 900, 1800, 3600, 7200, 14400, 28800, 43200, 86400, 
 HISTORY_LENGTH = 20
 MAX_ERROR_LENGTH = 300
 
-_DUE = """
-SELECT NULL WHERE EXISTS (SELECT 1 FROM outbox_delivery WHERE webhook_id IS NULL AND next_attempt_at <= %(now)s)
-UNION ALL
-SELECT w.id FROM outbox_webhook w WHERE NOT w.paused AND (
+_HAS_DUE = """NOT w.paused AND (
     SELECT min(next_attempt_at) FROM outbox_delivery WHERE webhook_id = w.id AND next_attempt_at IS NOT NULL
 ) <= %(now)s"""
+_DUE = f"""
+SELECT NULL WHERE EXISTS (SELECT 1 FROM outbox_delivery WHERE webhook_id IS NULL AND next_attempt_at <= %(now)s)
+UNION ALL
+SELECT w.id FROM outbox_webhook w WHERE w.of_bench = FALSE AND {_HAS_DUE}"""
+_DUE_OF_BENCHES = f"""
+SELECT w.id, w.maker_id, w.tenant_id, w.failing FROM outbox_webhook w WHERE w.of_bench = TRUE AND {_HAS_DUE}"""
 
 _CLAIM = """
 WITH picked AS MATERIALIZED (
@@ -61,6 +64,23 @@ class Attempt(NamedTuple):
     seconds: float
 
 
+class Due(NamedTuple):
+    """A bench's own webhook, as the sharing out of attempts sees it."""
+
+    webhook_id: str
+    maker_id: str
+    tenant_id: str
+    failing: bool
+
+    @classmethod
+    def of(cls, hook: Webhook) -> "Due":
+        return cls(hook.id, hook.maker_id, hook.tenant_id or "", hook.failing)
+
+    @property
+    def sharer(self) -> str:
+        return self.maker_id or self.tenant_id
+
+
 @contextmanager
 def bookkeeping() -> Iterator[None]:
     """A transaction whose commit does not wait for the disk. If a crash loses it, an attempt is only made again."""
@@ -71,8 +91,12 @@ def bookkeeping() -> Iterator[None]:
 
 
 def due_receivers() -> list[str | None]:
-    """The ids of webhooks with something due, and None if mail is."""
+    """The ids of the operator's webhooks with something due, and None if mail is."""
     return [webhook_id for (webhook_id,) in fetch_prepared(_DUE, {"now": timezone.now()})]
+
+
+def due_of_benches() -> list[Due]:
+    return [Due(*row) for row in fetch_prepared(_DUE_OF_BENCHES, {"now": timezone.now()})]
 
 
 @transaction.atomic(savepoint=False)

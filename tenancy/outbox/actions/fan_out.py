@@ -22,27 +22,29 @@ _RUNNING_LOW = f"""
 SELECT lane.id
 FROM (SELECT min(id) AS id, webhook_id, tenant_id FROM outbox_backlog GROUP BY webhook_id, tenant_id) lane
 JOIN outbox_webhook w ON w.id = lane.webhook_id
-WHERE (
+WHERE w.of_bench = %(of_bench)s AND (
     SELECT 1 FROM outbox_delivery d WHERE d.webhook_id = lane.webhook_id AND d.tenant_id = lane.tenant_id
     AND d.next_attempt_at <= CASE WHEN w.failing THEN %(ever)s ELSE %(now)s END LIMIT 1 OFFSET {CHUNK // 2}
 ) IS NULL
 ORDER BY lane.id LIMIT {TENANTS_A_STEP}"""
-_ANNOUNCING = f"SELECT tenant_id FROM outbox_announcement GROUP BY tenant_id ORDER BY min(id) LIMIT {TENANTS_A_STEP}"
+_ANNOUNCING = f"""
+SELECT tenant_id FROM outbox_announcement WHERE of_bench = %s
+GROUP BY tenant_id ORDER BY min(id) LIMIT {TENANTS_A_STEP}"""
 
 
-def fan_out() -> bool:
-    """One step. False if there was nothing to do."""
-    spread = [_spread(tenant_id) for (tenant_id,) in fetch_prepared(_ANNOUNCING, [])]
+def fan_out(*, of_benches: bool = False) -> bool:
+    """One step, for the operator's webhooks or for benches' own. False if there was nothing to do."""
+    spread = [_spread(tenant_id, of_benches) for (tenant_id,) in fetch_prepared(_ANNOUNCING, [of_benches])]
     now = timezone.now()
-    running_low = fetch_prepared(_RUNNING_LOW, {"now": now, "ever": now + timedelta(days=365)})
+    running_low = fetch_prepared(_RUNNING_LOW, {"now": now, "ever": now + timedelta(days=365), "of_bench": of_benches})
     filled = [_fill(backlog_id) for (backlog_id,) in running_low]
     return any(spread + filled)
 
 
 @transaction.atomic
-def _spread(tenant_id: str) -> bool:
-    oldest = Announcement.objects.filter(tenant_id=tenant_id).order_by("id").select_for_update(skip_locked=True)
-    announcements = list(oldest[:ANNOUNCEMENTS_A_TENANT])
+def _spread(tenant_id: str, of_bench: bool) -> bool:
+    oldest = Announcement.objects.filter(tenant_id=tenant_id, of_bench=of_bench).order_by("id")
+    announcements = list(oldest.select_for_update(skip_locked=True)[:ANNOUNCEMENTS_A_TENANT])
     wanted = {webhook_id for one in announcements for webhook_id in one.webhook_ids.split()}
     existing = set(Webhook.objects.filter(id__in=wanted).values_list("id", flat=True))
     pairs = [(one, hook) for one in announcements for hook in one.webhook_ids.split() if hook in existing]

@@ -3,14 +3,15 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Min, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 from django.utils import timezone
 
 from tenancy.outbox.models import Announcement, Backlog, Delivery, Payload, State, Webhook
 
 RETENTION = timedelta(days=30)
-# Of webhooks' deliveries that succeeded, in equal shares.
+# Of the operator's webhooks' deliveries that succeeded, in equal shares.
 MAX_DELIVERED = 100_000
+KEPT_PER_BENCH_WEBHOOK = 200
 BATCH = 1000
 
 
@@ -27,10 +28,13 @@ def prune() -> None:
 
 
 def trim(most: int = MAX_DELIVERED) -> None:
-    webhook_ids = list(Webhook.objects.values_list("id", flat=True))
-    for webhook_id in webhook_ids:
-        delivered = Delivery.objects.filter(webhook_id=webhook_id, state=State.DELIVERED)
-        _delete(delivered.order_by("-created_at", "-id"), keep=most // len(webhook_ids))
+    webhook_ids = list(Webhook.objects.filter(of_bench=False).values_list("id", flat=True))
+    shares = {webhook_id: most // len(webhook_ids) for webhook_id in webhook_ids}
+    delivered = Delivery.objects.filter(state=State.DELIVERED)
+    of_benches = delivered.filter(webhook__of_bench=True).values("webhook_id").annotate(count=Count("id"))
+    over = of_benches.filter(count__gt=KEPT_PER_BENCH_WEBHOOK).values_list("webhook_id", flat=True)
+    for webhook_id, keep in (shares | dict.fromkeys(over, KEPT_PER_BENCH_WEBHOOK)).items():
+        _delete(delivered.filter(webhook_id=webhook_id).order_by("-created_at", "-id"), keep=keep)
 
 
 def _delete(rows: QuerySet[Any], keep: int = 0) -> None:

@@ -9,10 +9,10 @@ from django.utils.html import format_html, format_html_join
 
 from tenancy.audit.catalogue import event_types, family_of
 from tenancy.outbox.actions import webhooks
+from tenancy.outbox.admin.sites import OutboxPage, OwnersList, manager, on_both_sites
 from tenancy.outbox.models import State, Webhook
-from tenancy.sites import Menu, operator_site
+from tenancy.sites import Menu, bench_site, operator_site
 from tenancy.sites.lists import Button, ListAdmin, row_link, two_lines
-from tenancy.sites.pages import FormPage
 from tenancy.sites.site import SiteRequest
 from tenancy.sites.tags import badge
 
@@ -41,7 +41,7 @@ class WebhookAdmin(ListAdmin):
     list_display = ["receiver", "event_types", "scope", "status", "open"]
 
     def rows(self, request: SiteRequest) -> QuerySet[Webhook]:
-        return webhooks.webhooks(request.actor)
+        return webhooks.webhooks(manager(request))
 
     def buttons(self, request: SiteRequest) -> list[Button]:
         return [Button("New webhook", "new/", primary=True)]
@@ -65,6 +65,14 @@ class WebhookAdmin(ListAdmin):
         return row_link("Manage", f"{hook.id}/")
 
 
+@admin.register(Webhook, site=bench_site)
+class BenchWebhookAdmin(OwnersList, WebhookAdmin):
+    menu = Menu("Webhooks", "webhook", 185, section="Settings", tab="Webhooks")
+    intro = "Each of these URLs gets a signed request when something changes in this bench, or in one under it."
+    empty = "Nothing is listening yet. Add a public URL to stream this bench's audit log to your own systems."
+    list_display = ["receiver", "event_types", "status", "open"]
+
+
 class WebhookForm(forms.Form):
     field_order = ["url", "name", "tenant_id", "paused", "events"]
     url = forms.CharField(label="URL", widget=forms.URLInput({"placeholder": "https://app.example.com/webhooks"}))
@@ -82,28 +90,35 @@ class EditWebhookForm(WebhookForm):
     paused = forms.BooleanField(required=False, help_text="Deliveries wait, for up to 30 days, until you resume.")
 
 
-@operator_site.page
-class NewWebhook(FormPage):
+@on_both_sites
+class NewWebhook(OutboxPage):
     route = "webhooks/new/"
     name = "new_webhook"
     title = "New webhook"
-    form_class = NewWebhookForm
     submit = "Create webhook"
 
-    def perform(self, url: str, name: str, events: str, tenant_id: str) -> HttpResponse:
-        new = webhooks.create_webhook(self.actor, url=url, name=name, events=[events], tenant_id=tenant_id or None)
+    def prepare(self) -> None:
+        self.form_class = NewWebhookForm
+        if self.request.site is bench_site:
+            self.form_class, self.closes_on_expiry = WebhookForm, True
+            self.intro = (
+                "It hears from the benches whose audit log you may read, and pauses if you stop being an owner."
+            )
+
+    def perform(self, url: str, name: str, events: str, tenant_id: str = "") -> HttpResponse:
+        new = webhooks.create_webhook(self.manager, url=url, name=name, events=[events], tenant_id=tenant_id or None)
         return self.reveal(title="The webhook is ready", label="Signing secret", secret=new.secret, note=SECRET_NOTE)
 
 
-class WebhookPage(FormPage):
+class WebhookPage(OutboxPage):
     heading = "{}"
 
     def prepare(self) -> None:
-        self.hook = webhooks.webhook(self.actor, self.kwargs["webhook_id"])
+        self.hook = webhooks.webhook(self.manager, self.kwargs["webhook_id"])
         self.title = self.heading.format(self.hook)
 
 
-@operator_site.page
+@on_both_sites
 class EditWebhook(WebhookPage):
     route = "webhooks/<webhook_id>/"
     name = "webhook"
@@ -113,6 +128,9 @@ class EditWebhook(WebhookPage):
     def prepare(self) -> None:
         super().prepare()
         self.intro = f"Hears from {f'{self.hook.tenant} and all under it' if self.hook.tenant else 'the whole hub'}."
+        if self.hook.of_bench:
+            self.intro += " It gets only what its maker may read. To redirect or resume it is to become its maker."
+        self.deliveries_url = self.request.site.url("outbox_delivery_changelist")
         if waiting := self.hook.backlog.aggregate(count=Sum(F("size") - F("position")))["count"]:
             self.intro += f" {waiting:,} more events wait behind its pending deliveries."
 
@@ -122,10 +140,10 @@ class EditWebhook(WebhookPage):
 
     def perform(self, events: str, **values: Any) -> HttpResponse:
         changes = self.only_changed(events=[events], **values)
-        return self.done(f"Saved “{webhooks.update_webhook(self.actor, self.hook.id, **changes)}”.")
+        return self.done(f"Saved “{webhooks.update_webhook(self.manager, self.hook.id, **changes)}”.")
 
 
-@operator_site.page
+@on_both_sites
 class SendTestEvent(WebhookPage):
     route = "webhooks/<webhook_id>/test/"
     name = "test_webhook"
@@ -134,11 +152,11 @@ class SendTestEvent(WebhookPage):
     submit = "Send test event"
 
     def perform(self) -> HttpResponse:
-        delivery = webhooks.send_test(self.actor, self.hook.id)
-        return self.done("Queued a test event.", operator_site.url("delivery", delivery.id))
+        delivery = webhooks.send_test(self.manager, self.hook.id)
+        return self.done("Queued a test event.", self.request.site.url("delivery", delivery.id))
 
 
-@operator_site.page
+@on_both_sites
 class RotateSecret(WebhookPage):
     route = "webhooks/<webhook_id>/secret/"
     name = "rotate_webhook_secret"
@@ -147,11 +165,11 @@ class RotateSecret(WebhookPage):
     submit = "Replace secret"
 
     def perform(self) -> HttpResponse:
-        secret = webhooks.rotate_secret(self.actor, self.hook.id).secret
+        secret = webhooks.rotate_secret(self.manager, self.hook.id).secret
         return self.reveal(title="The new secret is ready", label="Signing secret", secret=secret, note=SECRET_NOTE)
 
 
-@operator_site.page
+@on_both_sites
 class DeleteWebhook(WebhookPage):
     route = "webhooks/<webhook_id>/delete/"
     name = "delete_webhook"
@@ -166,5 +184,5 @@ class DeleteWebhook(WebhookPage):
         self.intro = f"Its deliveries go too, {waiting:,} of them queued and not yet sent. This cannot be undone."
 
     def perform(self) -> HttpResponse:
-        webhooks.delete_webhook(self.actor, self.hook.id)
+        webhooks.delete_webhook(self.manager, self.hook.id)
         return self.done(f"Deleted “{self.hook}”.")

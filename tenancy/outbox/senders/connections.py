@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from tenancy.errors import Refusal
-from tenancy.outbox.destinations import require_permitted
+from tenancy.outbox.destinations import not_public, require_permitted
 from tenancy.outbox.models import Webhook
 
 CONNECT_SECONDS = 5
@@ -23,6 +23,9 @@ MAX_ADDRESSES = 4
 IDLE_SECONDS = 2
 # A name that moves to another address is followed within this time.
 LIFE_SECONDS = 30
+# The allowance of benches' own webhooks in each worker, apart from the operator's: in use, and kept for reuse.
+BENCHES_IN_USE = 200
+BENCHES_KEPT = 50
 
 # Never shared between webhooks, so that none can ride on an address that only another may reach.
 _idle: dict[tuple[str, str], list["Connection"]] = {}
@@ -35,8 +38,14 @@ class Connection:
     A socket's own timeout starts anew with each byte, so a receiver that trickles could hold on for ever.
     """
 
-    def __init__(self, address: str, allowed: Collection[str], *, owner: str = "", deadline: float = inf) -> None:
-        """`allowed` lists private hosts. A deadline that is given here bounds resolving and connecting too."""
+    def __init__(
+        self, address: str, allowed: Collection[str] | None, *, owner: str = "", deadline: float = inf
+    ) -> None:
+        """`allowed` lists private hosts, or is None for a bench's own webhook.
+
+        A deadline that is given here bounds resolving and connecting too.
+        """
+        self.of_bench = allowed is None
         url = urlsplit(address)
         self.key, self.host, self.deadline = (owner, address), url.hostname or "", deadline
         self.socket = _connect(self.host, url.port or (443 if url.scheme == "https" else 80), allowed, deadline)
@@ -69,7 +78,10 @@ class Connection:
             return
         self.keep_until = min(time.monotonic() + IDLE_SECONDS, self.opened + LIFE_SECONDS)
         with _idle_lock:
-            _idle.setdefault(self.key, []).append(self)
+            if self.of_bench and sum(one.of_bench for kept in _idle.values() for one in kept) >= BENCHES_KEPT:
+                self.socket.close()
+            else:
+                _idle.setdefault(self.key, []).append(self)
 
 
 class _Reader(io.RawIOBase):
@@ -122,9 +134,15 @@ def _resolve(host: str, port: int, deadline: float) -> list[Any]:
         thread.shutdown(wait=False)
 
 
-def _connect(host: str, port: int, allowed: Collection[str], deadline: float) -> socket.socket:
+def _connect(host: str, port: int, allowed: Collection[str] | None, deadline: float) -> socket.socket:
     # Resolves once and connects to that very address, so that a name cannot change between the check and the request.
-    addresses = [str(found[4][0]) for found in _resolve(host, port, deadline)]
+    try:
+        addresses = [str(found[4][0]) for found in _resolve(host, port, deadline)]
+    except socket.gaierror:
+        if allowed is not None:
+            raise
+        # As for a private name, so that a stranger cannot tell which names exist on the operator's network.
+        raise not_public(host) from None
     failures: list[Exception] = []
     for address in addresses[:MAX_ADDRESSES]:
         try:

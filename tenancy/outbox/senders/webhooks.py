@@ -9,12 +9,12 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse
 from ssl import SSLError
 from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.utils import timezone
 from standardwebhooks import Webhook as Signer
 
 from tenancy.outbox.actions.attempts import MAX_ERROR_LENGTH, Outcome
 from tenancy.outbox.actions.webhooks import signing_secrets
+from tenancy.outbox.destinations import private_hosts
 from tenancy.outbox.models import Delivery, Webhook
 from tenancy.outbox.senders.connections import Connection, kept_connection
 
@@ -32,7 +32,7 @@ def post(hook: Webhook, delivery: Delivery, *, seconds: float = ANSWER_SECONDS) 
             # The receiver may have closed it meanwhile.
             with contextlib.suppress(ConnectionError, SSLError):
                 return _exchange(kept, hook.url, headers, delivery.payload, seconds)
-        connection = Connection(hook.url, settings.HUB.webhook_private_hosts, owner=hook.id)
+        connection = Connection(hook.url, private_hosts(of_bench=hook.of_bench), owner=hook.id)
         return _exchange(connection, hook.url, headers, delivery.payload, seconds)
     except (OSError, HTTPException) as error:
         return Outcome(f"No answer: {getattr(error, 'strerror', None) or error}.")

@@ -19,6 +19,6 @@ class Command(HubCommand):
             worker.start()
             self.note("The worker is running.")
             # Not `join`, which takes the thread for finished once a signal has interrupted it.
-            while worker.thread.is_alive():
+            while worker.is_alive():
                 time.sleep(1)
         worker.stop()
