@@ -53,7 +53,7 @@ def test_a_suspension_is_called_one_on_overview_too(cast):
 @pytest.fixture
 def moved(cast):
     cast.partner.post("tenants", {"name": "Labs", "parentId": cast.acme.id}, 201)
-    cast.partner.post("tenants/labs/move", {"parentId": cast.globex.id}, 200)
+    cast.partner.patch("tenants/labs", {"parentId": cast.globex.id}, 200)
 
 
 def test_a_move_has_a_from_and_a_to(cast, log, moved):

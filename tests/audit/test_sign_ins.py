@@ -84,7 +84,7 @@ def test_an_event_carries_the_calls_address_and_id(cast):
     ("proxies", "header", "ip"), [(0, "192.0.2.1", "127.0.0.1"), (1, "192.0.2.1", "192.0.2.1"), (1, "<x>", "")]
 )
 def test_a_forwarded_address_counts_only_from_a_trusted_proxy(cast, configure, proxies, header, ip):
-    configure(trusted_proxies=proxies, local=False)
+    configure(trusted_proxies=proxies, base_url="http://testserver")
     Api(cast.ada.token, headers={"X-Forwarded-For": header}).post("tenants/acme/groups", {"name": "Sales"}, 201)
     assert AuditEvent.objects.get(action="group.created").ip == ip
 

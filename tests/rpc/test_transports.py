@@ -111,6 +111,12 @@ def test_a_change_is_audited_as_the_partners(customer):
     assert (event["action"], event["actor"]["label"]) == ("policy.updated", "Backend")
 
 
+def test_an_event_carries_the_calls_address_and_id(customer):
+    customer.update([FIVE])
+    event = customer.rest.get(f"/api/tenants/{customer.id}/audit-events").json()["data"][0]
+    assert (event["ip"], len(event["requestId"])) == ("127.0.0.1", 16)
+
+
 @pytest.fixture(params=["connect", "grpc"])
 def send_bytes(request, hub):
     def over_connect(name, raw):

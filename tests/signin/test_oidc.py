@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from tenancy.actions.accounts import create_account
 from tenancy.authz.actors import COMMAND_LINE
-from tenancy.models import User
+from tenancy.models import AuditEvent, User
 from tests.conftest import twin_in
 from tests.support.cast import PASSWORD, Person
 from tests.support.mfa import code, give_factor
@@ -153,6 +153,8 @@ def test_the_first_link_takes_a_mailed_code(cast, visitor, kind):
     assert (page.url.path, visitor.me, identities(user.email)) == (CODE_PAGE, None, [])
     visitor.submit(page, "Confirm", code=visitor.mailed_code(user.email))
     assert (visitor.me["id"], visitor.me["emailVerified"], identities(user.email)) == (user.id, True, ["1"])
+    recorded = AuditEvent.objects.filter(target_id=user.id).order_by("-created_at").values_list("action", flat=True)
+    assert list(recorded[:2]) == ["user.signed_in", "user.identity_connected"]
 
 
 def test_the_first_link_drops_a_password_that_was_imported_with_an_unverified_address(visitor):
