@@ -14,6 +14,10 @@ from tests.support.server import Deployment
 DAYS, READS = 365, 21
 NAMES = ["meters.api_calls", "usageLimits.builds"]
 
+_ADD_BENCHES = """
+INSERT INTO tenancy_tenant SELECT child.* FROM tenancy_tenant parent, generate_series(1, {}) n, json_populate_record(
+    parent, json_build_object('id', 'tnt_' || left(md5(n::text), 24), 'slug', 'team-' || n, 'parent_id', parent.id)
+) child WHERE parent.slug = 'parent'"""
 # As counting leaves them: each bench's use of each day is a row of its own, and one of its parent's.
 _ADD_USE = """
 INSERT INTO usage_tally (tenant_id, day, name, pool, amount)
@@ -45,8 +49,7 @@ def main():
         stack.callback(hub.stop)
         client = hub.start("serve", "--workers", "1").client(token)
         client.post("/api/tenants", json={"name": "parent"}).raise_for_status()
-        for number in range(benches):
-            client.post("/api/tenants", json={"name": f"team-{number}", "parentId": "parent"}).raise_for_status()
+        execute(url, _ADD_BENCHES.format(benches))
         execute(url, _ADD_USE.format(days=DAYS, names=NAMES))
         execute(url, "ANALYZE")
         started = time.perf_counter()
@@ -62,7 +65,7 @@ def main():
         for name, path in [
             ("All of them, as JSON", "parent/usage/daily"),
             ("All of them, as CSV", "parent/usage/daily/export"),
-            ("One of them", "team-0/usage/daily"),
+            ("One of them", "team-1/usage/daily"),
         ]:
             print(f"| {name} | {milliseconds(client, f'/api/tenants/{path}{year}'):.0f} |")
         print(f"| The worker's adding up of one day | {folding * 1000 / DAYS:.0f} |")

@@ -1,9 +1,20 @@
 from django.http import StreamingHttpResponse
 
-from accesspolicy.privacy.deletion import erase_user
+from accesspolicy.privacy.deletion import delete_user, erase_user
 from accesspolicy.privacy.exporting import export_of, own_export
 from accesspolicy.signin.visitors import signed_in_at
+from accesspolicy.support.api import OneUser
 from tenancy.rest.views import HubView, endpoint
+
+
+class DeletableUser(OneUser):
+    @endpoint()
+    def delete(self, user_id: str) -> None:
+        """Delete an account.
+
+        The audit log keeps its address until it is erased.
+        """
+        delete_user(self.actor, user_id)
 
 
 class OwnExport(HubView):

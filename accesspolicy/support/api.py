@@ -1,4 +1,3 @@
-from accesspolicy.privacy.deletion import delete_user
 from accesspolicy.support import actions, viewing
 from accesspolicy.support.presenters import AccountData, ViewingData, account_data, viewing_data
 from accesspolicy.support.rules import account
@@ -31,14 +30,6 @@ class OneUser(HubView):
         """Rename, disable or enable an account, or set its external id."""
         user = actions.update_account(self.actor, user_id, **body.model_dump(exclude_unset=True, by_alias=False))
         return account_data(self.actor, user)
-
-    @endpoint()
-    def delete(self, user_id: str) -> None:
-        """Delete an account.
-
-        The audit log keeps its address until it is erased.
-        """
-        delete_user(self.actor, user_id)
 
 
 class PasswordReset(HubView):

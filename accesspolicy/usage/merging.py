@@ -18,7 +18,7 @@ def merge_patch(target: Any, patch: Any, *, keys_are_names: bool = False) -> Any
 
 def patch_between(base: dict[str, Any], target: dict[str, Any], also: dict[str, Any]) -> dict[str, Any]:
     """The merge patch that makes `target` of `base`. It has each key of `also`, even where the two agree."""
-    patch = {}
+    patch: dict[str, Any] = {}
     for key in target | base | also:
         old, new, named = base.get(key), target.get(key), also.get(key)
         if any(isinstance(side, dict) for side in (old, new, named)):

@@ -72,5 +72,5 @@ def as_message(delivery: Delivery) -> EmailMessage:
 
 def addresses_of(bench: Tenant, *roles: Role) -> list[str]:
     """Whom to tell of something that concerns the bench: owners first, and then the longest-standing."""
-    people = Membership.objects.active().filter(tenant=bench, role__in=roles, user__isnull=False)
+    people = Membership.objects.active().filter(tenant=bench, role__in=roles, user__disabled=False)
     return list(people.order_by("-role", "created_at").values_list("user__email", flat=True)[:MAX_RECIPIENTS])

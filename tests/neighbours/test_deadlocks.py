@@ -16,6 +16,7 @@ from django.utils import timezone
 from accesspolicy.actions import members
 from accesspolicy.actions.account_deletion import delete_account
 from accesspolicy.actions.creation import create_bench
+from accesspolicy.actions.external_accounts import set_external_id
 from accesspolicy.actions.restructuring import delete_bench, move_bench
 from accesspolicy.joining import invites, inviting
 from accesspolicy.oidc import registration, sign_ins
@@ -29,8 +30,10 @@ from accesspolicy.sso.models import Connection, Domain, JoinRequest
 from accesspolicy.sso.signin import identities
 from accesspolicy.usage.actions.leases import acquire_lease
 from accesspolicy.usage.actions.meters import count_use
+from accesspolicy.usage.actions.plans import apply_plan
 from accesspolicy.usage.actions.policies import patch_policies
 from accesspolicy.usage.engine.limits import Machine
+from accesspolicy.usage.models import Plan
 from sharing.actions import participants, shares, trust, workbenches
 from sharing.chat import blobs, editing, events
 from sharing.chat.messages import post_message
@@ -76,6 +79,8 @@ WRITES = {
     "grant": lambda s: grants.create_grant(s.own, **ALLOW, role="member"),
     "add a provider": lambda s: create_row(s.own, Provider, name="mail", base_url="https://mail.invalid"),
     "set limits": lambda s: patch_policies(s.operator, entitlements={"seats": 9}),
+    "apply a plan": lambda s: apply_plan(s.operator, Plan.objects.get_or_create(name="team", entries=[])[0].name),
+    "set an external id": lambda s: set_external_id(s.operator, s.own.tenant_id),
     "limit its parent": lambda s: patch_policies(s.parent, entitlements={"childTenants": 99}),
     "lease": lambda s: acquire_lease(s.operator, Machine("linux/amd64", 1, 1024)),
     "meter": lambda s: count_use(s.operator, "calls", 1),

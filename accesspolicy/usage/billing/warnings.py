@@ -77,7 +77,7 @@ def _is_monthly(path: str) -> bool:
 def _warn_of_trials(today: int) -> None:
     now = timezone.now()
     told = Warned.objects.filter(Q(expires_at=OuterRef("expires_at")) | Q(expiry_day=today), tenant=OuterRef("pk"))
-    owners = Membership.objects.active().filter(tenant=OuterRef("pk"), role=Role.OWNER, user__isnull=False)
+    owners = Membership.objects.active().filter(tenant=OuterRef("pk"), role=Role.OWNER, user__disabled=False)
     ending = Tenant.objects.filter(~Exists(told), Exists(owners), expires_at__range=(now, now + TRIAL_NOTICE))
     for bench_id in list(ending.order_by("expires_at").values_list("id", flat=True)[:BENCHES_A_RUN]):
         with transaction.atomic():

@@ -4,8 +4,8 @@ from typer import Argument, Option
 
 from tenancy import audit
 from tenancy.authz.actors import COMMAND_LINE
-from tenancy.commandline.audit_filters import ActorId, Since, TargetId, Until, filters_from
 from tenancy.commandline.base import HubCommand, Json
+from tenancy.management.audit_filters import ActorId, Since, TargetId, Until, filters_from
 from tenancy.presenters import audit_event_data
 
 

@@ -8,8 +8,8 @@ from accesspolicy.roster.management.base import FileCommand
 from accesspolicy.roster.members_csv import members_csv
 from tenancy.audit.csv import bench_audit_csv, hub_audit_csv
 from tenancy.authz.actors import COMMAND_LINE
-from tenancy.commandline.audit_filters import ActorId, Since, TargetId, Until, filters_from
 from tenancy.commandline.base import Bench
+from tenancy.management.audit_filters import ActorId, Since, TargetId, Until, filters_from
 
 
 class Command(FileCommand):
