@@ -93,7 +93,7 @@ def test_a_search_is_no_pattern(cast, search):
     assert not User.objects.filter(text_contains(search, "name")).exists()
 
 
-@pytest.mark.parametrize("page", ["grants"])
+@pytest.mark.parametrize("page", ["grants", "audit"])
 def test_grants_and_the_audit_log_are_searched_alike(cast, page):
     rename_account(cast.ada.actor, name="Élodie")
     grant = {"role": "member", "effect": "allow", "action": "read", "resource": "dossier:Élodie"}
