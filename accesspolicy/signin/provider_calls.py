@@ -20,10 +20,11 @@ class ProviderSession(requests.Session):
 
     def request(self, *args: Any, **kwargs: Any) -> requests.Response:
         answer, call = Future[requests.Response](), super().request
+        kwargs["timeout"] = settings.SOCIALACCOUNT_REQUESTS_TIMEOUT
 
         def fetch() -> None:
             try:
-                answer.set_result(call(*args, **kwargs | {"timeout": settings.SOCIALACCOUNT_REQUESTS_TIMEOUT}))
+                answer.set_result(call(*args, **kwargs))
             except Exception as failure:
                 answer.set_exception(failure)
 

@@ -12,7 +12,7 @@ from accesspolicy.roster.accounts.reading import read_accounts
 from accesspolicy.roster.group_cells import GroupCells
 from accesspolicy.roster.reading.rows import Row
 from accesspolicy.roster.reading.statuses import find_status_columns, status_of
-from accesspolicy.usage.commandline import read_policy_file
+from accesspolicy.usage.commandline import PlanFile, read_file
 from tenancy.errors import Refusal
 from workbench.conf.environment import BadSetting, Environment
 
@@ -71,7 +71,7 @@ def test_any_groups_come_back_from_their_cell(names):
 def test_a_policy_file_is_read_whole_or_refused_by_name(folder, entries):
     (folder / "plan.json").write_text(json.dumps({"policies": [entries]}))
     try:
-        outcome = len(read_policy_file("plan.json").policies)
+        outcome = len(read_file("plan.json", PlanFile).policies)
     except Refusal as refusal:
         outcome = refusal.detail.partition(":")[0]
     assert outcome in (1, "plan.json")
