@@ -17,8 +17,8 @@ from tenancy import audit
 from tenancy.authz.access import Access
 from tenancy.authz.actors import acting_as
 from tenancy.authz.credentials import Credential, CredentialKind, SignIn, SingleSignOn
-from tenancy.db.sql import execute_prepared, fetch_prepared
-from tenancy.errors import found
+from tenancy.db.sql import execute_prepared, fetch_prepared, on_postgresql
+from tenancy.errors import NotFound, found
 from tenancy.models import User
 from tenancy.models.token import digest_of
 
@@ -44,6 +44,8 @@ WHERE s.id = %s AND s.expires_at > %s"""
 _SPEND = """
 UPDATE oidc_appsignin SET generation = %(generation)s + 1, refreshed_at = %(now)s, expires_at = %(expires_at)s
 WHERE id = %(id)s AND generation <= %(generation)s"""
+# The commit would take these locks anyway, but after rows that the deletion of the app or the account then waits for.
+_HOLD = "SELECT 1 FROM oidc_app a, tenancy_user u WHERE a.id = %s AND u.id = %s FOR KEY SHARE"
 
 
 class Grant(NamedTuple):
@@ -90,6 +92,8 @@ def issue_code(app: App, access: Access, *, session_key: str, at: datetime, **bo
 
     `bound_to` is the request's `redirect_uri`, `code_challenge` and `nonce`.
     """
+    if on_postgresql() and not fetch_prepared(_HOLD, [app.id, access.actor.id]):
+        raise NotFound
     credential, sso = access.actor.credential, access.actor.credential.sign_in.sso
     sign_in = AppSignIn.objects.create(
         app=app,
