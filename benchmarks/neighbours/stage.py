@@ -83,6 +83,14 @@ class Stage:
         return ", ".join(f"{status} ({count:,})" for status, count in sorted(statuses.items()))
 
     def play(self, name, case):
+        """A case that breaks off is a miss, and the rest still run."""
+        try:
+            self._play(name, case)
+        except (AssertionError, OSError) as error:
+            self.require(False, f"broke off with {error!r}")
+            print(f"| `{name}` |{' |' * 6} Broke off |", flush=True)
+
+    def _play(self, name, case):
         self.case, steps, (owner, bench) = name, case(self), self.bystander
         next(steps)
         if self.database == "postgresql":
