@@ -21,8 +21,8 @@ INSERT INTO tenancy_tenant SELECT child.* FROM tenancy_tenant parent, generate_s
 # As counting leaves them: each bench's use of each day is a row of its own, and one of its parent's.
 _ADD_USE = """
 INSERT INTO usage_tally (tenant_id, day, name, pool, amount)
-SELECT charged, (now() AT TIME ZONE 'UTC')::date - date '1970-01-01' - ago, kind, id, 1
-FROM tenancy_tenant, unnest(ARRAY[id, parent_id]) charged, generate_series(0, {days} - 1) ago, unnest(ARRAY{names}) kind
+SELECT charged, (now() AT TIME ZONE 'UTC')::date - date '1970-01-01' - ago, path, id, 1
+FROM tenancy_tenant, unnest(ARRAY[id, parent_id]) charged, generate_series(0, {days} - 1) ago, unnest(ARRAY{names}) path
 WHERE slug LIKE 'team-%' ORDER BY 1, 2, 3"""
 _FOLD = "from accesspolicy.usage.engine.folding import fold_past_days\nwhile not fold_past_days(): pass"
 
