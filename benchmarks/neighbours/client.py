@@ -26,7 +26,7 @@ class Reply(NamedTuple):
 
 class Client(http.client.HTTPConnection):
     def __init__(self, port, token=None, address=STRANGERS_ADDRESS, **headers):
-        super().__init__("127.0.0.1", port, timeout=60, source_address=(address, 0))
+        super().__init__("127.0.0.1", port, timeout=180, source_address=(address, 0))
         self.headers = {"Content-Type": "application/json", **headers}
         if token:
             self.headers["Authorization"] = f"Bearer {token}"
