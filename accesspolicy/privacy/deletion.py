@@ -53,11 +53,11 @@ def deleted_id(actor: Actor, address: str) -> str | None:
 
 def erase_user(actor: Actor, user_id: str) -> None:
     """Deletes the account if it is still there. Returns once every table has been gone through."""
-    ERASE_PERSON.finish(_begin_erasure(actor, user_id))
+    ERASE_PERSON.finish(begin_erasure(actor, user_id))
 
 
 @transaction.atomic
-def _begin_erasure(actor: Actor, user_id: str) -> Cleanup:
+def begin_erasure(actor: Actor, user_id: str) -> Cleanup:
     require_desk(actor)
     lock_person(user_id)
     # A turn of its own, apart from the cleanup that deleting an account queues.

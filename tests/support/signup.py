@@ -30,5 +30,10 @@ def sign_up_and_verify(address, client=None):
     return Api(client=client)
 
 
+def ask_for_address(client, address):
+    client.post("/accounts/reauthenticate/", {"password": PASSWORD})
+    client.post("/accounts/email/", {"email": address, "action_add": ""}, follow=True)
+
+
 def roles(api):
     return {row["tenantSlug"]: row["role"] for row in api.rows("me/principals")}
