@@ -29,7 +29,7 @@ drill: .venv/development
 	$(BIN)/pytest -m drill -s -v tests/drill $(ARGS)
 
 # Needs PostgreSQL, wrk, h2load and Node 20. One alone: make bench BENCHMARKS=race
-BENCHMARKS ?= race wide groups leases billing rpc streams imports webhooks audit_log scim neighbours
+BENCHMARKS ?= race wide groups leases billing rpc streams imports webhooks audit_log scim privacy neighbours
 bench: .venv/development
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 

@@ -7,10 +7,11 @@ from django.shortcuts import redirect
 
 from accesspolicy.actions.account_deletion import is_recent
 from accesspolicy.actions.shown_tokens import all_shown_tokens
-from accesspolicy.privacy import deletion
+from accesspolicy.privacy import actions
 from accesspolicy.privacy.exporting import export_of, own_export
 from accesspolicy.signin.visitors import signed_in_at
 from accesspolicy.support.admin import AccountForm
+from accesspolicy.support.deletion import delete_user, require_may_delete
 from tenancy.errors import Invalid
 from tenancy.models import User
 from tenancy.sites import account_site, operator_site
@@ -73,7 +74,7 @@ class DeleteAccount(AccountForm):
 
     def prepare(self) -> None:
         super().prepare()
-        deletion.require_may_delete(self.actor, self.account)
+        require_may_delete(self.actor, self.account)
 
     def get_form(self, form_class: Any = None) -> Any:
         form = super().get_form(form_class)
@@ -92,7 +93,7 @@ class DeleteAccount(AccountForm):
 
     def perform(self, address: str) -> HttpResponse:
         self.require_typed(address)
-        deletion.delete_user(self.actor, self.account.id)
+        delete_user(self.actor, self.account.id)
         return self.done("The account is deleted.")
 
 
@@ -109,20 +110,20 @@ class EraseAccount(DeleteAccount):
 
     def prepare(self) -> None:
         user_id = self.kwargs["user_id"]
-        if gone := deletion.deletions(self.actor).filter(target_id=user_id).first():
+        if gone := actions.deletions(self.actor).filter(target_id=user_id).first():
             self.account = User(id=user_id, email=gone.target_label)
             self.back = ("Deleted accounts", operator_site.url("deleted_accounts"))
         else:
             super().prepare()
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        if deletion.is_erased(self.actor, self.kwargs["user_id"]):
+        if actions.is_erased(self.actor, self.kwargs["user_id"]):
             return self.done("They are erased.")
         return super().dispatch(request, *args, **kwargs)
 
     def perform(self, address: str) -> HttpResponse:
         self.require_typed(address)
-        deletion.erase_user(self.actor, self.account.id)
+        actions.erase_user(self.actor, self.account.id)
         return self.done("They are erased.")
 
 
@@ -137,5 +138,5 @@ class DeletedAccounts(Page):
 
     def prepare(self) -> None:
         self.search = self.request.GET.get("q", "").strip()
-        events = deletion.unerased_deletions(self.actor).filter(address_contains("target_label", self.search))
+        events = actions.unerased_deletions(self.actor).filter(address_contains("target_label", self.search))
         self.deletions = self.paged(events.order_by("-created_at", "id"))

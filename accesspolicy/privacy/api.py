@@ -1,9 +1,10 @@
 from django.http import StreamingHttpResponse
 
-from accesspolicy.privacy.deletion import delete_user, erase_user
+from accesspolicy.privacy.actions import erase_user
 from accesspolicy.privacy.exporting import export_of, own_export
 from accesspolicy.signin.visitors import signed_in_at
 from accesspolicy.support.api import OneUser
+from accesspolicy.support.deletion import delete_user
 from tenancy.rest.views import HubView, endpoint
 
 

@@ -34,7 +34,7 @@ def clean_cleanups(traces: Traces, cleanups: QuerySet[Cleanup]) -> None:
 def clean_kept_results(traces: Traces, results: QuerySet[KeptResult]) -> None:
     """Their own went with the account. Another caller's key stays spent, so a repeat still does not act twice."""
     for key, answer, created_at in results.filter(answer__gt="").values_list("key", "answer", "created_at"):
-        response = unpacked(answer).response
+        response = unpacked(answer or "").response
         if traces.is_in(response.serialize().decode(errors="replace"), created_at):
             KeptResult.objects.filter(key=key).update(answer="")
 

@@ -53,9 +53,10 @@ class Task(NamedTuple):
             started = time.monotonic()
             with transaction.atomic():
                 latest = Cleanup.objects.select_for_update().filter(id=cleanup.id).first()
-                left = latest and self.step(dict(latest.state))
-                if latest:
-                    _save(latest, left, ATTENDED_FOR)
+                if latest is None:
+                    return
+                left = self.step(dict(latest.state))
+                _save(latest, left, ATTENDED_FOR)
             if left is None:
                 return
             time.sleep(time.monotonic() - started)

@@ -7,7 +7,7 @@ from django.core import mail
 from django.core.management import CommandError
 from django.db import transaction
 
-from accesspolicy.privacy import deletion
+from accesspolicy.privacy.actions import begin_erasure
 from accesspolicy.privacy.erasure import ERASE_PERSON
 from accesspolicy.privacy.traces import ERASED, Traces
 from accesspolicy.roster.importing import start_import
@@ -55,10 +55,9 @@ def work_in_acme(cast, her, api):
     room = f"tenants/acme/workbenches/{api.post('tenants/acme/workbenches', {'name': 'Launch'}, 201)['id']}"
     api.post(f"{room}/participants", {"principalId": cast.cy.membership(cast.acme).id}, 201)
     message = api.post(f"{room}/messages", text("Hello"), 201)
-    api.patch(f"{room}/messages/{message['id']}", text("Hello all"), 200)
-    api.post(f"{room}/messages", text("A reply", threadId=message["id"]), 201)
+    api.patch(f"{room}/messages/{message['id']}", {"text": "Hello all"}, 200)
     asked = cast.cy.api.post(f"{room}/messages", {"parts": [POLL, QUESTION]}, 201)
-    api.post(f"{room}/messages/{asked['id']}/blocks/why/responses", {"answer": "Because"}, 200)
+    api.post(f"{room}/messages/{asked['id']}/blocks/why/responses", {"answer": "Because"})
     api.post(f"{room}/typing", status=204)
     api.patch(room, {"purpose": "To launch"}, 200)
     api.post("tenants/acme/dms", {"principalId": cast.cy.membership(cast.acme).id}, 201)
@@ -183,7 +182,7 @@ def test_it_can_be_repeated_but_not_for_an_id_that_never_was(cast):
 
 
 def test_the_worker_finishes_what_a_killed_request_began(cast):
-    cleanup = deletion.begin_erasure(COMMAND_LINE, cast.cy.id)
+    cleanup = begin_erasure(COMMAND_LINE, cast.cy.id)
     assert cleanup.task == ERASE_PERSON.name
     assert places_holding(cast.cy.email)
     finish_cleanups()

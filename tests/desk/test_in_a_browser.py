@@ -2,8 +2,10 @@
 
 import json
 
+from django.contrib.auth.hashers import make_password
 from playwright.sync_api import expect
 
+from tenancy.models import User
 from tests.support.cast import PASSWORD
 from tests.support.everything import places_holding
 from tests.support.mfa import give_factor
@@ -12,9 +14,10 @@ from tests.support.mfa import give_factor
 def test_a_lost_phone_a_puzzled_customer_and_a_request_to_be_forgotten(committed_cast, twin, new_browser):
     cast = committed_cast
     give_factor(cast.cy)
+    # The real server does not know the quick hash of the tests.
+    User.objects.filter(id=cast.cy.id).update(password=make_password(PASSWORD, hasher="argon2"))
     twin.start("serve", "--workers", "1", WORKBENCH_WORKER_IN_SERVER="0")
     desk, cy = new_browser(twin, cast.olga), new_browser(twin)
-    shot = lambda n, p=desk: p.screenshot(path=f"/tmp/desk-{n}.png")
 
     def follow(name):
         desk.get_by_role("link", name=name, exact=True).click()
@@ -24,7 +27,6 @@ def test_a_lost_phone_a_puzzled_customer_and_a_request_to_be_forgotten(committed
 
     desk.goto("/admin/accounts/?q=cy@")
     follow("Open")
-    shot("account")
     follow("Reset")
     press("Reset two-step verification")
     expect(desk.get_by_text("Two-step verification is off for them.")).to_be_visible()
@@ -41,13 +43,10 @@ def test_a_lost_phone_a_puzzled_customer_and_a_request_to_be_forgotten(committed
     press("View as them")
     expect(desk.locator("#viewing")).to_contain_text(cast.cy.email)
     expect(desk.get_by_role("link", name="Audit log")).to_have_count(0)
-    shot("viewing")
     press("Stop viewing")
 
     follow("Erase")
     desk.get_by_label("to confirm").fill(cast.cy.email)
-    shot("erase")
     press("Erase")
     expect(desk.get_by_text("They are erased.")).to_be_visible()
     assert places_holding(cast.cy.email) == set()
-    desk.goto("/t/acme/audit/"); shot("log")

@@ -4,10 +4,11 @@ from typing import Annotated
 from django_typer.management import command
 from typer import Argument, Option
 
-from accesspolicy.privacy import deletion
+from accesspolicy.privacy.actions import deleted_id, erase_user
 from accesspolicy.privacy.exporting import export_of
 from accesspolicy.roster.accounts.command import import_file
 from accesspolicy.support import actions, rules, viewing
+from accesspolicy.support.deletion import delete_user
 from accesspolicy.support.presenters import account_data, viewing_data
 from tenancy import directory
 from tenancy.actions import accounts, recovery
@@ -159,13 +160,13 @@ class Command(HubCommand):
         """Delete an account. Audit logs keep its address until it is erased."""
         user_id = _id_of(account)
         _require_confirmed(yes)
-        deletion.delete_user(COMMAND_LINE, user_id)
+        delete_user(COMMAND_LINE, user_id)
         self.note(f"Deleted {user_id}.")
 
     @command()
     def erase(self, account: Account, yes: Yes = False) -> None:
         """Delete an account if it is still there, and take its name and addresses out of every table."""
-        user_id = deletion.deleted_id(COMMAND_LINE, account) or _id_of(account)
+        user_id = deleted_id(COMMAND_LINE, account) or _id_of(account)
         _require_confirmed(yes)
-        deletion.erase_user(COMMAND_LINE, user_id)
+        erase_user(COMMAND_LINE, user_id)
         self.note(f"Erased {user_id}.")

@@ -1,37 +1,18 @@
-"""Deletes and erases someone else's account."""
+"""Begins an erasure, and finds the deleted accounts that still await one."""
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from accesspolicy.actions.account_deletion import remove_account
-from accesspolicy.actions.removal import require_no_last_owner
 from accesspolicy.privacy.erasure import ERASE_PERSON, first_state
 from accesspolicy.privacy.traces import ERASED, traces_of
-from accesspolicy.support.actions import tell
-from accesspolicy.support.rules import locked_account, operator_is_protected, require_desk, require_someone_else
+from accesspolicy.support.deletion import delete_silently
+from accesspolicy.support.rules import operator_is_protected, require_desk
 from tenancy import audit
 from tenancy.authz.actors import Actor, ActorKind
 from tenancy.db.locks import lock_person
 from tenancy.errors import found
 from tenancy.models import AuditEvent, Cleanup, User
 from tenancy.text.addresses import normal_address
-
-
-def require_may_delete(actor: Actor, user: User) -> None:
-    require_no_last_owner(user.memberships.all())
-    require_someone_else(actor, user, "Delete your own account under Your account, or ask another operator.")
-
-
-def _remove(actor: Actor, user_id: str) -> User:
-    user = locked_account(actor, user_id)
-    require_may_delete(actor, user)
-    remove_account(actor, user)
-    return user
-
-
-@transaction.atomic
-def delete_user(actor: Actor, user_id: str) -> None:
-    tell(_remove(actor, user_id), "Your account was deleted", "deleted")
 
 
 def deletions(actor: Actor) -> QuerySet[AuditEvent]:
@@ -46,7 +27,7 @@ def unerased_deletions(actor: Actor) -> QuerySet[AuditEvent]:
 
 def deleted_id(actor: Actor, address: str) -> str | None:
     """Of the latest deleted account that had this address. None if an account has it now."""
-    address = normal_address(address)
+    address = normal_address(address) or ""
     latest = deletions(actor).filter(target_label=address).order_by("-created_at").first()
     return latest.target_id if latest and not User.objects.filter(email=address).exists() else None
 
@@ -64,7 +45,7 @@ def begin_erasure(actor: Actor, user_id: str) -> Cleanup:
     customer_id = f"~{user_id}"
     traces = traces_of(user_id)
     if User.objects.filter(id=user_id).exists():
-        _remove(actor, user_id)
+        delete_silently(actor, user_id)
     deletion = found(deletions(actor).filter(target_id=user_id).first())
     if actor.kind == ActorKind.PARTNER and (deletion.before or {}).get("operator"):
         raise operator_is_protected()
