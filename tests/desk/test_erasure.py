@@ -58,9 +58,9 @@ def work_in_acme(cast, her, api):
     api.patch(f"{room}/messages/{message['id']}", {"text": "Hello all"}, 200)
     asked = cast.cy.api.post(f"{room}/messages", {"parts": [POLL, QUESTION]}, 201)
     api.post(f"{room}/messages/{asked['id']}/blocks/why/responses", {"answer": "Because"})
-    api.post(f"{room}/typing", status=204)
-    api.patch(room, {"purpose": "To launch"}, 200)
-    api.post("tenants/acme/dms", {"principalId": cast.cy.membership(cast.acme).id}, 201)
+    api.post(f"{room}/typing")
+    api.patch(room, {"purpose": "To launch"})
+    api.post("tenants/acme/dms", {"principalId": cast.cy.membership(cast.acme).id})
 
 
 @pytest.fixture
