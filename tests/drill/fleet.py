@@ -7,8 +7,10 @@ import ssl
 import subprocess
 from contextlib import ExitStack, suppress
 
+import boto3
 import httpx
 import psycopg
+from moto.server import ThreadedMotoServer
 
 from tests.support.environment import PROJECT, free_port, skip_or_fail
 from tests.support.postgres import find_programs, throwaway_cluster
@@ -67,6 +69,17 @@ class Fleet(ExitStack):
         )
         self.spawn([program("pgbouncer"), config], port, user=cluster.user)
         return f"postgres://hub@127.0.0.1:{port}/postgres"
+
+    def bucket(self):
+        """Returns an S3 bucket, and its URL for the hub."""
+        port = free_port()
+        server, endpoint = ThreadedMotoServer("127.0.0.1", port, verbose=False), f"http://127.0.0.1:{port}"
+        server.start()
+        self.callback(server.stop)
+        s3 = boto3.resource("s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id="k", aws_secret_access_key="s")
+        # Moto's servers in one process share their buckets.
+        name = f"hub-{port}"
+        return s3.create_bucket(Bucket=name), f"s3://k:s@{name}/files?endpoint={endpoint}&region=us-east-1"
 
     def start_redis(self):
         command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.redis_port), "--save", ""]

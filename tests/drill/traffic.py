@@ -1,4 +1,4 @@
-"""Steady writes and an open stream, by clients that retry as a careful backend would."""
+"""Steady writes, checks and an open stream, by clients that retry as a careful backend would."""
 
 import itertools
 import os
@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import httpx
 
@@ -15,6 +16,7 @@ from tests.support.streams import parse
 # How long the writes run before and after each fault.
 SECONDS = float(os.environ.get("DRILL_SECONDS", "10"))
 INSTANCES = 10
+QUESTION = {"action": "approve", "resource": "invoice:1"}
 SHAPE = {"platform": "linux/amd64", "cpu": 1, "memoryMb": 1024, "ttlSeconds": 3600}
 
 
@@ -31,22 +33,24 @@ class Traffic:
     def __init__(self, fleet):
         self.fleet = fleet
         self.posted, self.heard, self.invites, self.held = [], [], [], set()
-        self.most_held = self.refusals = 0
+        self.most_held = self.refusals = self.checks = 0
         self.lock, self.stopping, self.connected = threading.Lock(), threading.Event(), threading.Event()
 
     def __enter__(self):
-        self.pool = ThreadPoolExecutor(6)
+        self.pool = ThreadPoolExecutor(7)
         self.listener = self.pool.submit(self.listen)
         assert self.connected.wait(30)
+        self.checker = self.pool.submit(self.check)
         self.writers = [self.pool.submit(work) for work in (self.post, self.invite, self.lease, self.lease, self.lease)]
         self.run_on()
         return self
 
     def run_on(self):
         """Lets the traffic run, and sees that it makes progress."""
-        posted = len(self.posted)
+        posted, checks = len(self.posted), self.checks
         time.sleep(SECONDS)
         eventually(lambda: len(self.posted) > posted + 5 and len(self.heard) > posted + 5, 60)
+        eventually(lambda: self.checks > checks + 2 or (self.checker.done() and self.checker.result()), 60)
 
     def __exit__(self, failure, *_):
         try:
@@ -55,7 +59,7 @@ class Traffic:
         finally:
             self.stopping.set()
             self.pool.shutdown(wait=False)
-        for worker in [*self.writers, self.listener] * (not failure):
+        for worker in [*self.writers, self.checker, self.listener] * (not failure):
             worker.result(60)
         if not failure:
             self.audit()
@@ -75,6 +79,18 @@ class Traffic:
         for _ in self.rounds():
             answer = until_answered(lambda: client.post("/api/tenants/acme/invites", json={}))
             self.invites.append(answer.raise_for_status().json()["id"])
+
+    def check(self):
+        """Cy is put in a group and taken out by turns, and the very next check must know."""
+        ada, cy = (self.fleet.client(self.fleet.tokens[name]) for name in ("ada", "cy"))
+        group = ada.post("/api/tenants/acme/groups", json={"name": "Approvers"}).json()["id"]
+        ada.post("/api/tenants/acme/grants", json=QUESTION | {"groupId": group, "effect": "allow"}).raise_for_status()
+        place = f"/api/tenants/acme/groups/{group}/members/{self.fleet.principals['cy']}"
+        for _, method in zip(self.rounds(), itertools.cycle(["PUT", "DELETE"])):
+            until_answered(partial(ada.request, method, place))
+            answer = until_answered(partial(cy.post, "/api/tenants/acme/check", json=QUESTION))
+            assert answer.json() == {"allowed": method == "PUT"}
+            self.checks += 1
 
     def lease(self):
         client, path = self.fleet.client(self.fleet.partner_token), "/api/tenants/acme/leases"
@@ -128,5 +144,5 @@ class Traffic:
         assert self.refusals > 0
         assert self.most_held <= INSTANCES
         print(
-            f"{len(self.posted)} messages, {len(self.invites)} invites and {self.refusals} refusals: all accounted for"
+            f"{len(self.posted)} messages, {len(self.invites)} invites, {self.refusals} refusals, {self.checks} checks"
         )
