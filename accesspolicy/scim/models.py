@@ -52,7 +52,7 @@ class Problem(models.TextChoices):
     TOO_MANY_GROUPS = "too_many_groups", "They are in more groups, or groups with more grants, than a member can be."
     LAST_OWNER_BELOW = "last_owner_below", "They stay in a bench under this one, as its only owner."
     ADDRESS_UNCONFIRMED = "address_unconfirmed", "They have been asked by mail to confirm the new address."
-    ADDRESS_NOT_VERIFIED = "address_not_verified", "The account keeps its address: the new domain is not verified."
+    ADDRESS_NOT_VERIFIED = "address_not_verified", "The account keeps its address: both domains must be verified."
     EMAIL_TAKEN = "email_taken", "The account keeps its address: another account has the new one."
 
 

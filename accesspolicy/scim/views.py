@@ -47,9 +47,9 @@ class ScimEndpoint(View):
 @require_http_methods(["GET", "HEAD", "POST"])
 def new_address(request: HttpRequest, key: str) -> HttpResponse:
     """Only a POST confirms, because mail scanners open links."""
-    user, account = accounts.change_asked(key)
+    user, account, is_last_step = accounts.change_asked(key)
     if done := request.method == "POST":
         visitor = identify(session_credential(request, request.user)) if request.user.is_authenticated else None
         accounts.confirm_change(key, request.POST.get("address", ""), visitor)
     context = {"bench": user.tenant.name, "old": account.email, "address": user.address, "done": done}
-    return render(request, "scim/new_address.html", context)
+    return render(request, "scim/new_address.html", context | {"is_last_step": is_last_step})

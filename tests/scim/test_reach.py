@@ -11,6 +11,7 @@ from accesspolicy.scim.models import ScimToken, ScimUser
 from accesspolicy.scim.tokens import MAX_TOKENS
 from tenancy.models import Token, User
 from tests.support.api import Api, refusal
+from tests.support.apps import Product, api_with
 from tests.support.cast import PASSWORD, Person
 from tests.support.routes import api_operations
 from tests.support.scim import Provider, verify_domain
@@ -114,7 +115,35 @@ def test_anyone_else_is_asked_at_their_old_address(cast, okta, mailoutbox, trait
     visitor = Person(kim).browser if trait == "factor" else Client()
     assert visitor.post(link_in(mail), {"address": "first@acme.test"}).status_code == 409
     assert visitor.post(link_in(mail), {"address": "new@acme.test"}).status_code == 200
+    assert (address_of(kim), mailoutbox[-1].to) == ("kim@acme.test", ["new@acme.test"])
+    assert Client().post(link_in(mailoutbox[-1]), {"address": "new@acme.test"}).status_code == 200
     assert (address_of(kim), visitor.get(link_in(mail)).status_code) == ("new@acme.test", 404)
+
+
+def test_the_new_mailbox_confirms_only_its_own_address(cast, okta, mailoutbox):
+    id_ = okta.add_user(cast.cy.email)
+    okta.set(id_, userName="cy@acme.test")
+    Client().post(link_in(mailoutbox[-1]), {"address": "cy@acme.test"})
+    okta.set(id_, userName="chief@acme.test")
+    assert Client().post(link_in(mailoutbox[-1]), {"address": "chief@acme.test"}).status_code == 404
+
+
+def test_a_guest_from_another_domain_is_not_asked_to_move(cast, mailoutbox):
+    verify_domain(cast.globex, "globex.test")
+    cast.olga.join(cast.globex)
+    other = Provider(cast.globex)
+    other.set(other.add_user(cast.olga.email), userName="theirs@globex.test")
+    assert (ScimUser.objects.get().problem, mailoutbox) == ("address_not_verified", [])
+
+
+def test_a_move_ends_what_the_old_mailbox_opened(cast, okta):
+    """Or any employee with the token would hold a whole account, verified at a colleague's address."""
+    id_ = okta.add_user("kim@acme.test")
+    kim, product = Person(User.objects.get(email="kim@acme.test")), Product()
+    held = kim.session, kim.api, api_with(product.sign_in(kim, tenant="acme"))
+    assert [api.get("me").status_code for api in held] == [200] * 3
+    okta.set(id_, userName="chief@acme.test")
+    assert [api.get("me").status_code for api in held] == [401] * 3
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ class Migration(migrations.Migration):
                             ),
                             ("last_owner_below", "They stay in a bench under this one, as its only owner."),
                             ("address_unconfirmed", "They have been asked by mail to confirm the new address."),
-                            ("address_not_verified", "The account keeps its address: the new domain is not verified."),
+                            ("address_not_verified", "The account keeps its address: both domains must be verified."),
                             ("email_taken", "The account keeps its address: another account has the new one."),
                         ],
                         max_length=20,

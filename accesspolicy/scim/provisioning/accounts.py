@@ -1,6 +1,7 @@
 """A new name or address from the provider. An account is its person's, so the bench changes only one that it made."""
 
 from datetime import timedelta
+from typing import NamedTuple
 
 from allauth.account.models import EmailAddress
 from allauth.mfa.models import Authenticator
@@ -11,11 +12,14 @@ from django.core.mail import send_mail
 from django.db import transaction
 from django.template.loader import render_to_string
 
+from accesspolicy.oidc.models import AppSignIn
 from accesspolicy.scim.models import Problem, ScimUser
 from accesspolicy.scim.provisioning.members import account_name
+from accesspolicy.signin.passwords import personal_tokens
 from accesspolicy.sso.people import belongs_outside, verified_domain
 from tenancy import audit
 from tenancy.actions.accounts import evict_unproven_claims
+from tenancy.actions.tokens import revoke_all
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor, acting_as
 from tenancy.db.locks import lock_addresses
@@ -46,9 +50,10 @@ def _is_the_benchs_own(user: ScimUser, account: User) -> bool:
     )
 
 
-def _obstacle(user: ScimUser) -> str:
+def _obstacle(user: ScimUser, account: User) -> str:
     domain = verified_domain(user.tenant_id, user.address)
-    if domain is None or domain.lapsed:
+    # A guest is not even asked: one press in a mail from the hub would give their whole account to a stranger.
+    if domain is None or domain.lapsed or not verified_domain(user.tenant_id, account.email):
         return Problem.ADDRESS_NOT_VERIFIED
     return Problem.EMAIL_TAKEN if User.objects.known().filter(email=user.address).exists() else ""
 
@@ -66,13 +71,14 @@ def follow(access: Access, user: ScimUser, *, address: bool, name: bool) -> None
         audit.record_change(access, "user.updated", account, before, {"name": account.name})
     if not address:
         return
-    problem = "" if user.address == account.email else _obstacle(user)
+    problem = "" if user.address == account.email else _obstacle(user, account)
     if user.address != account.email and not problem:
         if own:
             _move(access, account, user)
+            _end_own_sign_ins(access, account)
         else:
             problem = Problem.ADDRESS_UNCONFIRMED
-            _ask_to_confirm(access, account, user)
+            _ask_to_confirm(user, account, to=account.email)
     if user.problem in ("", Problem.ADDRESS_UNCONFIRMED, Problem.ADDRESS_NOT_VERIFIED, Problem.EMAIL_TAKEN):
         user.problem = problem
 
@@ -86,44 +92,67 @@ def _move(by: Access | Actor, account: User, user: ScimUser) -> None:
     audit.record(by, "user.updated", account, before=before, after={"email": account.email}, tenant_id=user.tenant_id)
 
 
-def _ask_to_confirm(access: Access, account: User, user: ScimUser) -> None:
-    """The link is for whichever address is wanted when it is opened, so one mail a day is enough."""
-    old = digest_of(account.email)
-    if cache.add(f"scim-address:{access.tenant_id}:{old}", True, SECONDS_BETWEEN_MAILS):
-        key = signing.dumps([user.member_id, old], salt=_SALT)
-        context = {"bench": access.tenant_name, "address": user.address, "url": absolute(f"/new-address/{key}/")}
-        with mail_of(access.tenant_id):
-            body = render_to_string("scim/mail/new_address.txt", context)
-            send_mail("Confirm the new address of your account", body, None, [account.email])
+def _end_own_sign_ins(access: Access, account: User) -> None:
+    """They reach every bench, and whoever opened them showed only the old mailbox."""
+    # Django ends the sessions that were signed with the value before.
+    account.set_unusable_password()
+    account.save(update_fields=["password"])
+    revoke_all(access.actor, personal_tokens(account).filter(reach=None))
+    AppSignIn.objects.filter(principal__user=account, reach="").delete()
 
 
-def change_asked(key: str) -> tuple[ScimUser, User]:
-    """The user whose new address the mailed link is about, and their account."""
+def _mail_link(user: ScimUser, account: User, *, to: str) -> None:
+    """The old address's link is for whichever address is wanted when it is opened. The new one's is for itself."""
+    key = signing.dumps([user.member_id, digest_of(account.email), digest_of(to)], salt=_SALT)
+    context = {"bench": user.tenant.name, "old": account.email, "address": user.address}
+    template = "new_address" if to == account.email else "new_mailbox"
+    with mail_of(user.tenant_id):
+        body = render_to_string(f"scim/mail/{template}.txt", context | {"url": absolute(f"/new-address/{key}/")})
+        send_mail("Confirm the new address of your account", body, None, [to])
+
+
+def _ask_to_confirm(user: ScimUser, account: User, *, to: str) -> None:
+    if cache.add(f"scim-address:{user.member_id}:{digest_of(account.email + to)}", True, SECONDS_BETWEEN_MAILS):
+        _mail_link(user, account, to=to)
+
+
+class AskedChange(NamedTuple):
+    user: ScimUser
+    account: User
+    # The link went to the new address, which happens only once the old one has agreed.
+    is_last_step: bool
+
+
+def change_asked(key: str) -> AskedChange:
+    """What a mailed link is about."""
     try:
-        member_id, old = signing.loads(key, salt=_SALT, max_age=LINK_LIFETIME)
+        member_id, old, mailed_to = signing.loads(key, salt=_SALT, max_age=LINK_LIFETIME)
     except signing.BadSignature:
         raise NotFound from None
     asking = ScimUser.objects.filter(member_id=member_id, problem=Problem.ADDRESS_UNCONFIRMED)
     user = found(asking.exclude(member__status=Status.REMOVED).select_related("member__user", "tenant").first())
     account = found(found(user.member).user)
-    if digest_of(account.email) != old:
+    if digest_of(account.email) != old or mailed_to not in (old, digest_of(user.address)):
         raise NotFound
-    return user, account
+    return AskedChange(user, account, mailed_to != old)
 
 
 @transaction.atomic
 def confirm_change(key: str, address: str, visitor: Actor | None) -> None:
-    """`address` is the one that they were shown."""
-    lock_addresses(change_asked(key)[1].email, address)
-    user, account = change_asked(key)
-    if has_factor(account):
+    """`address` is the one that they were shown. Other benches trust it, so its own mailbox has the last word."""
+    lock_addresses(change_asked(key).account.email, address)
+    user, account, is_last_step = change_asked(key)
+    if has_factor(account) and not is_last_step:
         # A mailbox alone never passes a second factor.
         if visitor is None or visitor.user_id != account.id:
             raise Forbidden("session_required", f"Sign in as {account.email}, then open this link again.")
         visitor.require_session()
     if address != user.address:
         raise Conflict("changed_meanwhile", "The bench has asked for another address since. Open the link again.")
-    if obstacle := _obstacle(user):
+    if obstacle := _obstacle(user, account):
         raise Conflict(obstacle, str(Problem(obstacle).label))
-    _move(acting_as(account), account, user)
-    ScimUser.objects.filter(id=user.id).update(problem="")
+    if is_last_step:
+        _move(acting_as(account), account, user)
+        ScimUser.objects.filter(id=user.id).update(problem="")
+    else:
+        _ask_to_confirm(user, account, to=user.address)
