@@ -27,6 +27,8 @@ from tenancy.text.links import with_parameters
 
 MAX_RESPONSE_LENGTH = 256 * 1024
 MAX_NODES = 10_000
+# Checking a signature takes time that multiplies these with the number of nodes, some of them squared.
+MAX_DEPTH, MAX_ATTRIBUTES_EACH, MAX_PREFIXES, MAX_PREFIX_LIST_LENGTH = 16, 32, 16, 128
 MAX_CERTIFICATES = 5
 # Far longer than the attempt that an assertion answers stays open.
 REMEMBERED = timedelta(days=1)
@@ -129,9 +131,20 @@ def _parsed(encoded: str) -> Any:
         document = Xml.to_etree(b64decode(encoded))
     except _MALFORMED:
         raise NotAccepted("The provider's answer is not plain, well-formed XML.") from None
-    if document.xpath("count(//* | //@*)") > MAX_NODES:
+    if document.xpath("count(//*) + count(//@*)") > MAX_NODES:
         raise NotAccepted("The provider's answer is too large. Have it send fewer groups.")
+    if _is_intricate(document):
+        raise NotAccepted("The provider's answer is too intricate: it nests too deep, or has too many names.")
     return document
+
+
+def _is_intricate(document: Any) -> bool:
+    excesses = (
+        "/*" * (MAX_DEPTH + 1),
+        f"//*[count(@*) > {MAX_ATTRIBUTES_EACH}]",
+        f"//@PrefixList[string-length() > {MAX_PREFIX_LIST_LENGTH}]",
+    )
+    return any(map(document.xpath, excesses)) or any(len(each.nsmap) > MAX_PREFIXES for each in document.iter("*"))
 
 
 def request_answered(encoded: str) -> str | None:
