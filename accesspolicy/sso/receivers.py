@@ -4,6 +4,8 @@ from typing import Any
 
 from allauth.account.authentication import get_authentication_records
 from allauth.account.signals import authentication_step_completed, password_changed, password_reset, user_logged_in
+from allauth.mfa.models import Authenticator
+from allauth.mfa.signals import authenticator_added
 from django.db.models.signals import pre_save
 from django.dispatch import receiver
 from django.http import HttpRequest
@@ -36,3 +38,11 @@ def log_password_shown_later(request: HttpRequest, user: User, method: str, **_:
 @receiver([password_reset, password_changed])
 def end_with_old_password(user: User, **_: Any) -> None:
     end_provider_sessions(user.id)
+
+
+@receiver(authenticator_added)
+def end_at_first_factor(user: User, authenticator: Any, **_: Any) -> None:
+    """These sessions never passed one, and a token that they made would count as if they had."""
+    factors = Authenticator.objects.filter(user=user).exclude(type=Authenticator.Type.RECOVERY_CODES)
+    if not factors.exclude(pk=authenticator.pk).exists():
+        end_provider_sessions(user.id)

@@ -63,9 +63,10 @@ def issue(by: Access | Actor, kind: TokenKind, name: str, expires_at: datetime |
 def create_user_token(actor: Actor, user: User, *, name: str, expires_at: datetime | None = None) -> NewToken:
     if actor.user_id != user.id and actor.kind != "system":
         raise Forbidden("forbidden", "People make their own tokens.")
-    if live_tokens().filter(user=user, issuer=None).count() >= MAX_PERSONAL_TOKENS:
-        raise Conflict("too_many_tokens", f"One person can have {MAX_PERSONAL_TOKENS} tokens. Revoke one first.")
     reach, sso = actor.credential.reach, actor.credential.sign_in.sso
+    # Counted apart for each reach, so that a bench's provider cannot use up the person's own.
+    if live_tokens().filter(user=user, issuer=None, reach=reach).count() >= MAX_PERSONAL_TOKENS:
+        raise Conflict("too_many_tokens", f"One person can have {MAX_PERSONAL_TOKENS} tokens. Revoke one first.")
     vouched = {"sso_realm": sso.realm, "sso_at": sso.at} if sso else {}
     return issue(actor, TokenKind.USER, name, expires_at, user=user, conversations=True, reach=reach, **vouched)
 

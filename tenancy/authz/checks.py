@@ -112,6 +112,9 @@ def _subjects(access: Access, subjects: Sequence[Subject]) -> list[Access | None
         rows = Membership.objects.filter(id__in=among(principal_ids)).values_list("id", "user_id", "tenant_id")
         named |= {(None, id_): naming(user_id, id_) for id_, user_id, bench in rows if bench == access.tenant_id}
     found = {(None, None): access, **dict(zip(named, _members(access, list(named.values())), strict=True))}
+    if access.actor.credential.reach:
+        # Asked about by name, the caller would have powers that this sign-in lacks, such as an operator's.
+        found[access.actor.user_id, None] = found[None, access.principal_id] = access
     return [found.get(ids) for ids in asked]
 
 

@@ -43,7 +43,7 @@ def stands_on_a_dropped_connection(credential: Credential, facts: Facts) -> bool
 
 
 def has_passed_own_factor(credential: Credential, facts: Facts) -> bool:
-    """An account's first factor ends its other sessions, but not those that a provider opened."""
+    """A session that a provider opened before the account had a factor has not passed it."""
     skipped = credential.reach is not None and credential.sign_in.methods == ("sso",)
     return bool(facts.has_mfa) and not skipped
 

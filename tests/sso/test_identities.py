@@ -11,6 +11,7 @@ from tenancy.authz.actors import COMMAND_LINE
 from tenancy.models import User
 from tests.support.cast import Person
 from tests.support.mfa import give_factor
+from tests.support.scim import Provider
 from tests.support.sso import NEW, Browser, confined, connect, hold_domain, oidc, page_of
 
 LINK = "/accounts/sso/link/"
@@ -136,6 +137,25 @@ def test_a_later_holder_of_the_domain_inherits_no_identity(cast, okta, issuer, b
     assert (page_of(browser.through(NEW, start="/sso/globex/")), browser.address) == (LINK, None)
 
 
+def test_the_former_holder_of_a_domain_loses_its_identities_there(cast, okta, browser):
+    Browser().through(NEW, "subject-1")
+    Domain.objects.all().delete()
+    hold_domain(cast, "acme", "example.org")
+    hold_domain(cast, "globex")
+    browser.through("new@example.org", "subject-1")
+    assert browser.address == "new@example.org"
+
+
+def test_a_member_who_moves_to_another_benchs_domain_keeps_their_identity(cast, okta, browser):
+    Browser().through(NEW, "subject-1")
+    hold_domain(cast, "globex", "example.org")
+    user = User.objects.get(email=NEW)
+    user.email = "moved@example.org"
+    user.save()
+    browser.through(NEW, "subject-1")
+    assert browser.address == "moved@example.org"
+
+
 def test_the_groups_claim_takes_away_only_what_it_gave(cast, okta, browser):
     ids = {name: create_group(cast.ada.access(cast.acme), name=name).id for name in ("Sales", "Ops", "By hand")}
     create_group(cast.gus.access(cast.globex), name="Theirs")
@@ -170,3 +190,13 @@ def test_the_sign_in_page_asks_for_the_address_and_names_no_customer(cast, okta,
 def test_next_never_leaves_the_hub(cast, okta, browser):
     back = browser.consent(browser.get("/sso/acme/?next=//elsewhere.test/"), NEW)
     assert browser.get(back)["Location"] == "/t/acme/"
+
+
+def test_a_code_sent_to_the_old_address_opens_nothing_after_a_move(cast, okta, browser):
+    directory = Provider(cast.acme)
+    id_ = directory.add_user(NEW)
+    browser.through(NEW)
+    browser.send("/accounts/sso/code/")
+    directory.set(id_, userName="chief@example.com")
+    browser.enter_code()
+    assert (browser.address, page_of(browser.go("/account/"))) == ("chief@example.com", "/accounts/login/")

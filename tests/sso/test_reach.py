@@ -6,6 +6,7 @@ Olga is the worst case: the operator, an owner of Acme and of Globex, and signed
 import re
 
 import pytest
+from allauth.mfa.signals import authenticator_added
 from django.db import transaction
 
 from accesspolicy.sso.models import Domain
@@ -17,11 +18,14 @@ from tests.permissions import EVERYONE, all_tables, body_of, path_of
 from tests.support.api import Api, refusal
 from tests.support.apps import Product, api_with, walk
 from tests.support.cast import PASSWORD
+from tests.support.mfa import give_factor
 from tests.support.rooms import text
 from tests.support.routes import all_routes
 from tests.support.sso import NEW, Browser, confined, connect, hold_domain, oidc, page_of
 from tests.support.streams import CLOSED, Stream
 from tests.support.usage import child
+from workbench.admission import callers
+from workbench.admission.calls import Call
 
 LOGIN = "/accounts/login/"
 OPEN_TO_IT = {"GET me", "GET me/principals", "GET me/tokens", "POST me/tokens", "GET tenants"}
@@ -88,6 +92,36 @@ def test_it_sees_and_revokes_only_its_own_kind_of_token(cast, olga):
     [own] = cast.olga.api.rows("me/tokens")
     assert olga.api.rows("me/tokens") == []
     olga.api.delete(f"me/tokens/{own['id']}", 404)
+
+
+def test_its_tokens_leave_room_for_the_persons_own(cast, olga, monkeypatch):
+    monkeypatch.setattr("tenancy.actions.tokens.MAX_PERSONAL_TOKENS", 2)
+    while olga.api.post("me/tokens", {"name": "Script"}).status_code == 201:
+        pass
+    cast.olga.session.post("me/tokens", {"name": "Mine"}, 201)
+
+
+def test_it_uses_neither_another_benchs_share_of_the_server_nor_the_persons_own(cast, olga):
+    def caller(browser, bench):
+        call = Call(method="GET", address="127.0.0.1", session_key=browser.session.session_key, bench=bench)
+        return callers.identify_afresh(call)
+
+    assert [caller(olga, bench).bench_id for bench in ("acme", "globex")] == [cast.acme.id, None]
+    assert caller(olga, "acme").key != caller(cast.olga.browser, "acme").key
+
+
+def test_a_check_that_names_its_own_person_has_no_operators_power(cast, okta):
+    member = cast.olga.join(cast.acme)
+    api, question = confined(cast.olga).api, {"action": "manage", "resource": "members"}
+    for subject in {}, {"userId": cast.olga.id}, {"principalId": member.id}:
+        assert api.post("tenants/acme/check", question | subject, 200)["allowed"] is False
+
+
+def test_it_ends_at_the_accounts_first_second_factor(cast, olga):
+    """Or a token made from it would count as having passed that factor."""
+    own = cast.olga.browser.get("/account/").wsgi_request
+    authenticator_added.send(None, request=own, user=cast.olga.user, authenticator=give_factor(cast.olga))
+    olga.api.post("me/tokens", {"name": "Script"}, 401)
 
 
 def test_it_makes_benches_only_within_reach(olga):

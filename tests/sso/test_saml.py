@@ -37,7 +37,11 @@ def saml(cast):
 
 
 def ask(browser):
-    request = query_of(browser.get("/sso/acme/")["Location"])["SAMLRequest"]
+    return request_id_in(browser.get("/sso/acme/"))
+
+
+def request_id_in(redirect):
+    request = query_of(redirect["Location"])["SAMLRequest"]
     return re.search(r' ID="(\w+)"', OneLogin_Saml2_Utils.decode_base64_and_inflate(request).decode())[1]
 
 
@@ -109,6 +113,10 @@ def with_an_entity(saml, asked):
     return f'<!DOCTYPE r [<!ENTITY who "{NEW}">]>' + response_xml(asked, signed(saml, asked)).replace(NEW, "&who;")
 
 
+def numbered(attribute):
+    return " ".join(f'{attribute}{number}="urn:{number}"' for number in range(100))
+
+
 SECOND_REFERENCE = '</ds:Reference><ds:Reference URI="#other"></ds:Reference>'
 XSLT = "http://www.w3.org/TR/1999/REC-xslt-19991116"
 WRONG = {
@@ -150,6 +158,10 @@ WRONG = {
     ),
     "an entity": (with_an_entity, "well-formed"),
     "not XML": (lambda s, asked: "hello", "well-formed"),
+    "many namespaces": (signed_then("<samlp:Response ", f"<samlp:Response {numbered('xmlns:n')} "), "intricate"),
+    "many attributes": (signed_then("<samlp:Response ", f"<samlp:Response {numbered('a')} "), "intricate"),
+    "deeply nested": (signed_then("</ds:Signature>", f"{'<a>' * 50}{'</a>' * 50}</ds:Signature>"), "intricate"),
+    "many prefixes": (signed_then("</ds:Signature>", f'<a PrefixList="{"n " * 999}"/></ds:Signature>'), "intricate"),
     "huge": (lambda s, asked: response_xml(asked, "<a/>" * 20_000), "too large"),
 }
 
@@ -187,6 +199,19 @@ def test_a_sign_in_that_the_provider_began_restarts_from_our_side_once(saml, bro
     unasked = response_xml(None, signer().sign(assertion_xml(saml, "x", NEW).replace('InResponseTo="x"', "")))
     assert answer(browser, saml, unasked, again="1")["Location"].startswith("https://idp.test/sso?SAMLRequest=")
     assert (answer(browser, saml, unasked).status_code, browser.address) == (403, None)
+
+
+def test_the_restart_signs_nobody_in_until_they_press_a_button(saml, browser):
+    asked = request_id_in(answer(browser, saml, response_xml(None, ""), again="1"))
+    page = answer(browser, saml, response_xml(asked, signed(saml, asked)))["Location"]
+    assert browser.address is None
+    browser.post(page)
+    assert browser.address == NEW
+
+
+def test_another_site_cannot_replace_the_cookie_by_posting_again_itself(saml, browser):
+    form = {"SAMLResponse": encoded(response_xml(None, "")), "again": "1"}
+    assert "sessionid" not in browser.post(local(saml.acs_url), form, headers={"Sec-Fetch-Site": "cross-site"}).cookies
 
 
 def test_a_new_certificate_keeps_the_identities_and_a_new_entity_id_drops_them(cast, saml, browser):

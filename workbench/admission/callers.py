@@ -90,7 +90,7 @@ def _credential(call: Call) -> Credential | None:
     if call.authorization is not None:
         return bearer_credential(call.authorization)
     signed_in = stored_credential(call.session_key)
-    return signed_in and naming(signed_in.key)
+    return signed_in and naming(signed_in.key)._replace(reach=signed_in.reach)
 
 
 def _key(actor: Actor, bench_id: str | None) -> str:
@@ -100,4 +100,5 @@ def _key(actor: Actor, bench_id: str | None) -> str:
         return f"scim {bench_id}"
     if actor.kind == "agent":
         return Token.objects.filter(id=actor.token_id).values_list("shown_to", flat=True).first() or actor.id
-    return actor.id
+    # A bench's provider can sign in as any of its people, and must not use up what they have for other benches.
+    return f"{actor.id} {reach}" if (reach := actor.credential.reach) else actor.id

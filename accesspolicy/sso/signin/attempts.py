@@ -25,6 +25,8 @@ class Attempt(NamedTuple):
     is_restart: bool = False
     secrets: Secrets = {}
     at: float = 0
+    # Another site began it, so the person at the browser may not have meant to.
+    is_unasked: bool = False
 
 
 def open_attempts(request: HttpRequest) -> dict[str, Attempt]:

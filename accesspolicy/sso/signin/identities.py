@@ -8,8 +8,14 @@ from django.db import transaction
 
 from accesspolicy.joining.admission import admit, membership_of, require_not_put_out
 from accesspolicy.signin.first_link import is_unused
-from accesspolicy.sso.models import MAX_SUBJECT_LENGTH, Connection, Domain, Identity
-from accesspolicy.sso.people import belongs_outside, ensure_member, require_admits_new_people, require_verified_domain
+from accesspolicy.sso.models import MAX_SUBJECT_LENGTH, Connection, Domain, FormerAddress, Identity
+from accesspolicy.sso.people import (
+    belongs_outside,
+    domain_of,
+    ensure_member,
+    require_admits_new_people,
+    require_verified_domain,
+)
 from accesspolicy.sso.protocols.answers import Asserted, NotAccepted
 from tenancy import audit
 from tenancy.actions.group_members import Place, change_places_unguarded
@@ -69,6 +75,9 @@ def account_of(person: Person, *, proven: User | None = None) -> User:
     connection = live_connection(person.realm)
     domain = require_verified_domain(connection.tenant_id, person.address)
     identity = Identity.objects.filter(realm=person.realm, subject=person.subject).select_related("user").first()
+    if identity and _has_passed_to_another_bench(identity.user, connection.tenant_id):
+        identity.delete()
+        identity = None
     identity = identity or _link(connection, domain, person, proven)
     if identity.user.disabled:
         raise Forbidden("account_disabled", "This account is disabled. Ask the hub's operator for help.")
@@ -77,6 +86,12 @@ def account_of(person: Person, *, proven: User | None = None) -> User:
     if connection.groups_claim:
         _follow_groups(connection, identity, member, person.group_ids)
     return identity.user
+
+
+def _has_passed_to_another_bench(user: User, bench_id: str) -> bool:
+    """An account goes with its mailbox when a domain changes hands. One that its person moved there does not."""
+    theirs = Domain.objects.filter(name=domain_of(user.email), verified=True).exclude(tenant_id=bench_id)
+    return theirs.exists() and not FormerAddress.objects.filter(user=user, domain__tenant_id=bench_id).exists()
 
 
 def _as_actor(connection: Connection) -> Actor:

@@ -32,6 +32,8 @@ class Waiting(NamedTuple):
     next_url: str
     # They have pressed a button here. Without that, any site could link or swap an account by sending them a link.
     agreed: bool = False
+    # All that is missing is a button's press. Without it, any site could sign a visitor in to an account of its own.
+    is_unasked: bool = False
 
 
 def waiting_in(request: HttpRequest) -> Waiting | None:
@@ -65,13 +67,18 @@ def _wait(request: HttpRequest, waiting: Waiting) -> HttpResponse:
     return redirect("sso_link")
 
 
-def go_on(request: HttpRequest, person: Person, next_url: str, *, proven: User | None = None) -> HttpResponse:
+def go_on(
+    request: HttpRequest, person: Person, next_url: str, *, proven: User | None = None, is_unasked: bool = False
+) -> HttpResponse:
     try:
         user = account_of(person, proven=proven)
     except NeedsOwnProof:
         return _wait(request, Waiting(person, next_url))
-    if _present(request) not in (None, user):
+    present = _present(request)
+    if present not in (None, user):
         return _wait(request, Waiting(person, next_url))
+    if is_unasked and present is None:
+        return _wait(request, Waiting(person, next_url, is_unasked=True))
     request.session.pop(_WAITING, None)
     return sign_in(request, user, live_connection(person.realm), at=person.at, next_url=next_url)
 
@@ -97,6 +104,10 @@ def link(request: HttpRequest) -> HttpResponse:
 
 def _link(request: HttpRequest, connection: Connection, waiting: Waiting) -> HttpResponse:
     person, present = waiting.person, _present(request)
+    if waiting.is_unasked:
+        if request.method == "POST":
+            return go_on(request, person, waiting.next_url)
+        return render(request, "sso/confirm.html", {"title": "Sign in", "connection": connection, "person": person})
     account = User.objects.filter(email=person.address).first()
     is_own = account is not None and request.user == account
     other = present if present != account else None

@@ -35,6 +35,10 @@ def _hint(request: HttpRequest) -> str:
     return normal_address(request.GET.get("email", "")) or (user.email if user else "")
 
 
+def _from_another_site(request: HttpRequest) -> bool:
+    return request.headers.get("Sec-Fetch-Site") == "cross-site"
+
+
 def _connections_for(reference: str, address: str) -> list[Connection]:
     """One by its id. For a tenant, those of the bench at or above it that holds the address, or of the nearest."""
     if named := list(Connection.objects.filter(id=reference, state=Connection.State.ACTIVE)):
@@ -47,8 +51,11 @@ def _connections_for(reference: str, address: str) -> list[Connection]:
 
 
 def _leave(request: HttpRequest, connection: Connection, attempt: Attempt) -> HttpResponse:
+    # Any site can send a browser to a stranger's provider, which must not learn who is signed in.
+    address = _hint(request)
+    hint = address if verified_domain(connection.tenant_id, address) else ""
     try:
-        url = attempts.begin(request, connection, attempt, hint=_hint(request), afresh="afresh" in request.GET)
+        url = attempts.begin(request, connection, attempt, hint=hint, afresh="afresh" in request.GET)
     except Refusal as refusal:
         return failure_page(request, connection, refusal, attempt.next_url)
     return HttpResponseRedirect(url)
@@ -59,7 +66,8 @@ def _leave(request: HttpRequest, connection: Connection, attempt: Attempt) -> Ht
 def start(request: HttpRequest, reference: str) -> HttpResponse:
     connections = _connections_for(reference, _hint(request))
     if len(connections) == 1:
-        return _leave(request, connections[0], Attempt(connections[0].realm, safe_next(request)))
+        attempt = Attempt(connections[0].realm, safe_next(request), is_unasked=_from_another_site(request))
+        return _leave(request, connections[0], attempt)
     links = [(each, with_parameters(each.login_path, **request.GET.dict())) for each in connections]
     return render(request, "sso/choose.html", {"title": "Sign in", "links": links})
 
@@ -90,7 +98,7 @@ def saml_acs(request: HttpRequest, connection_id: str) -> HttpResponse:
     require_saml()
     from accesspolicy.sso.protocols import saml
 
-    if request.session.is_empty() and "again" not in request.POST:
+    if request.session.is_empty() and ("again" not in request.POST or _from_another_site(request)):
         # A browser leaves the session's cookie out of a POST from another site, but not out of one from this page.
         return render(request, "sso/post_again.html", {"title": "Signing you in", "response": encoded})
     try:
@@ -111,7 +119,7 @@ def _restart(request: HttpRequest, connection: Connection) -> HttpResponse:
         if attempt.realm == connection.realm and attempt.is_restart:
             attempts.take(request, connection, state)
             raise NotAccepted("The provider does not answer the hub's request: it sends no InResponseTo.")
-    return _leave(request, connection, Attempt(connection.realm, is_restart=True))
+    return _leave(request, connection, Attempt(connection.realm, is_restart=True, is_unasked=True))
 
 
 @require_safe
@@ -129,7 +137,7 @@ def _arrive(
     if attempt.is_test:
         return _finish_test(request, connection, read)
     try:
-        return go_on(request, person_of(connection, read()), attempt.next_url)
+        return go_on(request, person_of(connection, read()), attempt.next_url, is_unasked=attempt.is_unasked)
     except Refusal as refusal:
         return failure_page(request, connection, refusal, attempt.next_url)
 
