@@ -39,7 +39,7 @@ FROM numbers''')
 print(cast.olga.browser.session.session_key, cast.ada.id, cast.ben.id)
 """
 PAGES = ["", "q=changed", "q=nothing+here", "q=ben", "person=ada", "person=ben", "kind=members", "kind=catalog"]
-PAGES += ["person=ada&kind=catalog", "to=2020-01-01"]
+PAGES += ["person=ada&kind=catalog", "person=ben&kind=members", "to=2020-01-01"]
 
 
 def measure(hub, events):

@@ -141,6 +141,9 @@ class AuditAdmin(ListAdmin):
     @admin.display(description="What happened")
     def event(self, event: Any) -> str:
         sentence, details = event.description
+        if event.target_label not in f"{sentence} {event.actor_label}" and "@" in event.target_label:
+            # Two people can have one name.
+            details = [Detail("Address", [event.target_label]), *details]
         facts = _lines(details[:DETAILS_IN_VIEW])
         if more := details[DETAILS_IN_VIEW:]:
             facts = format_html("{}<details><summary>{} more</summary>{}</details>", facts, len(more), _lines(more))

@@ -28,6 +28,7 @@ MAX_WORDS = 8
 MAX_PEOPLE = 1000
 # Beyond these, one statement with an OR does better than a statement for each alternative.
 _MAX_ALTERNATIVES, _MAX_MERGED = 40, 1001
+_SAMPLE = 2000
 
 SIGN_INS = "sign-ins"
 # The kinds that a person chooses among, with the families of type in each. One that is not listed is a kind by itself.
@@ -102,6 +103,8 @@ class Search:
         conditions = self._conditions()
         if not (conditions or self.words) or count > _MAX_MERGED:
             return self.apply(events)
+        if len(conditions) > 1:
+            conditions.sort(key=lambda alternatives: _sample_size(events, alternatives))
         first, *others = conditions or [[Q()]]
         rest = self._with_words(events.filter(*map(_any, others))).order_by("-created_at")
         found = [
@@ -167,6 +170,12 @@ _GRANTS = {"grant.created": "after", "grant.deleted": "before"}
 
 def _granted_to(ids: Sequence[str], action: str) -> Q:
     return Q(action=action) & Q(In(Cast(KT(f"{_GRANTS[action]}__principalId"), TextField()), among(ids)))
+
+
+def _sample_size(events: Events, alternatives: Sequence[Q]) -> int:
+    """Tells a rare condition, by whose index it is best to read, from a common one."""
+    newest = events.order_by("-created_at").values("created_at")
+    return sum(newest.filter(one)[:_SAMPLE].count() for one in alternatives)
 
 
 def _any(alternatives: Sequence[Q]) -> Q:

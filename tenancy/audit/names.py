@@ -20,8 +20,8 @@ PEOPLE = {"principalId": "a former member", "authorPrincipalId": "a member", "us
 
 
 def _ids_in(event: AuditEvent, keys: Collection[str]) -> Iterator[str]:
-    for facts in () if event.from_product else (event.before, event.after):
-        for key in facts.keys() & keys if facts else ():
+    for facts in () if event.from_product else (event.before or {}, event.after or {}):
+        for key in facts.keys() & keys:
             given = facts[key] if isinstance(facts[key], list) else [facts[key]]
             yield from (id_ for id_ in given if isinstance(id_, str))
 

@@ -32,7 +32,7 @@ def _template(event: AuditEvent, before: Facts, after: Facts) -> str:
     verb = event.action.rpartition(".")[2]
     if verb in _VERBS and event.action.endswith(f"{event.target_type}.{verb}"):
         return f"{{actor}} {verb} the {{targetType}} {{target}}."
-    return "{actor} did “{event}” to {target}."
+    return "“{event}” for {target}, by {actor}."
 
 
 def _named(facts: Facts, names: Mapping[str, str], reword: Callable[[str], str]) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def describe(event: AuditEvent, people: Mapping[str, str], reword: Callable[[str
         "actor": people.get(event.actor_id) or event.actor_label,
         "target": (not event.from_product and people.get(event.target_id)) or event.target_label or event.target_id,
         "targetType": event.target_type,
-        "event": re.sub(r"[._]", " ", event.action),
+        "event": event.action.replace(".", " ").replace("_", " ").capitalize(),
     }
     told: set[str] = set()
 

@@ -13,7 +13,7 @@ def test_it_is_in_the_log_and_marked_as_the_products(cast, log):
     assert cast.ada.api.rows(f"{EVENTS}?targetId=17") == [made]
     assert (made["source"], made["actor"]["id"], made["actor"]["via"]["label"]) == ("product", cast.cy.id, "Backend")
     [row] = log("kind=product&q=paid")
-    assert row.startswith("Cy did “invoice paid” to Invoice 17. Amount / cents: 1,200 cy@example.com reported by the")
+    assert row.startswith("“Invoice paid” for Invoice 17, by Cy. Amount / cents: 1,200 cy@example.com reported")
 
 
 @pytest.mark.parametrize(

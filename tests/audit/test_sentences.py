@@ -111,7 +111,7 @@ def test_events_of_the_first_release_read_well_and_can_be_found(cast, log):
     events = AuditEvent.objects.bulk_create(AuditEvent(**row) for row in rows)
     sentences = [describe(event, {}).sentence for event in events]
     assert len(sentences) > 20
-    assert [text for text in sentences if re.search(r"\bnone\b|\bdid\b|[{}]|\b[a-z]{3}_\w{20}", text)] == []
+    assert [text for text in sentences if re.search(r"\bnone\b|, by |[{}]|\b[a-z]{3}_\w{20}", text)] == []
     assert log("q=allowed") == []
     index_waiting()
     assert not AuditEvent.objects.filter(search_text=None).exists()
