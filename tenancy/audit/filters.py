@@ -7,14 +7,14 @@ from datetime import datetime
 from functools import reduce
 from operator import or_
 
-from django.db.models import Q, QuerySet, TextField
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextField
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 from django.db.models.lookups import In
 
 from tenancy.audit.catalogue import event_types, family_of
 from tenancy.branding.current import current_branding
-from tenancy.db.sql import among
+from tenancy.db.sql import among, on_postgresql
 from tenancy.directory import matching_accounts
 from tenancy.models import AuditEvent, Membership, User
 from tenancy.text.addresses import normal_address
@@ -77,6 +77,12 @@ class Filters:
             "created_at__gte": self.since,
             "created_at__lt": self.until,
         }
+        for column in ("actor_id", "target_id"):
+            if given[column] is not None and not on_postgresql():
+                # SQLite would read a bench's whole log in order, however few events name this id.
+                ids = AuditEvent.objects.filter(**{column: given[column]}).values_list("id", flat=True)[:_SAMPLE]
+                if len(ids) < _SAMPLE:
+                    events = AuditEvent.objects.filter(Exists(events.filter(id=OuterRef("id"))), id__in=among(ids))
         return events.filter(**{lookup: value for lookup, value in given.items() if value is not None})
 
 

@@ -37,6 +37,8 @@ def _template(event: AuditEvent, before: Facts, after: Facts) -> str:
 
 def _named(facts: Facts, names: Mapping[str, str], reword: Callable[[str], str]) -> dict[str, Any]:
     named = dict(facts)
+    if facts.get("visibility") == "bench":
+        named["visibility"] = reword("the whole bench")
     for key in facts.keys() & (THINGS.keys() | PEOPLE.keys()):
         if facts[key]:
             unknown = reword(THINGS.get(key) or PEOPLE[key])

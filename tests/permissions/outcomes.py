@@ -50,6 +50,8 @@ SUBMISSIONS = {
     "admin/apps/<app_id>/secret/": SHOWS_A_RESULT,
     "admin/webhooks/new/": Submission({"url": "https://app.example.com/other"}, 200),
     "admin/webhooks/<webhook_id>/secret/": SHOWS_A_RESULT,
+    f"{B}webhooks/new/": Submission({"url": "https://acme.example.com/other"}, 200),
+    f"{B}webhooks/<webhook_id>/secret/": SHOWS_A_RESULT,
     f"{B}invites/new/": SHOWS_A_RESULT,
     f"{B}scim/tokens/new/": SHOWS_A_RESULT,
     f"{B}tokens/new-agent/": SHOWS_A_RESULT,
