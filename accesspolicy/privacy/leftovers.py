@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import orjson
 from allauth.account.models import EmailAddress
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
@@ -10,7 +11,7 @@ from django.contrib.sessions.models import Session
 from django.db import connection
 from django.db.models import QuerySet
 
-from accesspolicy.privacy.traces import ERASED, Traces
+from accesspolicy.privacy.traces import ERASED, Traces, rewritten
 from accesspolicy.roster.models import ImportPart, Upload
 from accesspolicy.roster.planning import Outcome
 from accesspolicy.roster.results import rows_in, seal_rows
@@ -70,7 +71,9 @@ def clean_sessions(traces: Traces, sessions: QuerySet[Session]) -> None:
 
 
 def _mentions(traces: Traces, key: str, text: str) -> bool:
-    return traces.is_in(text) or (key == _NOTICES and traces.without_names_or_ips(text) != text)
+    # Notices are JSON inside the JSON, which escapes any letter beyond ASCII.
+    notices = orjson.loads(text) if key == _NOTICES else []
+    return traces.is_in(text) or rewritten(notices, traces.without_names_or_ips) != notices
 
 
 def clean_the_rest(traces: Traces, _: Any) -> None:

@@ -1,6 +1,7 @@
 """Erasure leaves a person's name, addresses and IP addresses in no table."""
 
 import io
+from datetime import UTC, datetime
 
 import pytest
 from django.core import mail
@@ -14,6 +15,7 @@ from accesspolicy.roster.importing import start_import
 from accesspolicy.roster.planning import Options
 from accesspolicy.roster.reading.people import read_people
 from accesspolicy.roster.uploads import keep_upload
+from accesspolicy.usage.actions.policies import set_expiry
 from tenancy.audit.indexing import index_waiting
 from tenancy.authz.actors import COMMAND_LINE
 from tenancy.models import AuditEvent, Cleanup
@@ -78,8 +80,7 @@ def her(cast, okta, signed_in):
     browser.send(mailed_path(ADDRESS))
     her.email = ADDRESS
     work_in_acme(cast, her, browser.api)
-    open_form(browser, "/t/acme/usage/suspend/").submit()
-    open_form(browser, "/t/acme/usage/resume/").submit()
+    set_expiry(her.access(cast.acme), datetime(2090, 1, 1, tzinfo=UTC))
     product = Product()
     product.finish(product.visit(browser, tenant="acme"))
     Browser(REMOTE_ADDR=IP).send("/accounts/login/", login=ADDRESS, password="not her password")
