@@ -7,6 +7,7 @@ import pytest
 from django.core import mail
 from django.core.management import CommandError
 from django.db import transaction
+from django.utils import timezone
 
 from accesspolicy.privacy.actions import begin_erasure
 from accesspolicy.privacy.erasure import ERASE_PERSON
@@ -122,6 +123,8 @@ def test_no_table_holds_them_afterwards(cast, her, deleted_first):
         cast.partner.delete(f"users/{her.id}", 204)
     erase(cast, her)
     assert places_holding(*NEEDLES) == set()
+    # The import was only begun, and waits a while for its request.
+    Cleanup.objects.update(due_at=timezone.now())
     finish_cleanups()
     index_waiting()
     assert places_holding(*NEEDLES) == set()
