@@ -154,6 +154,13 @@ def test_an_app_sign_in_keeps_the_reach(cast, olga, okta):
     )
 
 
+def test_it_does_not_change_the_bench_that_an_app_opens_for_the_person(cast, olga):
+    product = Product()
+    product.sign_in(cast.olga, tenant="globex")
+    product.finish(product.visit(olga))
+    assert product.claims(product.finish(product.visit(cast.olga.browser, prompt="none")))["org_slug"] == "globex"
+
+
 def test_an_app_that_wants_a_fresh_sign_in_sends_it_back_to_the_provider(olga):
     assert "prompt=login" in Product().visit(olga, prompt="login")["Location"]
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from accesspolicy.oidc.models import App, AppSignIn, LastChoice
-from tenancy import audit
+from tenancy import audit, directory
 from tenancy.authz.access import Access
 from tenancy.authz.actors import acting_as
 from tenancy.authz.credentials import Credential, CredentialKind, SignIn, SingleSignOn
@@ -110,11 +110,20 @@ def issue_code(app: App, access: Access, *, session_key: str, at: datetime, **bo
     )
     _drop_least_used(sign_in)
     audit.record(access, "app.signed_in", app)
+    _remember_choice(app, access)
+    return secret_of(sign_in, 0)
+
+
+def _remember_choice(app: App, access: Access) -> None:
+    """A bench's provider must not steer the person's own silent sign-ins away from another bench."""
+    if access.actor.credential.reach:
+        earlier = LastChoice.objects.filter(user_id=access.actor.id, app=app)
+        if earlier.exclude(tenant__in=directory.own_tenants(access.actor)).exists():
+            return
     choice = LastChoice(user_id=access.actor.id, app=app, tenant_id=access.tenant_id)
     LastChoice.objects.bulk_create(
         [choice], update_conflicts=True, unique_fields=["user", "app"], update_fields=["tenant"]
     )
-    return secret_of(sign_in, 0)
 
 
 def _drop_least_used(newest: AppSignIn) -> None:
