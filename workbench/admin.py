@@ -16,7 +16,7 @@ from tenancy import audit, directory
 from tenancy.actions.accounts import accounts
 from tenancy.actions.tokens import partner_tokens
 from tenancy.audit.wording import describe_all
-from tenancy.branding.sections import Section, is_shown
+from tenancy.branding.sections import Section, is_shown, missing_feature
 from tenancy.models import Membership, Status, Tenant
 from tenancy.sites import Menu, account_site, bench_site, operator_site
 from tenancy.sites.benches import listed
@@ -99,7 +99,7 @@ class Overview(Page):
                 bool(policy_of(bench.id).self_signup),
             ),
         ]
-        if self.shows_section(Section.TOKENS):
+        if self.shows_section(Section.TOKENS) and not missing_feature(self.access, Section.TOKENS):
             detail, done = "An agent gets a token for this bench's API.", members.filter(user=None).exists()
             steps.append(Step("Connect a program", detail, bench_site.url("new_agent"), done))
         return steps

@@ -10,7 +10,8 @@ from django.http import HttpResponse
 from sharing.actions import shares, trust
 from sharing.admin.base import MemberPicker
 from sharing.gate import readers_among
-from sharing.presenters import member_icon, share_data, trust_data
+from sharing.models import Share
+from sharing.presenters import ShareData, member_icon, share_data, trust_data
 from tenancy import directory
 from tenancy.errors import found
 from tenancy.models import Membership
@@ -54,8 +55,18 @@ class Connections(FormPage):
             may_change=access.may("manage", "federation"),
             trust=self.section("trust", trust.connections(access), lambda row: trust_data(access, row)),
             outgoing=self.section("outgoing", shares.outgoing_shares(access), share_data),
-            incoming=self.section("incoming", shares.incoming_shares(access), share_data),
+            incoming=self.section("incoming", shares.incoming_shares(access), self.incoming_data),
         )
+
+    def incoming_data(self, share: Share) -> ShareData:
+        """Its members are this bench's own, so one with no name may go by their address."""
+        data = share_data(share)
+        labels = {
+            each.principal_id: directory.member_label(self.access, each.principal) for each in share.members.all()
+        }
+        for member in data["members"]:
+            member["name"] = labels.get(member["principalId"], member["name"])
+        return data
 
     def perform(self, target_tenant_id: str) -> HttpResponse:
         row, _ = trust.set_trust(self.access, target=target_tenant_id)

@@ -113,13 +113,14 @@ class RemoveParticipant(RoomPage):
         self.member = participants.participant(self.room, self.kwargs["principal_id"])
         participants.require_may_remove(self.room, self.member)
         self.leaving = self.member.user_id == self.actor.id
-        self.title = f"Leave {self.room.name}?" if self.leaving else f"Remove {self.member}?"
+        self.label = directory.member_label(self.access, self.member)
+        self.title = f"Leave {self.room.name}?" if self.leaving else f"Remove {self.label}?"
         if self.leaving:
             self.intro, self.submit = "What you wrote stays.", "Leave"
 
     def perform(self) -> HttpResponse:
         participants.remove_participant(self.room, self.member.id)
-        return self.done(f"You left {self.room.name}.") if self.leaving else self.saved(f"Removed {self.member}.")
+        return self.done(f"You left {self.room.name}.") if self.leaving else self.saved(f"Removed {self.label}.")
 
 
 class GuestInviteForm(InviteForm):

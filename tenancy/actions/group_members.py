@@ -82,6 +82,14 @@ def require_may_give(access: Access, group_ids: Collection[str], *, field: str |
         raise owner_required(f"put someone in “{name}”, since it allows something that you may not do", field=field)
 
 
+def require_may_act_as(access: Access, agent: Membership) -> None:
+    """Before the actor is shown a token of the agent's, which would give them its groups."""
+    if not access.is_owner and beyond_giver(access, [place.group_id for place in places_of([agent.id])]):
+        raise owner_required(
+            "make a token for this agent, since one of its groups allows something that you may not do"
+        )
+
+
 def givable_groups(access: Access) -> list[Group]:
     """Those that the actor may give to someone else, by name."""
     if not access.may("manage", "groups"):

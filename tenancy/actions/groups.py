@@ -155,6 +155,9 @@ def update_group(
     before = _stated(changed)
     if name not in (None, changed.name):
         require_not_managed(access, [changed], field="name")
+        # Single sign-on fills groups by name, so a new name would choose who holds these grants.
+        if not access.is_owner and changed.grants.exists():
+            raise owner_required("rename a group that has grants", field="name")
     if name is not None:
         changed.name = free_name(access, name, changed)
     if description is not None:

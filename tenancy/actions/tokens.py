@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from tenancy import audit, directory
 from tenancy.actions.denies import require_same_denies
+from tenancy.actions.group_members import require_may_act_as
 from tenancy.actions.tenants import require_root
 from tenancy.authz.access import Access
 from tenancy.authz.actors import Actor
@@ -99,6 +100,7 @@ def create_agent_token(access: Access, agent: Membership, *, name: str, expires_
         raise Invalid("not_an_agent", "That member is a person. People make their own tokens.", field="principalId")
     access.require_rank(agent.role)
     require_same_denies(access, agent)
+    require_may_act_as(access, agent)
     if agent.status != Status.ACTIVE:
         raise Conflict("member_inactive", f"That agent is {agent.status}.", field="principalId")
     require_feature(access, Section.TOKENS)

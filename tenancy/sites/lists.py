@@ -13,6 +13,7 @@ from django.utils.safestring import SafeString
 from unfold.admin import ModelAdmin
 
 from tenancy.db.sizes import fitting
+from tenancy.sites.sections import feature_missing_at
 from tenancy.sites.site import Menu, SiteRequest
 
 MAX_PAGE = 1_000_000
@@ -112,10 +113,14 @@ class ListAdmin(ModelAdmin):
 
     def changelist_view(self, request: SiteRequest, extra_context: dict[str, Any] | None = None) -> Any:
         choices = [(choice, request.GET.get(choice.parameter, "")) for choice in self.get_choices(request)]
+        buttons, access = self.buttons(request), getattr(request, "access", None)
+        if access and feature_missing_at(access, request.path_info[1:]):
+            # A list's primary button makes something new, which the plan would refuse.
+            buttons = [button for button in buttons if not button.primary]
         context = {
             "title": self.title,
             "intro": self.intro,
-            "buttons": self.buttons(request),
+            "buttons": buttons,
             "choices": choices,
             "narrowed": bool(request.GET.get("q")) or any(value for _, value in choices),
         }

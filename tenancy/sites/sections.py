@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 
 from tenancy.authz.access import Access
-from tenancy.branding.sections import Section, is_shown
+from tenancy.branding.sections import Section, is_shown, missing_feature
 
 ROUTES = {
     Section.WORKBENCHES: ["workbenches/*", "new-workbench/", "new-dm/"],
@@ -22,6 +22,10 @@ ROUTES = {
 def sections_at(route: str) -> list[Section]:
     """`route` is what follows `/t/<slug>/`."""
     return [section for section, patterns in ROUTES.items() if any(fnmatchcase(route, each) for each in patterns)]
+
+
+def feature_missing_at(access: Access, route: str) -> str | None:
+    return next(filter(None, (missing_feature(access, section) for section in sections_at(route))), None)
 
 
 def is_hidden(access: Access, route: str) -> bool:

@@ -23,7 +23,7 @@ from tenancy.models import Membership, Tenant
 from tenancy.sites.benches import listed
 from tenancy.sites.consequences import counted
 from tenancy.sites.navigation import Navigation, navigation
-from tenancy.sites.sections import sections_at
+from tenancy.sites.sections import feature_missing_at, sections_at
 from tenancy.sites.site import SiteRequest, account_site
 from tenancy.text.icons import Icon
 from tenancy.text.links import hub_path
@@ -66,12 +66,17 @@ def shows_section(request: SiteRequest, section: str) -> bool:
     return is_shown(request.actor, Section(section))
 
 
+@register.filter
+def may_add_to(request: SiteRequest, section: str) -> bool:
+    return shows_section(request, section) and not missing_feature(request.access, Section(section))
+
+
 @register.inclusion_tag("site/section_notices.html")
 def section_notices(request: SiteRequest) -> dict[str, Any]:
     sections = sections_at(request.path_info[1:])
     return {
         "off": any(setting_of(section) == OFF for section in sections),
-        "feature": next(filter(None, (missing_feature(request.access, section) for section in sections)), None),
+        "feature": feature_missing_at(request.access, request.path_info[1:]),
         "support_url": current_branding().support_url,
     }
 

@@ -5,6 +5,7 @@ from tests.permissions import all_tables
 from tests.support.api import refusal
 from tests.support.branding import brand
 from tests.support.crawler import crawl
+from tests.support.forms import soup
 
 # For each section, a page, and requests that make something new there.
 SECTIONS = {
@@ -67,6 +68,23 @@ def test_a_feature_is_needed_to_make_something_new(cast, section):
     give_features(cast, "pro")
     assert "plan does not include" not in cast.ada.browser.get(path).content.decode()
     assert {response.status_code for response in make(cast, section)} <= {201}
+
+
+@pytest.mark.parametrize("page", ["workbenches", "tenants", "providers", "tokens", "groups", "sso", "scim", "webhooks"])
+def test_no_button_offers_what_the_plan_would_refuse(cast, page):
+    def new_buttons():
+        return soup(cast.olga.browser.get(f"/t/acme/{page}/")).select("main a.wb-button[href*=new]")
+
+    cast.olga.join(cast.acme, "owner")
+    assert new_buttons()
+    brand(sections={section.value: "feature:pro" for section in Section})
+    assert new_buttons() == []
+
+
+def test_a_benchs_webhook_needs_its_feature(cast):
+    brand(sections={"webhooks": "feature:pro"})
+    response = cast.ada.session.post("tenants/acme/webhooks", {"url": "https://acme.example.com/hook"})
+    assert refusal(response) == (403, "feature_required")
 
 
 def test_what_exists_goes_on_working_without_the_feature(cast):

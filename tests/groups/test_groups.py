@@ -12,7 +12,7 @@ from tenancy.models import AuditEvent, Grant, Tenant
 from tests.support.api import Api, refusal
 from tests.support.crowds import people_in
 from tests.support.grants import allowed, grant
-from tests.support.groups import group_names, make_group
+from tests.support.groups import group_names, make_group, put_in
 
 T = "tenants/acme"
 OWNERS_ONLY = (403, "owner_required")
@@ -185,3 +185,18 @@ def test_another_lists_cursor_is_refused(cast):
     cursor = base64.urlsafe_b64encode(b"2020-01-01T00:00:00+00:00 prn_1").decode()
     path = f"{T}/groups/{make_group(cast.acme, 'All').id}/members?cursor={cursor}"
     assert refusal(cast.ada.api.get(path)) == (400, "invalid_cursor")
+
+
+@pytest.mark.parametrize(("rule", "status"), [("allow approve invoice:*", 403), ("allow read invoice:*", 201)])
+def test_an_admin_gets_an_agents_token_only_if_they_could_give_its_groups(cast, rule, status):
+    put_in(make_group(cast.acme, "Billing", rule), cast.agent.member)
+    body = {"name": "Mine", "principalId": cast.agent.member.id}
+    cast.ben.session.post(f"{T}/tokens", body, status)
+    cast.ada.session.post(f"{T}/tokens", body, 201)
+
+
+def test_only_an_owner_renames_a_group_that_has_grants(cast):
+    billing, plain = make_group(cast.acme, "Billing", "allow approve *"), make_group(cast.acme, "Support")
+    assert refusal(cast.ben.api.patch(f"{T}/groups/{billing.id}", {"name": "Everyone"})) == OWNERS_ONLY
+    cast.ben.api.patch(f"{T}/groups/{billing.id}", {"name": "Billing", "description": "Pays"}, 200)
+    cast.ben.api.patch(f"{T}/groups/{plain.id}", {"name": "Everyone"}, 200)

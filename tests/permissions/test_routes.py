@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.contrib import messages
 from django.db import transaction
 from django.test import Client
 from django.urls import resolve
@@ -57,11 +58,17 @@ def documented_status(operation, path):
     return {"post": 201, "delete": 204}.get(method, 200)
 
 
+def flashed_errors(response):
+    """What the page that a redirect leads to will say went wrong."""
+    flashed = messages.get_messages(response.wsgi_request) if response.status_code == 302 else []
+    return [str(message) for message in flashed if message.level == messages.ERROR]
+
+
 def wrong_submissions(actor, pattern, forms, values):
     expected = submission_for(pattern)
-    for form in forms:
+    for form in (each for each in forms if not each.button.has_attr("disabled")):
         response = rolled_back(lambda: submit_to_the_end(form, filling(form, expected, values))[-1])  # noqa: B023
-        said, refusal = " ".join(alerts(response)), expected.refused.get(actor)
+        said, refusal = " ".join(alerts(response) + flashed_errors(response)), expected.refused.get(actor)
         status = 200 if refusal else expected.status
         if page_status(response) != status or (refusal not in said if refusal else said):
             yield f"{pattern}: {actor}'s form got {page_status(response)} {said!r}. See tests/permissions/outcomes.py"

@@ -2,7 +2,7 @@
 
 from tenancy.models import Membership, Status, User
 from tests.support.api import refusal
-from tests.support.rooms import text
+from tests.support.rooms import QUESTION, text
 from tests.support.telling import agreeing, text_of
 
 
@@ -150,3 +150,24 @@ def test_a_sender_with_no_name_shows_by_address_only_to_those_who_may_see_it(cas
     messages = f"workbenches/{launch.id}/messages/"
     assert cast.dee.email in words_on(cast.ada, f"/t/acme/{messages}")
     assert "Unnamed member" in words_on(cast.val, f"/t/globex/{messages}")
+
+
+def test_a_guest_with_no_name_shows_by_address_only_to_the_owning_bench(cast, launch):
+    User.objects.filter(id=cast.gia.id).update(name="")
+    cast.gia.api.post(f"{launch.guest}/messages", text("Hello"), 201)
+    room, guest_id = f"workbenches/{launch.id}", cast.gia.user.memberships.get(tenant_id=launch.id).id
+    for page in ("messages/", f"participants/{guest_id}/remove/"):
+        assert cast.gia.email in words_on(cast.ada, f"/t/acme/{room}/{page}")
+    assert cast.gia.email not in words_on(cast.dee, f"/t/acme/{room}/messages/")
+
+
+def test_an_answer_and_a_share_show_someone_with_no_name_by_address(cast, launch):
+    User.objects.filter(id=cast.dee.id).update(name="")
+    asked = cast.ada.api.post(f"{launch.own}/messages", {"parts": [QUESTION]}, 201)
+    assert (
+        cast.dee.api.post(f"{launch.own}/messages/{asked['id']}/blocks/why/responses", {"answer": "So"}).status_code
+        < 300
+    )
+    assert cast.dee.email in words_on(cast.ada, f"/t/acme/workbenches/{launch.id}/messages/")
+    assert cast.dee.email in words_on(cast.gus, "/t/globex/connections/")
+    assert cast.dee.email not in words_on(cast.ada, "/t/acme/connections/")

@@ -8,7 +8,7 @@ from accesspolicy.sso.models import Domain, Identity
 from tenancy.actions.accounts import create_account
 from tenancy.actions.groups import create_group
 from tenancy.authz.actors import COMMAND_LINE
-from tenancy.models import User
+from tenancy.models import Group, User
 from tests.support.cast import Person
 from tests.support.mfa import give_factor
 from tests.support.scim import Provider
@@ -165,6 +165,14 @@ def test_the_groups_claim_takes_away_only_what_it_gave(cast, okta, browser):
     cast.ada.api.put(f"tenants/acme/groups/{ids['By hand']}/members/{member.id}")
     browser.through(NEW, groups=["Sales"])
     assert sorted(member.group_memberships.values_list("group__name", flat=True)) == ["By hand", "Sales"]
+
+
+def test_the_groups_claim_leaves_a_group_that_scim_manages_alone(cast, okta, browser):
+    pushed = create_group(cast.ada.access(cast.acme), name="Pushed")
+    Group.objects.filter(id=pushed.id).update(managed_by="scim")
+    cast.ada.api.patch(f"tenants/acme/sso-connections/{okta.id}", {"groupsClaim": "groups"}, 200)
+    browser.through(NEW, groups=["Pushed"])
+    assert (browser.address, pushed.members.count()) == (NEW, 0)
 
 
 @pytest.mark.parametrize("change", ["issuer", "delete", "disable"])

@@ -54,10 +54,9 @@ def person_of(connection: Connection, asserted: Asserted) -> Person:
     require_verified_domain(connection.tenant_id, asserted.address)
     claimed = asserted.values_of(connection.groups_claim)[:MAX_GROUP_NAMES] if connection.groups_claim else []
     names = [fold(name.strip()) for name in claimed if name.isprintable()]
-    group_ids = groups_in(connection.tenant_id).filter(folded_name__in=among(names)).values_list("id", flat=True)
-    return Person(
-        connection.realm, asserted.subject, asserted.address, asserted.name, list(group_ids), int(time.time())
-    )
+    named = groups_in(connection.tenant_id).filter(folded_name__in=among(names))
+    group_ids = [group.id for group in named if not group.is_managed_in(connection.tenant_id)]
+    return Person(connection.realm, asserted.subject, asserted.address, asserted.name, group_ids, int(time.time()))
 
 
 def live_connection(realm: str) -> Connection:

@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from sharing.chat.blobs import IMAGE_TYPES
 from sharing.chat.blocks import Block
-from sharing.chat.events import UNNAMED
+from sharing.chat.events import UNNAMED, Sender
 from sharing.chat.links import linked
 from sharing.chat.messages import MessageData, messages_data
 from sharing.chat.models import Event
@@ -26,14 +26,19 @@ def _part(conversation: Conversation, message: Event, part: dict[str, Any]) -> d
     if part["kind"] == "text":
         return {**part, "html": linked(part["text"])}
     responses = Block(conversation, message, part).responses(PageQuery(limit=MAX_LIMIT))
+    senders = [answer["sender"] for answer in responses.get("answers", ())]
+    labels = _labels(conversation, senders)
+    for sender in senders:
+        sender["name"] = labels.get(sender["principalId"], sender["name"])
     return {**part, **responses, "votes": list(responses["tally"].items())}
 
 
-def _labels(conversation: Conversation, messages: list[Event]) -> dict[str, str]:
+def _labels(conversation: Conversation, senders: list[Sender]) -> dict[str, str]:
     """By principal id, what the reader may call the senders who had no name."""
-    senders = [message.data["sender"] for message in messages]
     ids = {sender["principalId"] for sender in senders if sender["name"] == UNNAMED}
-    members = Membership.objects.filter(id__in=ids, tenant_id=conversation.access.tenant_id).select_related("user")
+    # A guest's membership is the workbench's, and the owning bench's to see.
+    homes = [conversation.access.tenant_id, *[conversation.id] * conversation.owned]
+    members = Membership.objects.filter(id__in=ids, tenant_id__in=homes).select_related("user")
     return {member.id: directory.member_label(conversation.access, member) for member in members}
 
 
@@ -62,6 +67,7 @@ def transcript(
     length = fitting(rows, LENGTH)
     fetched = list(rows[: length + 1])
     shown = sorted(fetched[:length], key=lambda message: message.number)
-    labels, described = _labels(conversation, shown), messages_data(conversation, shown)
+    labels = _labels(conversation, [message.data["sender"] for message in shown])
+    described = messages_data(conversation, shown)
     entries = [_entry(conversation, message, data, labels) for message, data in zip(shown, described, strict=True)]
     return {"entries": entries, "more": len(fetched) > length}
