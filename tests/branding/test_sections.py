@@ -5,7 +5,7 @@ from tests.permissions import all_tables
 from tests.support.api import refusal
 from tests.support.branding import brand
 from tests.support.crawler import crawl
-from tests.support.forms import soup
+from tests.support.forms import forms_in, soup
 
 # For each section, a page, and requests that make something new there.
 SECTIONS = {
@@ -79,6 +79,14 @@ def test_no_button_offers_what_the_plan_would_refuse(cast, page):
     assert new_buttons()
     brand(sections={section.value: "feature:pro" for section in Section})
     assert new_buttons() == []
+
+
+@pytest.mark.parametrize("page", ["domains", "connections"])
+def test_no_form_offers_what_the_plan_would_refuse(cast, page):
+    browser, path = cast.ada.browser, f"/t/acme/{page}/"
+    assert forms_in(browser, browser.get(path))
+    brand(sections={section.value: "feature:pro" for section in Section})
+    assert forms_in(browser, browser.get(path)) == []
 
 
 def test_a_benchs_webhook_needs_its_feature(cast):
