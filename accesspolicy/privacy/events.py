@@ -17,7 +17,7 @@ from tenancy.text.json import dumps
 # In an event about the person, these keys hold what they were called, and these hold what someone typed about them.
 _IDENTIFYING = ("name", "email", "externalId", "subject")
 _TYPED = ("reason",)
-_TEXTS = ("target_label", "before", "after", "request_id")
+_TEXTS = ("target_id", "target_label", "before", "after", "request_id")
 
 
 def _without_identity(traces: Traces, facts: dict[str, Any] | None) -> dict[str, Any] | None:
@@ -38,8 +38,10 @@ def _changes(traces: Traces, event: AuditEvent) -> dict[str, Any]:
     if event.target_type == "user" and not (by_them or about_them or event.from_product):
         # Another account's, which had their address before or after them.
         return {}
-    new = traces.without_addresses({name: getattr(event, name) for name in _TEXTS}, event.created_at)
-    if event.from_product and (by_them or about_them):
+    old = {name: getattr(event, name) for name in _TEXTS}
+    new = traces.without_addresses(old, event.created_at)
+    # The product may know them only by their address, or by its own id.
+    if event.from_product and (by_them or about_them or new != old or event.target_id in traces.external_ids):
         new = rewritten(new, traces.without_names_or_ips)
     elif by_them and event.target_type == "token":
         new["target_label"] = traces.without_names_or_ips(new["target_label"])
@@ -55,6 +57,7 @@ def _changes(traces: Traces, event: AuditEvent) -> dict[str, Any]:
 
 def clean_events(traces: Traces, events: QuerySet[AuditEvent]) -> None:
     by_id = Q(actor_id=traces.user_id) | Q(target_id__in=among([traces.user_id, *traces.other_ids]))
+    by_id |= Q(from_product=True, target_id__in=among(traces.external_ids))
     alike = defaultdict(list)
     for event in events.filter(by_id | traces.might_be_in(*_TEXTS)).defer("search_text", "names"):
         if changes := _changes(traces, event):
@@ -73,9 +76,16 @@ def _cleaned_data(traces: Traces, payload: Payload, data: dict[str, Any], event:
     return traces.without_addresses(data, payload.created_at)
 
 
+def _target_id(payload: Payload) -> Any:
+    return orjson.loads(payload.body)["data"].get("target", {}).get("id")
+
+
 def clean_payloads(traces: Traces, payloads: QuerySet[Payload]) -> None:
     """Runs after `clean_events`, so that an event's payload can be written anew from it."""
-    theirs = list(payloads.filter(traces.might_be_in("body") | Q(body__contains=traces.user_id)))
+    named = traces.might_be_in("body") | Q(body__contains=traces.user_id)
+    ids = {*traces.other_ids, *traces.external_ids}
+    of_product = payloads.filter(body__contains='"source":"product"').exclude(named)
+    theirs = [*payloads.filter(named), *(payload for payload in of_product if _target_id(payload) in ids)]
     bodies = [orjson.loads(payload.body) for payload in theirs]
     events = AuditEvent.objects.in_bulk([str(body["data"].get("id")) for body in bodies])
     for payload, body in zip(theirs, bodies, strict=True):

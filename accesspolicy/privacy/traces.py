@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache, partial, reduce
 from operator import or_
@@ -37,15 +37,15 @@ def _word_pattern(words: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w)(?:{longest_first})(?!\w)", re.IGNORECASE) if words else _NOTHING
 
 
-def rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
+def rewritten(value: Any, rewrite: Callable[[str], str], rewrite_key: Callable[[str], str] = str) -> Any:
     """JSON of any shape, with each text in it rewritten."""
     match value:
         case str():
             return rewrite(value)
         case list():
-            return [rewritten(each, rewrite) for each in value]
+            return [rewritten(each, rewrite, rewrite_key) for each in value]
         case dict():
-            return {key: rewritten(each, rewrite) for key, each in value.items()}
+            return {rewrite_key(key): rewritten(each, rewrite, rewrite_key) for key, each in value.items()}
     return value
 
 
@@ -60,6 +60,8 @@ class Traces:
     # Each with None or, if another account has it now, the time after which a row means that account.
     addresses: dict[str, float | None]
     ips: list[str]
+    # What the operator's product has called them.
+    external_ids: list[str] = field(default_factory=list)
 
     def addresses_at(self, moment: datetime | None = None) -> tuple[str, ...]:
         """Those that mean this person in a row of that time, or in one that is in use now."""
@@ -76,7 +78,8 @@ class Traces:
         return any(id_ in text for id_ in (self.user_id, *self.other_ids)) or self.has_address(text, moment)
 
     def without_addresses(self, value: Any, moment: datetime | None = None) -> Any:
-        return rewritten(value, partial(_address_pattern(self.addresses_at(moment)).sub, ERASED))
+        erase = partial(_address_pattern(self.addresses_at(moment)).sub, ERASED)
+        return rewritten(value, erase, erase)
 
     def without_names_or_ips(self, text: str) -> str:
         """Only for text that is known to be about them. Others share a name, and anyone can call themselves "owner"."""
@@ -107,11 +110,13 @@ def traces_of(user_id: str) -> Traces:
     user, held = User.objects.filter(id=user_id).first(), _held_until(user_id)
     taken = set(User.objects.filter(email__in=held).exclude(id=user_id).values_list("email", flat=True))
     addresses = {address: until.timestamp() if address in taken else None for address, until in held.items()}
-    stated = (facts or {} for both in _history(user_id).values_list("before", "after") for facts in both)
+    stated = [facts or {} for both in _history(user_id).values_list("before", "after") for facts in both]
     names = {facts.get("name") or "" for facts in stated}
+    external_ids = {facts.get("externalId") or "" for facts in stated}
     if user:
         addresses[user.email] = None
         names.add(user.name)
+        external_ids.add(user.external_id or "")
     members = Membership.objects.filter(user_id=user_id).values_list("id", flat=True)
     directory_users = ScimUser.objects.filter(member__user_id=user_id).values_list("id", flat=True)
     ips = {*UserSession.objects.filter(user_id=user_id).values_list("ip", flat=True)[:MAX_IPS]}
@@ -122,4 +127,5 @@ def traces_of(user_id: str) -> Traces:
         list(names - {"", ERASED}),
         addresses,
         list(ips - {""}),
+        list(external_ids - {"", ERASED}),
     )

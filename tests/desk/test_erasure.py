@@ -244,3 +244,17 @@ def test_the_commands_ask_first_and_find_a_deleted_account_by_its_address(cast, 
 )
 def test_only_the_whole_address_is_theirs(stored, theirs):
     assert Traces("usr_1", [], [], {"al@example.com": None}, []).has_address(stored) == theirs
+
+
+@pytest.mark.parametrize("known_by", ["address", "external id", "membership", "a key", "a value"])
+def test_the_products_events_lose_them_however_it_refers_to_them(cast, known_by):
+    cast.partner.post("webhooks", {"url": "https://receiver.example.com/", "events": ["*"]}, 201)
+    her = Person.create("zephyrine")
+    member = her.join(cast.acme)
+    cast.partner.patch(f"users/{her.id}", {"name": NAME, "externalId": "4711"}, 200)
+    target_id = {"address": ADDRESS, "external id": "4711", "membership": member.id}.get(known_by, "1")
+    data = {"a key": {ADDRESS: "editor"}, "a value": {"to": ADDRESS}}.get(known_by)
+    event = {"action": "seat.given", "target": {"type": "person", "id": target_id, "label": NAME}, "data": data}
+    cast.partner.post("tenants/acme/audit-events", event, 201)
+    erase(cast, her)
+    assert places_holding(*NEEDLES) == set()
