@@ -46,7 +46,7 @@ def _export(actor: Actor, user: User, *, own: bool) -> Download:
     audit.record(actor, "user.exported", user, after={"withMessages": own})
     dates = {"lastSignInAt": user.last_login, "createdAt": user.created_at}
     head = {"exportedAt": timezone.now(), "account": {**user_data(user), **dates}}
-    sections = _sections(user)
+    sections = _sections(user, own=own)
     for more in contributed("export_sections"):
         sections |= more(user, own=own)
     return Download(f"{user.id}.json", "application/json", json_document(head, sections))
@@ -56,7 +56,10 @@ def _rows(rows: QuerySet[Any], *order: str, **columns: str) -> Iterator[Row]:
     return (dict(zip(columns, row, strict=True)) for row in in_chunks(rows.values_list(*columns.values()), *order))
 
 
-def _sections(user: User) -> Sections:
+def _sections(user: User, *, own: bool) -> Sections:
+    # Where addresses go unverified, anyone can sign up with one, and must not get what benches hold about its owner.
+    is_proven = not own or EmailAddress.objects.filter(user=user, email=user.email, verified=True).exists()
+    addresses = [user.email] if is_proven else []
     # With whom a person has a DM is part of the conversation.
     members = user.memberships.filter(tenant__kind__in=[Kind.BENCH, Kind.WORKBENCH]).select_related("tenant")
     sessions = (in_chunks(model.objects.filter(user=user)) for model in (UserSession, ProviderSession))
@@ -72,10 +75,10 @@ def _sections(user: User) -> Sections:
         "sessions": map(presenters.session_data, chain(*sessions)),
         "appSignIns": map(app_sign_in_data, in_chunks(presenters.app_sign_ins_of(user))),
         "tokens": ({k: v for k, v in token_data(row).items() if k != "hint"} for row in in_chunks(user.tokens.all())),
-        "invites": _rows(Invite.objects.filter(email=user.email), id="id", name="name", role="role", **dated),
+        "invites": _rows(Invite.objects.filter(email__in=addresses), id="id", name="name", role="role", **dated),
         "joinRequests": _rows(JoinRequest.objects.filter(user=user), id="id", state="state", **dated),
         "directoryRecords": _rows(
-            ScimUser.objects.filter(Q(member__user=user) | Q(address=user.email)), resource="resource", **dated
+            ScimUser.objects.filter(Q(member__user=user) | Q(address__in=addresses)), resource="resource", **dated
         ),
         "auditEvents": _events(user),
     }

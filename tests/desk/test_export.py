@@ -2,6 +2,8 @@
 
 import json
 
+from allauth.account.models import EmailAddress
+
 from tenancy.models import AuditEvent
 from tests.support.api import Api, refusal
 from tests.support.files import downloaded
@@ -56,3 +58,12 @@ def test_it_holds_no_secret_and_no_other_persons_address(cast, signed_in):
     assert {"user.updated", "member.updated", "member.viewing_started"} <= {e["action"] for e in data["auditEvents"]}
     assert "203.0.113.7" in {event["ip"] for event in data["auditEvents"]}
     assert [each for each in [*secrets, cast.ada.email, cast.olga.email, "203.0.113.8"] if each in str(data)] == []
+
+
+def test_an_address_that_nobody_proved_fetches_no_benchs_records(cast, signed_in, configure):
+    configure(allow_unverified_emails=True)
+    cast.ada.api.post("tenants/acme/invites", {"email": cast.nia.email}, 201)
+    browser = signed_in(cast.nia)
+    assert len(json.loads(downloaded(browser.api.get("me/export")))["invites"]) == 1
+    EmailAddress.objects.filter(user=cast.nia.user).update(verified=False)
+    assert json.loads(downloaded(browser.api.get("me/export")))["invites"] == []
