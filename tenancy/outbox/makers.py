@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 
 from tenancy import audit
 from tenancy.authz.credentials import naming
@@ -12,7 +13,7 @@ from tenancy.authz.evaluator import Permissions
 from tenancy.authz.gate import ask_about
 from tenancy.db.sql import among
 from tenancy.errors import TooCostly
-from tenancy.models import AuditEvent, Membership, Role
+from tenancy.models import AuditEvent, Membership, Role, Token
 from tenancy.outbox.models import Delivery, Maker, Webhook
 
 _THE_HUB = audit.Author("system", "", "The hub", as_operator=False)
@@ -36,6 +37,9 @@ def may_read_log(maker: Maker, tenant_id: str) -> bool:
 
 
 def _is_owner(maker: Maker, tenant_id: str) -> bool:
+    if maker.id and not maker.user_id:
+        # Asked only before sending, so what happens after a partner's token ends waits for the next maker.
+        return Token.objects.filter(id=maker.id, paused=False).exclude(expires_at__lte=timezone.now()).exists()
     return _permissions(maker, tenant_id, heed_sign_in=False).role == Role.OWNER
 
 

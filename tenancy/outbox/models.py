@@ -16,9 +16,13 @@ from tenancy.text.cleaning import MAX_NAME_LENGTH
 class Maker(NamedTuple):
     """Whose rights a bench's own webhook has."""
 
-    # Empty for a partner or the command line.
-    user_id: str
+    # Of an account or a partner token. Empty for the command line.
+    id: str
     as_operator: bool
+
+    @property
+    def user_id(self) -> str | None:
+        return self.id if self.id.startswith("usr_") else None
 
 
 class Webhook(Record):

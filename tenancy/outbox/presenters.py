@@ -33,7 +33,7 @@ def webhook_data(hook: Webhook) -> WebhookData:
         "url": hook.url,
         "events": hook.events.split(),
         "tenantId": hook.tenant_id,
-        "makerId": hook.maker_id or None,
+        "makerId": hook.maker.user_id,
         "paused": hook.paused,
         "status": hook.status,
         "createdAt": hook.created_at,

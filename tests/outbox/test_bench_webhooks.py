@@ -11,9 +11,10 @@ from tenancy import audit
 from tenancy.branding.current import forget_branding
 from tenancy.models import AuditEvent, Membership
 from tenancy.outbox.actions.attempts import Due
+from tenancy.outbox.makers import still_permitted
 from tenancy.outbox.models import Delivery, Webhook
 from tenancy.outbox.senders.connections import BENCHES_IN_USE
-from tests.support.api import refusal
+from tests.support.api import Api, refusal
 from tests.support.internet import PUBLIC, stand_in_internet
 from tests.support.server import eventually
 from workbench.operations.lanes import ATTEMPTS_PER_RECEIVER, BenchesLane
@@ -225,3 +226,19 @@ def test_the_command_manages_them(cast, command):
     command("webhook", "update", made["id"], "--pause", "--of", "acme")
     assert [row["status"] for row in cast.ada.api.rows(HOOKS)] == ["paused"]
     assert command("webhook", "list", "--json") == []
+
+
+def test_a_partners_webhook_pauses_once_its_token_is_revoked(cast):
+    token = cast.olga.session.post("partner-tokens", {"name": "Leaked"}, 201)
+    Api(token["token"]).post(HOOKS, {"url": f"http://{NAME}/", "events": ["group.*"]}, 201)
+    act(cast.ben.api)
+    assert len(still_permitted(Delivery.objects.all())) == 1
+    cast.olga.session.delete(f"partner-tokens/{token['id']}", 204)
+    assert still_permitted(Delivery.objects.all()) == []
+    assert (Webhook.objects.get().paused, Delivery.objects.count()) == (True, 1)
+
+
+def test_webhooks_that_one_partner_made_for_two_benches_have_a_share_each(cast):
+    for bench in ("acme", "globex"):
+        cast.partner.post(f"tenants/{bench}/webhooks", {"url": f"http://{NAME}/"}, 201)
+    assert {Due.of(hook).sharer for hook in Webhook.objects.all()} == {cast.acme.id, cast.globex.id}

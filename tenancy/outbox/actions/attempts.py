@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from tenancy.db.sql import execute_prepared, fetch_prepared, on_postgresql
-from tenancy.outbox.models import Delivery, Payload, State, Webhook
+from tenancy.outbox.models import Delivery, Maker, Payload, State, Webhook
 
 # Well above the time that one attempt may take.
 LEASE = timedelta(seconds=60)
@@ -78,7 +78,8 @@ class Due(NamedTuple):
 
     @property
     def sharer(self) -> str:
-        return self.maker_id or self.tenant_id
+        """One partner makes them for many customers, who must not wait for one another."""
+        return Maker(self.maker_id, as_operator=False).user_id or self.tenant_id
 
 
 @contextmanager

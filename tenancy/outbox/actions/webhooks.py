@@ -64,7 +64,7 @@ def _take_charge(access: Access, hook: Webhook) -> None:
     actor = access.actor
     if not (actor.user_id or actor.operator) or actor.credential.only_bench:
         raise Forbidden("person_required", "Only an owner in person can do this. Sign in, or send a user token.")
-    hook.maker_id, hook.made_as_operator = actor.user_id or "", actor.operator
+    hook.maker_id, hook.made_as_operator = actor.id, actor.operator
 
 
 def _new_of_bench(access: Access) -> Webhook:
