@@ -59,8 +59,15 @@ def own_groups(access: Access) -> list[Group]:
     return list(Group.objects.filter(members__principal_id=access.principal_id).order_by("folded_name", "id"))
 
 
+_TERMS = ("id", "effect", "action", "resource")
+
+
+def _unexpired(grants: QuerySet[Grant]) -> QuerySet[Grant]:
+    return grants.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+
+
 def grants_in_force(group_ids: Iterable[str]) -> QuerySet[Grant]:
-    return Grant.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), group__in=among(group_ids))
+    return _unexpired(Grant.objects.filter(group__in=among(group_ids)))
 
 
 def beyond_giver(access: Access, group_ids: Collection[str]) -> list[str]:
@@ -68,7 +75,7 @@ def beyond_giver(access: Access, group_ids: Collection[str]) -> list[str]:
     if access.is_owner or not group_ids:
         return []
     rules = defaultdict(list)
-    for group_id, *terms in grants_in_force(group_ids).values_list("group_id", "id", "effect", "action", "resource"):
+    for group_id, *terms in grants_in_force(group_ids).values_list("group_id", *_TERMS):
         rules[group_id].append(Rule(*terms))
     judged = within_budget(rules.items(), CPU_SECONDS, "Ask an owner to do this.")
     return [group_id for group_id, each in judged if not holds_all(access.permissions, RuleSet(each))]
@@ -83,11 +90,14 @@ def require_may_give(access: Access, group_ids: Collection[str], *, field: str |
 
 
 def require_may_act_as(access: Access, agent: Membership) -> None:
-    """Before the actor is shown a token of the agent's, which would give them its groups."""
-    if not access.is_owner and beyond_giver(access, [place.group_id for place in places_of([agent.id])]):
-        raise owner_required(
-            "make a token for this agent, since one of its groups allows something that you may not do"
-        )
+    """Before the actor is shown a token of the agent's, which would give them its groups and its own grants."""
+    if access.is_owner:
+        return
+    own = RuleSet(Rule(*terms) for terms in _unexpired(agent.grants.all()).values_list(*_TERMS))
+    if beyond_giver(access, [place.group_id for place in places_of([agent.id])]) or not holds_all(
+        access.permissions, own
+    ):
+        raise owner_required("make a token for this agent, since it is allowed something that you may not do")
 
 
 def givable_groups(access: Access) -> list[Group]:

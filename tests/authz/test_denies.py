@@ -60,3 +60,13 @@ def test_an_invite_for_an_admin_that_they_made_earlier_stops_working(cast):
     token = cast.ben.api.post(f"{T}/invites", {"role": "admin"}, 201)["token"]
     grant(cast, "deny", "read", "invoice:*", cast.ben)
     assert refusal(cast.nia.api.post("invites/accept", {"token": token})) == (409, "invite_revoked")
+
+
+def test_an_admin_gets_no_token_of_an_agent_that_is_allowed_more_than_they_are(cast):
+    agent_id = cast.agent.token.token.agent_id
+    allow = {"effect": "allow", "action": "approve", "resource": "invoice:*"}
+    body = {"name": "Mine", "principalId": agent_id}
+    cast.ada.api.post("tenants/acme/grants", {**allow, "principalId": agent_id}, 201)
+    assert cast.ben.session.post("tenants/acme/tokens", body, 403)["code"] == "owner_required"
+    cast.ada.api.post("tenants/acme/grants", {**allow, "role": "admin"}, 201)
+    cast.ben.session.post("tenants/acme/tokens", body, 201)

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from accesspolicy.actions.account_deletion import delete_account
-from accesspolicy.actions.members import remove_member, update_member
+from accesspolicy.actions.members import create_agent, remove_member, update_member
 from tenancy import directory
 from tenancy.audit.filters import SEARCHED_EVENTS
 from tenancy.db.bulk import insert_all
@@ -198,7 +198,7 @@ def test_writes_that_race_a_removal_or_a_deletion_leave_nothing_and_are_no_serve
 
 
 def test_a_search_of_the_audit_log_says_how_far_it_looked(cast):
-    AuditEvent.objects.filter(action="agent.created").update(target_label="Needle", search_text="needle")
+    create_agent(cast.ada.access(cast.acme), name="Needle", role="member")
     assert b"Needle" in cast.ada.browser.get("/t/acme/audit/?q=needle").content
     insert_all([AuditEvent(tenant_id=cast.acme.id, action="hay") for _ in range(SEARCHED_EVENTS + 1)])
     latest, everything = (cast.ada.browser.get(f"/t/acme/audit/?q=needle{span}").content for span in ("", "&span=all"))
