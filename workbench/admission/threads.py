@@ -22,12 +22,12 @@ class Threads:
     def __init__(self, count: int, name: str, *, standby: bool, standby_seconds: float = STANDBY_SECONDS) -> None:
         self.standby, self.standby_seconds = standby, standby_seconds
         self.jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self.unstarted = [Thread(target=self._work, name=f"{name}-{number}", daemon=True) for number in range(count)]
+        self.unstarted = [f"{name}-{number}" for number in range(count)]
 
     def start(self, job: Callable[[], None]) -> None:
-        # Started late, because threads do not survive the fork that makes a worker.
+        # Made late: no thread survives the fork that makes a worker, and from Python 3.13 not even an unstarted one.
         while self.unstarted:
-            self.unstarted.pop().start()
+            Thread(target=self._work, name=self.unstarted.pop(), daemon=True).start()
         self.jobs.put(job)
 
     def _work(self) -> None:
