@@ -25,7 +25,7 @@ from tenancy.text.links import absolute
 MAX_LISTED = 100
 
 
-class BenchData(TypedDict):
+class AccountBenchData(TypedDict):
     principalId: str
     tenantId: str
     name: str
@@ -70,7 +70,7 @@ class AccountData(UserData):
     operator: bool
     lastSignInAt: datetime | None
     createdAt: datetime
-    benches: list[BenchData]
+    benches: list[AccountBenchData]
     # Null where a partner asks about an operator.
     signIn: SignInsData | None
 
@@ -81,7 +81,7 @@ class ViewingData(TypedDict):
     expiresAt: datetime
 
 
-def bench_data(member: Membership) -> BenchData:
+def bench_data(member: Membership) -> AccountBenchData:
     return {
         "principalId": member.id,
         "tenantId": member.tenant_id,

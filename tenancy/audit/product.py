@@ -14,7 +14,7 @@ from tenancy.errors import Invalid
 from tenancy.models import AuditEvent, User
 from tenancy.origin import current_request_id
 from tenancy.text.cleaning import clean_line
-from tenancy.text.json import dumps
+from tenancy.text.json import dumps, has_huge_number
 
 MAX_DATA_BYTES = 16 * 1024
 
@@ -54,6 +54,8 @@ def record_product_event(
 ) -> AuditEvent:
     """It has no `ip`: the call comes from the product's server, and not from the person who acted."""
     access.actor.require_partner()
+    if has_huge_number(data):
+        raise Invalid("invalid_data", "A number beyond 64 bits would be rounded. Write it as text.", field="data")
     if len(dumps(data)) > MAX_DATA_BYTES:
         raise Invalid("data_too_large", f"data is at most {MAX_DATA_BYTES // 1024} KiB as JSON.", field="data")
     event = AuditEvent(

@@ -25,6 +25,7 @@ def test_it_is_in_the_log_and_marked_as_the_products(cast, log):
         ({"action": "member.removed\n"}, "invalid_action"),
         ({"action": "a." + "b" * 63}, "invalid_action"),
         ({"data": {"text": "x" * 20_000}}, "data_too_large"),
+        ({"data": {"n": [1e100]}}, "invalid_data"),
         ({"userId": "usr_0"}, "unknown_member"),
     ],
 )
