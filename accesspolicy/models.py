@@ -115,7 +115,7 @@ class InviteUse(models.Model):
 
 
 class Exclusion(models.Model):
-    """An address that was put out of a tenant, kept as a digest so that it outlives the account."""
+    """An address that was removed from a tenant, kept as a digest so that it outlives the account."""
 
     digest = KeyField(max_length=64)
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")

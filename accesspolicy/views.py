@@ -7,7 +7,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from accesspolicy.joining import invites
-from accesspolicy.joining.admission import join, joinable_bench, require_not_put_out
+from accesspolicy.joining.admission import join, joinable_bench, require_not_removed
 from accesspolicy.joining.landing import end_of
 from accesspolicy.joining.policy import verdict_on
 from accesspolicy.signin import destinations
@@ -34,12 +34,12 @@ def invite(request: HttpRequest, token: str) -> HttpResponse:
             invites.accept_invite(acting_as(user), invite)
             return redirect(destinations.take_url(request, user) or end_of(invite))
         if isinstance(user, User) and invites.has_accepted(user, invite):
-            require_not_put_out(user, invite.tenant_id)
+            require_not_removed(user, invite.tenant_id)
             return redirect(end_of(invite))
         invites.require_pending(invite)
         if isinstance(user, User):
             invites.require_address_fits(invite, user.email)
-            invites.require_not_put_out_of_owner(user, invite)
+            invites.require_not_removed_from_owner(user, invite)
     except Refusal as refusal:
         return _refusal_page(request, "This invite does not work", refusal)
     if not user.is_authenticated:
@@ -57,7 +57,7 @@ def join_bench(request: HttpRequest, slug: str) -> HttpResponse:
         if request.method == "POST" or bench.memberships.active().filter(user=user).exists():
             return redirect(join(acting_as(user), slug).tenant)
         verdict_on(user, bench).require()
-        require_not_put_out(user, bench.id)
+        require_not_removed(user, bench.id)
     except Refusal as refusal:
         return _refusal_page(request, "You cannot join this bench", refusal)
     return render(request, "invites/join.html", {"bench": bench})

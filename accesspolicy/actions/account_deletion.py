@@ -43,8 +43,8 @@ def remove_account(actor: Actor, user: User) -> None:
     # Whoever is admitting them somewhere else just now finishes first.
     user = found(User.objects.select_for_update().filter(id=user.id).first())
     require_no_last_owner(user.memberships.all())
-    put_out = user.memberships.exclude(status=Status.ACTIVE).values_list("tenant_id", "removed_at")
-    exclude(user, {tenant_id: removed_at or timezone.now() for tenant_id, removed_at in put_out})
+    closed = user.memberships.exclude(status=Status.ACTIVE).values_list("tenant_id", "removed_at")
+    exclude(user, {tenant_id: removed_at or timezone.now() for tenant_id, removed_at in closed})
     members = list(user.memberships.filter(tenant__kind=Kind.BENCH))
     end_shown_tokens(actor, tokens_beyond(user.id, {member.tenant_id for member in members}, None))
     left = [audit.Change(each.tenant_id, each, {"role": each.role}) for each in members if each.status == Status.ACTIVE]

@@ -5,7 +5,7 @@ from typing import Literal
 from django.conf import settings
 from django.db import transaction
 
-from accesspolicy.joining.admission import admit, require_not_put_out
+from accesspolicy.joining.admission import admit, require_not_removed
 from accesspolicy.joining.policy import policy_of, verdict_on
 from accesspolicy.joining.signup_gate import Verdict
 from accesspolicy.models import TenancyCreation
@@ -56,7 +56,7 @@ def _require_landing_zone(actor: Actor, root: Tenant) -> None:
     refusal = Forbidden("signup_not_allowed", "You cannot make a bench on this hub. Ask its operator.")
     user, policy, access = actor.person(), policy_of(root.id), access_to(actor, root.id)
     try:
-        require_not_put_out(user, root.id)
+        require_not_removed(user, root.id)
     except Forbidden:
         raise refusal from None
     accepted = policy.lets_create(access.role if access else None) or verdict_on(user, root).admits

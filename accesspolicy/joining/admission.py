@@ -46,11 +46,11 @@ def _suspended() -> Forbidden:
     return Forbidden("member_suspended", "This membership is suspended. An owner or admin can restore it.")
 
 
-def require_not_put_out(user: User, tenant_id: str, *, welcomed_at: datetime | None = None) -> None:
-    _require_none_put_out([user], _memberships_of([user], tenant_id), tenant_id, welcomed_at)
+def require_not_removed(user: User, tenant_id: str, *, welcomed_at: datetime | None = None) -> None:
+    _require_none_removed([user], _memberships_of([user], tenant_id), tenant_id, welcomed_at)
 
 
-def _require_none_put_out(
+def _require_none_removed(
     users: Collection[User], members: Mapping[str | None, Membership], tenant_id: str, welcomed_at: datetime | None
 ) -> bool:
     """A suspension always holds. A removal holds unless someone welcomed them back after it, which returns True."""
@@ -106,7 +106,7 @@ def admit_without_savepoint(
     """For a caller whose own atomic block rolls back on a refusal."""
     lock_tenants(tenant_id)
     members = _memberships_of(roles, tenant_id)
-    returning = _require_none_put_out(roles, members, tenant_id, welcomed_at)
+    returning = _require_none_removed(roles, members, tenant_id, welcomed_at)
     joining = []
     for user, role in roles.items():
         member = members.setdefault(user.id, Membership(user=user, tenant_id=tenant_id, status=Status.REMOVED))

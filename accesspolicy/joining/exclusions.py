@@ -1,4 +1,4 @@
-"""Remembers who was put out, by a digest of their address."""
+"""Remembers who was removed or suspended, by a digest of their address."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -42,14 +42,14 @@ def _exclusions(digests: str, tenant_id: str) -> QuerySet[Exclusion]:
 
 
 def excluded_among(addresses: Iterable[str], tenant_id: str) -> dict[str, datetime]:
-    """When each of these addresses that was put out of the tenant was."""
+    """When each of these addresses that was removed from the tenant was."""
     digests = _digests(addresses)
     rows = fetch_instances(_exclusions, digests=as_array(digests), tenant_id=tenant_id)
     return {digests[row.digest]: row.since for row in rows}
 
 
 def exclude(user: User, since: Mapping[str, datetime]) -> None:
-    """`since` says, by tenant id, when they were put out."""
+    """`since` says, by tenant id, when they were removed."""
     [digest] = _digests([user.email])
     for moment, alike in groupby(sorted(since, key=since.__getitem__), since.__getitem__):
         execute_prepared(_EXCLUDE, [digest, moment, as_array(alike)])

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from accesspolicy.joining.admission import admit, membership_of, require_not_put_out
+from accesspolicy.joining.admission import admit, membership_of, require_not_removed
 from accesspolicy.joining.revocations import revoke_groups
 from accesspolicy.joining.rooms import managing_role
 from accesspolicy.joining.signup_gate import Verdict
@@ -162,10 +162,10 @@ def require_address_fits(invite: Invite, address: str) -> None:
         raise Forbidden("invite_email_mismatch", "This invite is for another email address.", field="email")
 
 
-def require_not_put_out_of_owner(user: User, invite: Invite) -> None:
+def require_not_removed_from_owner(user: User, invite: Invite) -> None:
     """A workbench's invite is no way back in for someone whom its bench removed or suspended."""
     if invite.tenant.kind != Kind.BENCH:
-        require_not_put_out(user, found(invite.tenant.parent_id))
+        require_not_removed(user, found(invite.tenant.parent_id))
 
 
 def _revoke(access: Access | Actor, invite: Invite) -> None:
@@ -254,11 +254,11 @@ def accept_invite(actor: Actor, invite: Invite) -> Membership:
     user = actor.person()
     lock_tenants(invite.tenant_id)
     invite = found(Invite.objects.filter(id=invite.id).first())
-    require_not_put_out_of_owner(user, invite)
+    require_not_removed_from_owner(user, invite)
     member = membership_of(user, invite.tenant_id)
     if member is not None and has_accepted(user, invite):
         # A second acceptance changes nothing; in particular it does not undo a demotion.
-        require_not_put_out(user, invite.tenant_id)
+        require_not_removed(user, invite.tenant_id)
         return member
     require_pending(invite)
     require_address_fits(invite, user.email)

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.db.models import Prefetch, QuerySet
 
-from accesspolicy.joining.admission import require_not_put_out
+from accesspolicy.joining.admission import require_not_removed
 from sharing.actions.participants import active_member
 from sharing.gate import Room, own_room_locked
 from sharing.models import Direction, Share, ShareMember, Trust
@@ -129,7 +129,7 @@ def add_share_member(access: Access, workbench_id: str, *, principal_id: str) ->
     principal, owner_id = active_member(access, principal_id), found(share.workbench.tenant.parent_id)
     try:
         if principal.user:
-            require_not_put_out(principal.user, owner_id)
+            require_not_removed(principal.user, owner_id)
     except Forbidden:
         raise Conflict("not_admitted", "The owning bench does not admit this person.", field="principalId") from None
     member, created = ShareMember.objects.get_or_create(share=share, principal=principal)

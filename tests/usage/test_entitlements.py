@@ -34,7 +34,7 @@ def test_every_way_of_joining_needs_a_seat(cast, configure):
     assert cast.nia.api.post("invites/accept", {"token": token}).status_code < 300
 
 
-def test_a_guest_takes_a_seat_and_someone_put_out_does_not(cast):
+def test_a_guest_takes_a_seat_and_someone_removed_does_not(cast):
     room = Tenant.objects.create(name="Room", slug="room", parent=cast.acme, kind=Kind.WORKBENCH)
     for person in (cast.nia, cast.rex, cast.sue, cast.cy):
         Membership.objects.create(tenant=room, user=person.user, role="member")

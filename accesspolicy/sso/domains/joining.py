@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from accesspolicy.joining.admission import admit, membership_of, require_not_put_out
+from accesspolicy.joining.admission import admit, membership_of, require_not_removed
 from accesspolicy.sso.models import Domain, Joining, JoinRequest
 from accesspolicy.sso.owners import mail
 from accesspolicy.sso.people import domain_of, require_admits_new_people, require_verified_domain
@@ -59,7 +59,7 @@ def offer_to(actor: Actor) -> Offer | None:
     if domain is None or _is_member(user, domain.tenant_id):
         return None
     try:
-        require_not_put_out(user, domain.tenant_id)
+        require_not_removed(user, domain.tenant_id)
     except Refusal:
         return None
     automatic, request = domain.joining == Joining.AUTOMATIC, _standing_request(user, domain.tenant_id)
@@ -84,7 +84,7 @@ def ask_to_join(actor: Actor, reference: str) -> JoinRequest:
     bench, automatic = domain.tenant, domain.joining == Joining.AUTOMATIC
     if _is_member(user, bench.id):
         raise Conflict("already_member", f"You are already a member of {bench}.")
-    require_not_put_out(user, bench.id)
+    require_not_removed(user, bench.id)
     standing = _standing_request(user, bench.id)
     if standing and standing.state == State.DECLINED:
         raise Conflict("request_declined", "Your request was declined. You can ask again a week after that.")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from allauth.account.models import EmailAddress
 from django.db import transaction
 
-from accesspolicy.joining.admission import admit, membership_of, require_not_put_out
+from accesspolicy.joining.admission import admit, membership_of, require_not_removed
 from accesspolicy.signin.first_link import is_unused
 from accesspolicy.sso.models import MAX_SUBJECT_LENGTH, Connection, Domain, FormerAddress, Identity
 from accesspolicy.sso.people import (
@@ -102,7 +102,7 @@ def _link(connection: Connection, domain: Domain, person: Person, proven: User |
     require_admits_new_people(domain)
     bench_id, user = connection.tenant_id, User.objects.known().filter(email=person.address).first()
     if user:
-        require_not_put_out(user, bench_id)
+        require_not_removed(user, bench_id)
         has_subject = Identity.objects.filter(user=user, realm=person.realm).exists()
         if user != proven and (has_subject or not is_unused(user) or belongs_outside(user, bench_id)):
             raise NeedsOwnProof
