@@ -21,6 +21,9 @@ THROUGH_THE_GATE = {
     "GET ": None,
     "GET /messages": None,
     "POST /messages": text("Hello"),
+    "GET /messages/<message_id>": None,
+    "GET /audience": None,
+    "PUT /threads/<message_id>/read-state": {"lastSeenId": "<reply_id>"},
     "GET /read-state": None,
     "PUT /read-state": {"lastSeenId": "<message_id>"},
     "POST /typing": None,
@@ -55,7 +58,9 @@ RECEIVING_BENCH_MANAGES = {
     "POST /share-members": {"principalId": "<principal_id>"},
     "DELETE /share-members/<principal_id>": None,
 }
-ROUTES = THROUGH_THE_GATE | OWNING_BENCH_READS | OWNING_BENCH_MANAGES | RECEIVING_BENCH_MANAGES
+# `test_editing.py` tries who may, of those who have a way in.
+BY_AUTHORSHIP = {"PATCH /messages/<message_id>": {"text": "Changed"}, "DELETE /messages/<message_id>": None}
+ROUTES = BY_AUTHORSHIP | THROUGH_THE_GATE | OWNING_BENCH_READS | OWNING_BENCH_MANAGES | RECEIVING_BENCH_MANAGES
 MISSING = "tnt_" + "0" * 24
 
 
@@ -76,6 +81,8 @@ def ask(cast, launch):
         "invite_id": ada.rows(f"{launch.own}/invites")[0]["id"],
         "other_id": cast.globex.id,
     }
+    reply = text("Monday", messageId=values["message_id"])
+    values["reply_id"] = ada.post(f"{launch.own}/threads", reply, 201)["id"]
 
     def fill(template):
         return re.sub(r"<(\w+)>", lambda match: values[match[1]], template)
@@ -107,7 +114,7 @@ def test_those_with_a_way_in_get_what_their_side_allows(cast, launch, ask):
         (cast.dee, "globex", THROUGH_THE_GATE, "owner_tenant_only"),
         (cast.gia, launch.id, THROUGH_THE_GATE, "owner_tenant_only"),
     ]:
-        for route in ROUTES.keys() - RECEIVING_BENCH_MANAGES.keys():
+        for route in ROUTES.keys() - RECEIVING_BENCH_MANAGES.keys() - BY_AUTHORSHIP.keys():
             response = ask(person.api, tenant, route)
             if route in allowed:
                 assert response.status_code < 300, (person.email, route, response.content)

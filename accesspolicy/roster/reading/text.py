@@ -53,5 +53,10 @@ def _separator(lines: Iterable[str]) -> str:
     sample = "\n".join(head[start : start + _SAMPLE_LINES])
     # One line of recipients from a mail program is as full of commas as of the semicolons that part them.
     separators = ";" if len(head) == 1 and ">;" in sample else _SEPARATORS
+    # Headings are plain words, so a header with one kind of separator says more than any names below it.
+    header = head[start] if len(head) > 1 and "@" not in head[start] and "mail" in head[start].casefold() else ""
+    in_header = [each for each in _SEPARATORS if each in header]
+    if len(in_header) == 1 and head[start + 1].count(in_header[0]) >= header.count(in_header[0]):
+        return in_header[0]
     dialect = Sniffer().sniff(sample or ",", delimiters=separators)
     return (dialect.delimiter or _ONE_COLUMN) if dialect else ","
