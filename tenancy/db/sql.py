@@ -31,6 +31,8 @@ def execute_prepared(sql: str, params: Params, *, binary: bool = False) -> Curso
         cursor = connection.cursor()
         cursor.execute(_in_sqlites_words(sql), _for_sqlite(params))
         return cursor
+    sql, names = numbered(sql)
+    params = [params[name] for name in names] if isinstance(params, Mapping) else params
     sql, kept = _kept_cursor(connection, sql, binary)
     # Django's wrappers keep its logging and its error types.
     cursor = connection.make_debug_cursor(kept) if connection.queries_logged else connection.make_cursor(kept)
@@ -105,6 +107,17 @@ def among(ids: Iterable[str]) -> RawSQL:
     return RawSQL(f"SELECT value FROM {source}", [as_array(ids)])
 
 
+@lru_cache(maxsize=1024)
+def numbered(sql: str) -> tuple[str, tuple[str, ...]]:
+    """With PostgreSQL's own `$1`, and the names in that order. psycopg would parse a long statement on every run."""
+    numbers: dict[str, int] = {}
+
+    def number(match: re.Match[str]) -> str:
+        return "%" if match[0] == "%%" else f"${numbers.setdefault(match[1] or str(len(numbers)), len(numbers) + 1)}"
+
+    return re.sub(r"%%|%(?:\((\w+)\))?s", number, sql), tuple(numbers)
+
+
 def _kept_cursor(connection: Any, sql: str, binary: bool) -> tuple[str, Any]:
     """psycopg skips looking up adapters when a cursor is given the very string that it ran last."""
     cursors = vars(connection).setdefault("kept_cursors", {})
@@ -115,7 +128,7 @@ def _kept_cursor(connection: Any, sql: str, binary: bool) -> tuple[str, Any]:
             cursors.clear()
         # Django's own cursors bind on the client, and so cannot be prepared. psycopg is reached through the
         # connection, so that commands on SQLite start without importing it.
-        cursor = connection.Database.Cursor(connection.connection)
+        cursor = connection.Database.RawCursor(connection.connection)
         if binary:
             cursor.format = connection.Database.pq.Format.BINARY
         kept = cursors[sql, binary] = (sql, cursor)

@@ -19,6 +19,7 @@ from django.utils import timezone
 from greenlet import getcurrent, greenlet
 
 from tenancy.db.lookups import NeedsThread, Values, fetch_together
+from tenancy.db.sql import numbered
 from workbench.admission.pools import Share
 
 T = TypeVar("T")
@@ -85,7 +86,8 @@ class Batcher:
         try:
             cursor = self.cursors.get(sql) or await self._cursor(sql)
             asked = orjson.dumps([tuple(values) for values, _ in batch]).decode()
-            await cursor.execute(sql, {"rows": asked, "now": timezone.now()}, prepare=True)
+            (statement, names), params = numbered(sql), {"rows": asked, "now": timezone.now()}
+            await cursor.execute(statement, [params[name] for name in names], prepare=True)
             for row in await cursor.fetchall():
                 if not (future := batch[row[0]][1]).done():
                     future.set_result(row[1:])
@@ -107,7 +109,8 @@ class Batcher:
             params["application_name"] = APPLICATION_NAME
             self.connection = await psycopg.AsyncConnection.connect(**params, autocommit=True)
             await self.connection.execute("SET jit = off; SET plan_cache_mode = force_generic_plan", prepare=False)
-        self.cursors[sql] = self.connection.cursor(binary=True)
+        self.cursors[sql] = psycopg.AsyncRawCursor(self.connection)
+        self.cursors[sql].format = psycopg.pq.Format.BINARY
         return self.cursors[sql]
 
     async def close(self) -> None:

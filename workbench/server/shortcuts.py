@@ -97,6 +97,8 @@ def answer_by(route: Route, call: Call, environ: dict[str, Any], body: bytes) ->
     view = route.view(request=request, kwargs={"tenant": call.bench} if call.bench else {})
     request.parser_context = {"view": view}
     request.user, request.auth = HubAuthentication().authenticate(request)
+    # A cycle would be left to the collector, whose pauses look like heavy work.
+    del request.parser_context
     view.check_caller(request)
     data = dumps(getattr(view, call.method.lower()).result(view, request))
     if call.authorization is None and "HTTP_X_SESSION_TOKEN" not in environ:
