@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 
 from tenancy import audit
 from tenancy.audit.catalogue import event_types, families, family_of
-from tests.support.cast import Cast
+from tests.support.cast import Cast, CastCopy
 from tests.support.environment import skip_or_fail
 from tests.support.server import Deployment, own_hub, postgres_url
 
@@ -71,9 +71,15 @@ def only_listed_event_types():
     assert not unlisted, "List these in their app's event_types.py."
 
 
+@pytest.fixture(scope="session")
+def cast_copy(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        return CastCopy()
+
+
 @pytest.fixture
-def cast(db):
-    return Cast()
+def cast(db, cast_copy):
+    return cast_copy.restore() if connection.in_atomic_block else Cast()
 
 
 @pytest.fixture

@@ -120,7 +120,8 @@ def test_every_page(committed_cast, twin, new_browser):
     # The inspection notices each kind of fault.
     inspector.page.evaluate(
         """() => document.body.insertAdjacentHTML(
-          "beforeend", '<p style="width: 500px; color: #222">Lost in the dark</p><img src="data:," onerror="0">'
+          "beforeend",
+          '<p style="width: 500px; color: #222; background: #111">Lost in the dark</p><img src="data:," onerror="0">'
         )"""
     )
     inspector.inspect()

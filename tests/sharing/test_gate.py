@@ -23,7 +23,6 @@ THROUGH_THE_GATE = {
     "POST /messages": text("Hello"),
     "GET /messages/<message_id>": None,
     "GET /audience": None,
-    "PUT /threads/<message_id>/read-state": {"lastSeenId": "<reply_id>"},
     "GET /read-state": None,
     "PUT /read-state": {"lastSeenId": "<message_id>"},
     "POST /typing": None,
@@ -39,6 +38,7 @@ OWNING_BENCH_READS = {
     "GET /threads": None,
     "POST /threads": text("Hello", messageId="<message_id>"),
     "GET /threads/<message_id>": None,
+    "PUT /threads/<message_id>/read-state": {"lastSeenId": "<reply_id>"},
 }
 OWNING_BENCH_MANAGES = {
     "PATCH /settings": {"name": "New"},

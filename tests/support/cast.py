@@ -7,9 +7,15 @@ Workbench (root)   olga owns it, so she is the operator
 nia has an account and belongs nowhere. `partner` holds a partner token.
 """
 
+import pickle
+from datetime import datetime
 from functools import cached_property
+from itertools import product
 
+from django.apps import apps
+from django.db import transaction
 from django.test import Client
+from django.utils import timezone
 
 from accesspolicy.actions.creation import create_bench
 from accesspolicy.actions.members import add_member, create_agent, remove_member, update_member
@@ -85,9 +91,38 @@ class Cast:
         update_member(acme, self.sue.join(self.acme).id, status="suspended")
         remove_member(acme, self.rex.join(self.acme).id)
         self.agent = create_agent(acme, name="Bot", role="member")
-        self.bot = Api(self.agent.token.secret)
         self.partner_token = create_partner_token(COMMAND_LINE, name="Backend")
-        self.partner = Api(self.partner_token.secret)
+
+    @cached_property
+    def bot(self):
+        return Api(self.agent.token.secret)
+
+    @cached_property
+    def partner(self):
+        return Api(self.partner_token.secret)
 
     def make_root_and_acme(self):
         return set_up(email=self.olga.email)[1], create_bench(COMMAND_LINE, name="Acme")
+
+
+class CastCopy:
+    """The cast as it was made once, to be written again for each test in a tenth of the time."""
+
+    def __init__(self):
+        with transaction.atomic():
+            before = {model: set(model._base_manager.values_list("pk", flat=True)) for model in apps.get_models()}
+            cast = Cast()
+            rows = {model: list(model._base_manager.exclude(pk__in=list(old))) for model, old in before.items()}
+            self.pickled = pickle.dumps((cast, {model: each for model, each in rows.items() if each}))
+            self.made_at = timezone.now()
+            transaction.set_rollback(True)
+
+    def restore(self):
+        (cast, rows), age = pickle.loads(self.pickled), timezone.now() - self.made_at
+        for model, instances in rows.items():
+            fields = [field for field in model._meta.local_concrete_fields if not field.generated]
+            for instance, field in product(instances, fields):
+                if isinstance(moment := getattr(instance, field.attname), datetime):
+                    setattr(instance, field.attname, moment + age)
+            model._base_manager._insert(instances, fields, raw=True)
+        return cast

@@ -44,7 +44,9 @@ class EdgeMiddleware:
             raise Invalid("invalid_text", "A cookie cannot contain the character U+0000.")
         # Libraries serve these. The hub's own views know their parameters.
         if request.path.startswith("/api/auth/") or request.path in ("/api/schema", "/api/docs"):
-            require_known_parameters(request, ["passwordless"] if request.path.endswith("/webauthn") else [])
+            known = ["passwordless"] if request.path.endswith("/webauthn") else []
+            # The API reference fetches its script from its own address.
+            require_known_parameters(request, ["script"] if request.path == "/api/docs" else known)
         if request.path.startswith("/api/auth/") and not request.path.endswith("/provider/redirect"):
             # allauth reads JSON whatever the content type says. Only the redirect to a provider is a form.
             try:
