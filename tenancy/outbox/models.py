@@ -1,4 +1,5 @@
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 from urllib.parse import urlsplit
 
 from django.db import models
@@ -13,7 +14,9 @@ from tenancy.outbox.destinations import MAX_URL_LENGTH
 from tenancy.text.cleaning import MAX_NAME_LENGTH
 
 
-class Maker(NamedTuple):
+# Not a named tuple: beside models, one with a method sends mypy into an endless loop.
+@dataclass(frozen=True)
+class Maker:
     """Whose rights a bench's own webhook has."""
 
     # Of an account or a partner token. Empty for the command line.
