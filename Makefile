@@ -22,7 +22,7 @@ test-sqlite: .venv/development
 	$(BIN)/pytest -n auto --dist worksteal -m "not postgres and not drill" $(ARGS)
 
 test-postgres: .venv/development
-	$(BIN)/python -m tests.support.postgres $(BIN)/pytest -n auto --dist worksteal -m "not browser and not packaging and not drill" $(ARGS)
+	$(BIN)/python -m tests.support.postgres $(BIN)/pytest -n auto --dist worksteal -m "not (browser or packaging or drill or any_database)" $(ARGS)
 
 # Needs PostgreSQL, PgBouncer, nginx, Redis and grpcurl installed. DRILL_SECONDS sets how long each phase runs.
 drill: .venv/development

@@ -32,11 +32,29 @@ hypothesis_settings.load_profile("seeded")
 # As `workbench.cli` does. The default collects far too often.
 gc.set_threshold(20_000)
 
+# About wording, links, settings and the reading of files.
+ANY_DATABASE = (
+    "tests/branding/test_every_word.py",
+    "tests/branding/test_sections.py::test_no_link",
+    "tests/hub/test_dotenv.py",
+    "tests/hub/test_mail_settings.py",
+    "tests/operations/test_deployments.py::test_help",
+    "tests/operations/test_generated_clients.py",
+    "tests/permissions/test_isolation.py::test_names_stay_text",
+    "tests/permissions/test_isolation.py::test_pages_show_names",
+    "tests/roster/test_reading.py",
+    "tests/roster/test_statuses.py",
+    "tests/test_offered_pages.py",
+)
 
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "chromium" in item.fixturenames:
             item.add_marker("browser")
+        if item.nodeid.startswith(ANY_DATABASE):
+            item.add_marker("any_database")
 
 
 def pytest_runtest_setup(item):
