@@ -28,8 +28,9 @@ def open_room(committed_cast, committed_launch, twin, new_browser):
         return page, lambda: inspector.look(page.viewport_size, dark=options.get("is_mobile", False), exclude=[])
 
     yield open_page
-    # The tests cut some requests themselves.
-    assert [fault for each in inspectors for fault in each.faults if "net::ERR_" not in fault] == []
+    # The tests cut some requests themselves, and a poll may be on its way as one of them signs out.
+    faults = [fault for each in inspectors for fault in each.faults]
+    assert [fault for fault in faults if "net::ERR_" not in fault and "status of 401" not in fault] == []
 
 
 def message(page, words):

@@ -8,6 +8,9 @@ nia has an account and belongs nowhere. `partner` holds a partner token.
 """
 
 import pickle
+import re
+import secrets
+from collections import defaultdict
 from datetime import datetime
 from functools import cached_property
 from itertools import product
@@ -118,7 +121,10 @@ class CastCopy:
             transaction.set_rollback(True)
 
     def restore(self):
-        (cast, rows), age = pickle.loads(self.pickled), timezone.now() - self.made_at
+        # With new ids, since the process remembers some things by id.
+        ids = defaultdict(lambda: secrets.token_hex(12).encode())
+        pickled = re.sub(rb"(?<=[a-z]{3}_)[0-9a-f]{24}(?![0-9a-f])", lambda old: ids[old[0]], self.pickled)
+        (cast, rows), age = pickle.loads(pickled), timezone.now() - self.made_at
         for model, instances in rows.items():
             fields = [field for field in model._meta.local_concrete_fields if not field.generated]
             for instance, field in product(instances, fields):

@@ -20,6 +20,13 @@ FORWARDING_HEADERS = frozenset(
 _PROBES = {"/metrics": metrics.view, "/healthz": health.alive, "/readyz": health.ready}
 
 
+def refuse_null_characters(request: HttpRequest) -> None:
+    if "\x00" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+        raise Invalid("invalid_text", "A URL cannot contain the character U+0000.")
+    if "\\" in request.META.get("HTTP_COOKIE", "") and "\x00" in "".join(request.COOKIES.values()):
+        raise Invalid("invalid_text", "A cookie cannot contain the character U+0000.")
+
+
 class EdgeMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
@@ -38,10 +45,7 @@ class EdgeMiddleware:
             raise Invalid(
                 "forwarded_request", "This hub is behind a proxy. Set WORKBENCH_BASE_URL to its public address."
             )
-        if "\x00" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
-            raise Invalid("invalid_text", "A URL cannot contain the character U+0000.")
-        if "\\" in request.META.get("HTTP_COOKIE", "") and "\x00" in "".join(request.COOKIES.values()):
-            raise Invalid("invalid_text", "A cookie cannot contain the character U+0000.")
+        refuse_null_characters(request)
         # Libraries serve these. The hub's own views know their parameters.
         if request.path.startswith("/api/auth/") or request.path in ("/api/schema", "/api/docs"):
             known = ["passwordless"] if request.path.endswith("/webauthn") else []

@@ -22,7 +22,7 @@ from tenancy.text.json import dumps, loads
 from workbench.admission.calls import Call
 from workbench.http.api_index import ApiIndex
 from workbench.http.bearer import stack_is_ours
-from workbench.http.edge import FORWARDING_HEADERS
+from workbench.http.edge import FORWARDING_HEADERS, refuse_null_characters
 from workbench.server.answers import Answer
 
 MAX_BODY_BYTES = 4096
@@ -94,6 +94,8 @@ def answer_by(route: Route, call: Call, environ: dict[str, Any], body: bytes) ->
         call.tag_logs()
     headers = [*_outer_headers(environ), (b"Allow", route.allow), (b"X-Request-ID", call.request_id.encode())]
     request: Any = _Request(environ, body)
+    if environ["QUERY_STRING"]:
+        refuse_null_characters(request._request)
     view = route.view(request=request, kwargs={"tenant": call.bench} if call.bench else {})
     request.parser_context = {"view": view}
     request.user, request.auth = HubAuthentication().authenticate(request)
