@@ -157,6 +157,9 @@ def test_by_keyboard_alone_while_the_page_changes_around_it(committed_cast, comm
     expect(message(page, "Hello").get_by_role("link")).to_have_attribute("href", "https://example.com/plan")
     expect(box).to_be_focused()
 
+    # The edit comes back on the stream too, and the message is drawn again.
+    expect(message(page, "Hello")).to_contain_text("(edited)")
+    inspect()
     press("Shift+Tab", "Tab", "Enter")
     expect(page.get_by_label("Reply", exact=True)).to_be_focused()
     keys.type("A reply\n")

@@ -132,6 +132,7 @@ export class Outbox {
   }
 
   async #attempt(unsent) {
+    if (unsent.state !== "waiting") return;
     const { stored } = unsent;
     unsent.upload = null;
     try {
@@ -141,6 +142,10 @@ export class Outbox {
       stored.held = cancelled || (error.status < 500 && error.status !== 429);
       unsent.save();
       unsent.show("failed", cancelled ? "Not sent." : `Not sent. ${error.message}`);
+      // It will be tried again, so those behind it must not overtake it.
+      for (const later of stored.held ? [] : this.#unsent.values()) {
+        if (later.state === "waiting" && later.stored.room === stored.room) later.show("failed", "Not sent.");
+      }
       return;
     }
     unsent.forget();
