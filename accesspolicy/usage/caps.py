@@ -17,13 +17,17 @@ from accesspolicy.usage.engine.limits import DEFAULT_CAPS
 from accesspolicy.usage.holdings import COUNTERS
 from tenancy.caps import Cap
 from tenancy.db import tree
-from tenancy.db.sql import fetch_prepared
-from tenancy.models import Kind, Tenant
+from tenancy.db.sql import as_array, fetch_prepared
 
 MB = 1024 * 1024
 
 _BENCHES = tree.SUBTREE_FROM.format(start="%s", through="t.kind = 'bench' AND (t.shares_caps OR %s)")
+# Spent ones too, so it is quick and never too low.
+_INVITE_ROWS = f"""{_BENCHES} SELECT sum((SELECT count(*) FROM accesspolicy_invite WHERE tenant_id = s.id) + (
+    SELECT COALESCE(sum((SELECT count(*) FROM accesspolicy_invite WHERE tenant_id = r.id)), 0)
+    FROM tenancy_tenant r WHERE r.parent_id = s.id AND r.kind = 'workbench')) FROM subtree s"""
 _BENCHES += " SELECT id FROM subtree"
+_WITH_OWN_CAPS = "SELECT id FROM tenancy_tenant WHERE id = ANY(%s) AND kind = 'bench' AND NOT shares_caps"
 
 # Counting these costs far more than making one. So after a count, this process lets a small part of the room that it
 # found go uncounted for a moment: by tenant id and cap, how many and until when.
@@ -43,6 +47,14 @@ class Bound(NamedTuple):
     def held(self) -> int:
         return COUNTERS[self.cap]([id_ for (id_,) in fetch_prepared(_BENCHES, [self.link.id, self.is_set])])
 
+    def held_at_most(self, amount: int) -> int:
+        """Exact wherever adding the amount could reach a threshold."""
+        if self.cap == Cap.INVITES:
+            rows = int(fetch_prepared(_INVITE_ROWS, [self.link.id, self.is_set])[0][0] or 0)
+            if rows + amount < self.max // 2:
+                return rows
+        return self.held()
+
     def shown(self, count: int) -> int:
         return -(-count // MB) if self.cap == Cap.STORAGE_MB else count
 
@@ -56,7 +68,7 @@ class Bound(NamedTuple):
 
 
 def _bounds(chain: Chain, *caps: Cap) -> Iterator[Bound]:
-    own = set(Tenant.objects.filter(id__in=chain.ids, kind=Kind.BENCH, shares_caps=False).values_list("id", flat=True))
+    own = {id_ for (id_,) in fetch_prepared(_WITH_OWN_CAPS, [as_array(chain.ids)])}
     holder, root = next(link for link in chain if link.id in own), chain.links[-1]
     for cap in caps:
         setters = [link for link in chain if cap in link.limits.caps]
@@ -80,7 +92,7 @@ def require_capacity(tenant_id: str, cap: Cap, amount: int) -> None:
             _uncounted[tenant_id, cap] = (left - amount, until)
             return
     chain = read_chain(tenant_id)
-    gauges = [bound.taking(bound.held(), amount, chain) for bound in _bounds(chain, cap)]
+    gauges = [bound.taking(bound.held_at_most(amount), amount, chain) for bound in _bounds(chain, cap)]
     with transaction.atomic(savepoint=False):
         announce_thresholds(gauges, clock.now())
     if cap in _COSTLY_TO_COUNT:
