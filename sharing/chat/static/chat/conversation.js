@@ -176,6 +176,8 @@ function setTyping({ principalId, name }, typing) {
   clearTimeout(typists.get(principalId)?.timer);
   typists.delete(principalId);
   if (typing && principalId !== chat.dataset.me) {
+    // The stream is the same for every reader, so it cannot give an address in place of a missing name.
+    if (name === "Unnamed member") name = "Someone";
     typists.set(principalId, { name, timer: setTimeout(setTyping, TYPING_MILLISECONDS * 1.5, { principalId }, false) });
   }
   const names = [...typists.values()].map((typist) => typist.name);
